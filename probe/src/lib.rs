@@ -1,0 +1,1 @@
+//! Finds what starves a Tokio service.

@@ -1,0 +1,1 @@
+//! A load lab for thread-pool starvation.
