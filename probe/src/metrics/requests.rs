@@ -1,0 +1,61 @@
+//! What the layer counted, by route template.
+
+use prometheus::proto::{Bucket, Histogram};
+
+use super::Families;
+use crate::requests::{BOUNDS, Outcome, Routes, Totals};
+
+pub(super) fn collect(routes: &Routes, out: &mut Families) {
+    let routes: Vec<_> = routes
+        .iter()
+        .map(|stats| (stats.template.as_str(), stats.totals()))
+        .collect();
+
+    let mut in_flight = out.family(
+        "starvelab_http_requests_in_flight",
+        "Requests that have reached their handler and have no response yet.",
+    );
+    for (route, totals) in &routes {
+        let count: u32 = totals.in_flight.iter().sum();
+        in_flight.sample(&[("route", route)], count.into());
+    }
+
+    let mut finished = out.family(
+        "starvelab_http_requests_total",
+        "Requests that have ended. One that its client abandoned is cancelled, not an error.",
+    );
+    for (route, totals) in &routes {
+        for outcome in Outcome::ALL {
+            let labels = [("outcome", outcome.label()), ("route", route)];
+            finished.sample(&labels, totals.count(outcome) as f64);
+        }
+    }
+
+    let mut durations = out.family(
+        "starvelab_http_request_duration_seconds",
+        "Time from routing to the response's headers, or to cancellation. Leaves out the accept queue.",
+    );
+    for (route, totals) in &routes {
+        durations.histogram(&[("route", route)], histogram(totals));
+    }
+}
+
+fn histogram(totals: &Totals) -> Histogram {
+    let mut so_far = 0;
+    let buckets = BOUNDS.iter().enumerate().map(|(index, bound)| {
+        so_far += totals
+            .finished
+            .iter()
+            .map(|counts| counts[index])
+            .sum::<u64>();
+        let mut bucket = Bucket::default();
+        bucket.set_upper_bound(bound.as_secs_f64());
+        bucket.set_cumulative_count(so_far);
+        bucket
+    });
+    let mut histogram = Histogram::default();
+    histogram.set_bucket(buckets.collect());
+    histogram.set_sample_count(totals.finished.as_flattened().iter().sum());
+    histogram.set_sample_sum(totals.time.as_secs_f64());
+    histogram
+}

@@ -1,0 +1,83 @@
+//! What the sampler saw: the figures that stay true during a hang.
+
+use super::Families;
+use crate::watch::Snapshot;
+use crate::{Kind, WorkerState, platform};
+
+pub(super) const WORKERS: (&str, &str) = (
+    "starvelab_workers",
+    "Threads that run tasks: Tokio's workers, and those of any registered pool.",
+);
+
+pub(super) fn collect(latest: &Snapshot, out: &mut Families) {
+    let workers = |state| {
+        latest
+            .workers
+            .iter()
+            .filter(|worker| worker.state == state)
+            .count() as f64
+    };
+    out.single(WORKERS.0, WORKERS.1, latest.workers.len() as f64);
+    out.single(
+        "starvelab_workers_blocked",
+        "Workers that are asleep in the middle of a task right now.",
+        workers(WorkerState::Blocked),
+    );
+    out.single(
+        "starvelab_workers_running",
+        "Workers that are on a CPU, or ready for one, right now.",
+        workers(WorkerState::Running),
+    );
+    out.single(
+        "starvelab_workers_blocked_seconds_total",
+        "Time that workers have spent asleep in the middle of a task, by sampling.",
+        latest.blocked_time.as_secs_f64(),
+    );
+    out.single(
+        "starvelab_blocking_pool_wait_seconds",
+        "How long a spawn_blocking call waits for a thread.",
+        latest.blocking_pool_wait.as_secs_f64(),
+    );
+    out.single(
+        "starvelab_accept_queue_length",
+        "Connections that the kernel has completed and the process has not yet accepted.",
+        platform::accept_queue(&latest.listeners).map(f64::from),
+    );
+    out.single(
+        "starvelab_cpu_throttled_seconds_total",
+        "Time for which the cgroup's CPU quota has paused the process.",
+        latest.throttled_time.map(|time| time.as_secs_f64()),
+    );
+
+    let mut current = out.family("starvelab_findings", "Findings in the current diagnosis.");
+    for kind in Kind::ALL {
+        let findings = latest.diagnosis.findings.iter();
+        let count = findings.filter(|finding| finding.kind == kind).count();
+        current.sample(&[("kind", kind.as_str())], count as f64);
+    }
+    let mut begun = out.family(
+        "starvelab_findings_begun_total",
+        "Findings since the start.",
+    );
+    for (kind, count) in Kind::ALL.iter().zip(latest.findings_begun) {
+        begun.sample(&[("kind", kind.as_str())], count as f64);
+    }
+
+    let mut lost = out.family(
+        "starvelab_finding_time_lost_seconds",
+        "Time lost to each current finding since it began, with its route and source line.",
+    );
+    let mut by_labels = std::collections::BTreeMap::<_, u64>::new();
+    for finding in &latest.diagnosis.findings {
+        let labels = (finding.kind, finding.location(), finding.route.as_deref());
+        *by_labels.entry(labels).or_default() += finding.time_lost_ms;
+    }
+    for ((kind, location, route), millis) in by_labels {
+        let labels = [
+            ("kind", kind.as_str()),
+            ("location", location.as_deref().unwrap_or_default()),
+            ("route", route.unwrap_or_default()),
+        ];
+        lost.sample(&labels, millis as f64 / 1000.0);
+    }
+}

@@ -1,0 +1,119 @@
+//! The probe's core, without a listener.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use prometheus::{Registry, TextEncoder};
+use tokio::runtime::Handle;
+
+use crate::metrics::Metrics;
+use crate::requests::Routes;
+use crate::watch::{self, Shared};
+use crate::{Diagnosis, Error, Pool, ProbeLayer, WorkerSample};
+
+/// Watches one Tokio runtime from threads of its own, until that runtime shuts down.
+///
+/// Use this in place of [`Probe`](crate::Probe) if the service already has an admin server.
+/// Run that server outside the watched runtime, or it will hang along with it.
+#[derive(Clone)]
+pub struct Monitor {
+    shared: Arc<Shared>,
+    registry: Registry,
+}
+
+/// The options of a [`Monitor`].
+#[derive(Debug)]
+#[must_use]
+pub struct Builder {
+    runtime: Handle,
+    registry: Registry,
+    options: watch::Options,
+}
+
+impl Monitor {
+    /// Prepares to watch `runtime`.
+    pub fn builder(runtime: Handle) -> Builder {
+        Builder {
+            runtime,
+            registry: Registry::new(),
+            options: watch::Options::default(),
+        }
+    }
+
+    /// The layer that adds route names and request metrics.
+    pub fn layer(&self) -> ProbeLayer {
+        ProbeLayer {
+            routes: self.shared.routes,
+        }
+    }
+
+    /// What is wrong right now.
+    pub fn diagnosis(&self) -> Diagnosis {
+        Diagnosis::clone(&self.shared.latest().diagnosis)
+    }
+
+    /// The whole registry, in Prometheus's text format.
+    pub fn metrics_text(&self) -> String {
+        TextEncoder::new()
+            .encode_to_string(&self.registry.gather())
+            .expect("a registry gathers only named families that have samples")
+    }
+
+    /// Every worker's state in the latest sample, about 20 ms ago at most.
+    pub fn workers(&self) -> Vec<WorkerSample> {
+        self.shared.latest().workers.clone()
+    }
+
+    /// Adds a thread pool of the service's own to the watch.
+    pub fn pool(&self, name: impl Into<String>) -> Pool {
+        let pool = Pool::new(name.into());
+        watch::lock(&self.shared.pools).push(pool.clone());
+        pool
+    }
+}
+
+impl fmt::Debug for Monitor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Monitor").finish_non_exhaustive()
+    }
+}
+
+impl Builder {
+    /// Puts the metrics into `registry`, instead of one of the monitor's own.
+    pub fn registry(mut self, registry: &Registry) -> Self {
+        self.registry = registry.clone();
+        self
+    }
+
+    /// Names the line of a `worker-busy` finding too. Off by default, because the stack of a
+    /// running thread can only be read by sending it a signal.
+    pub fn sample_busy_threads(mut self, enabled: bool) -> Self {
+        self.options.sample_busy_threads = enabled;
+        self
+    }
+
+    /// Exempts a route template, such as a long poll's, from `requests-stuck`. A streamed
+    /// response needs no exemption: its request is over once the headers are sent.
+    pub fn long_lived_route(mut self, template: impl Into<String>) -> Self {
+        self.options.long_lived_routes.push(template.into());
+        self
+    }
+
+    /// Starts watching.
+    pub fn start(self) -> Result<Monitor, Error> {
+        let shared = Arc::new(Shared {
+            routes: Routes::leak(),
+            pools: Mutex::default(),
+            latest: Mutex::default(),
+        });
+        let metrics = Metrics::new(Arc::clone(&shared), &self.runtime);
+        self.registry
+            .register(Box::new(metrics))
+            .map_err(Error::Registry)?;
+        watch::start(self.runtime, self.options, Arc::clone(&shared)).map_err(Error::Thread)?;
+        Ok(Monitor {
+            shared,
+            registry: self.registry,
+        })
+    }
+}

@@ -1,0 +1,26 @@
+//! Systems without `/proc`.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::ThreadId;
+
+pub(crate) fn thread_id() -> ThreadId {
+    static NEXT: AtomicU32 = AtomicU32::new(1);
+    thread_local! {
+        static ID: ThreadId = NEXT.fetch_add(1, Relaxed);
+    }
+    ID.with(|id| *id)
+}
+
+pub(crate) fn listeners() -> Vec<i32> {
+    Vec::new()
+}
+
+pub(crate) fn accept_queue(_listeners: &[i32]) -> Option<u32> {
+    None
+}
+
+#[cfg(not(unix))]
+pub(crate) fn usage() -> Option<super::Usage> {
+    None
+}

@@ -1,0 +1,143 @@
+//! The tower layer, its service and its future.
+
+use std::cell::Cell;
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use axum::extract::MatchedPath;
+use http::{Request, Response};
+use pin_project_lite::pin_project;
+use tokio_metrics::Instrumented;
+use tower_layer::Layer;
+use tower_service::Service;
+
+use super::stats::InFlight;
+use super::{Outcome, Route, Routes};
+
+/// The label of requests that matched no route. A raw path would let clients invent labels.
+const UNMATCHED: &str = "unmatched";
+
+/// tokio-metrics costs several times what the rest of the layer does, so each thread gives it
+/// at most one request in this time: all of them under light load, a sample under heavy load.
+const TASK_SAMPLE_GAP: Duration = Duration::from_millis(1);
+
+/// Adds route names to findings, and request metrics. Give it to axum's `Router::layer`, after
+/// the routes.
+#[derive(Clone, Copy)]
+pub struct ProbeLayer {
+    pub(crate) routes: &'static Routes,
+}
+
+impl fmt::Debug for ProbeLayer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ProbeLayer").finish_non_exhaustive()
+    }
+}
+
+impl<S> Layer<S> for ProbeLayer {
+    type Service = ProbeService<S>;
+
+    fn layer(&self, inner: S) -> ProbeService<S> {
+        ProbeService {
+            inner,
+            layer: *self,
+        }
+    }
+}
+
+/// The service of [`ProbeLayer`].
+#[derive(Clone, Debug)]
+pub struct ProbeService<S> {
+    inner: S,
+    layer: ProbeLayer,
+}
+
+impl<S, In, Out> Service<Request<In>> for ProbeService<S>
+where
+    S: Service<Request<In>, Response = Response<Out>>,
+{
+    type Response = S::Response;
+    type Error = S::Error;
+    type Future = ResponseFuture<S::Future>;
+
+    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.inner.poll_ready(cx)
+    }
+
+    #[inline]
+    fn call(&mut self, request: Request<In>) -> Self::Future {
+        let routes = self.layer.routes;
+        let matched = request.extensions().get::<MatchedPath>();
+        let stats = routes.named(matched.map_or(UNMATCHED, MatchedPath::as_str));
+        let now = Instant::now();
+        let in_flight = Some(stats.begin(now));
+        let future = stats.route.scope(|| self.inner.call(request));
+        let inner = if sample_is_due(now) {
+            let future = Box::pin(routes.tasks.instrument(future));
+            Inner::Sampled { future }
+        } else {
+            Inner::Plain { future }
+        };
+        ResponseFuture {
+            inner,
+            route: stats.route,
+            in_flight,
+        }
+    }
+}
+
+#[inline]
+fn sample_is_due(now: Instant) -> bool {
+    thread_local! {
+        static NEXT: Cell<Option<Instant>> = const { Cell::new(None) };
+    }
+    let due = NEXT.get().is_none_or(|next| now >= next);
+    if due {
+        NEXT.set(Some(now + TASK_SAMPLE_GAP));
+    }
+    due
+}
+
+pin_project! {
+    /// The future of [`ProbeService`].
+    pub struct ResponseFuture<F> {
+        #[pin]
+        inner: Inner<F>,
+        route: Route,
+        in_flight: Option<InFlight>,
+    }
+}
+
+pin_project! {
+    #[project = Projected]
+    enum Inner<F> {
+        Plain { #[pin] future: F },
+        Sampled { future: Pin<Box<Instrumented<F>>> },
+    }
+}
+
+impl<F, Out, E> Future for ResponseFuture<F>
+where
+    F: Future<Output = Result<Response<Out>, E>>,
+{
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        let result = ready!(this.route.scope(|| match this.inner.project() {
+            Projected::Plain { future } => future.poll(cx),
+            Projected::Sampled { future } => future.as_mut().poll(cx),
+        }));
+        if let Some(mut request) = this.in_flight.take() {
+            request.outcome = match result.as_ref().map(Response::status) {
+                Ok(status) if status.is_client_error() => Outcome::ClientError,
+                Ok(status) if !status.is_server_error() => Outcome::Ok,
+                _ => Outcome::ServerError,
+            };
+        }
+        Poll::Ready(result)
+    }
+}

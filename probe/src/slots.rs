@@ -1,0 +1,148 @@
+//! Where each thread notes what it is working on, for the sampler to read.
+//!
+//! A slot has one writer, its thread, so a note is a plain store: no lock, no contention.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+
+use crate::platform::{self, ThreadId};
+use crate::requests::Route;
+
+const CAPACITY: usize = 4096;
+
+static SLOTS: [Slot; CAPACITY] = [const { Slot::new() }; CAPACITY];
+static EVER_USED: AtomicUsize = AtomicUsize::new(0);
+/// Threads beyond the capacity write here, and nobody reads it.
+static UNWATCHED: Slot = Slot::new();
+
+thread_local! {
+    static CLAIM: Claim = Claim::new();
+}
+
+#[repr(align(64))]
+pub(crate) struct Slot {
+    taken: AtomicBool,
+    working: AtomicBool,
+    thread: AtomicU32,
+    route: AtomicU32,
+    pool: AtomicU32,
+    turns: AtomicU64,
+}
+
+/// A slot's contents at one moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Note {
+    pub slot: usize,
+    pub thread: ThreadId,
+    pub route: Option<Route>,
+    /// The [`Pool`](crate::Pool) that the thread belongs to, or 0.
+    pub pool: u32,
+    pub working: bool,
+    /// Counts polls and work items: while it stands still, the thread is in the same one.
+    pub turns: u64,
+}
+
+impl Slot {
+    const fn new() -> Self {
+        Self {
+            taken: AtomicBool::new(false),
+            working: AtomicBool::new(false),
+            thread: AtomicU32::new(0),
+            route: AtomicU32::new(0),
+            pool: AtomicU32::new(0),
+            turns: AtomicU64::new(0),
+        }
+    }
+
+    #[inline]
+    pub fn current() -> &'static Self {
+        CLAIM.try_with(|claim| claim.0).unwrap_or(&UNWATCHED)
+    }
+
+    #[inline]
+    pub fn route(&self) -> Option<Route> {
+        Route::from_bits(self.route.load(Relaxed))
+    }
+
+    /// Notes `route` until the guard is dropped.
+    #[inline]
+    pub fn enter(&'static self, route: Route) -> Entered {
+        let outer = self.route.load(Relaxed);
+        self.next_turn();
+        self.route.store(route.bits(), Relaxed);
+        Entered { slot: self, outer }
+    }
+
+    pub fn set_pool(&self, pool: u32) {
+        self.pool.store(pool, Relaxed);
+    }
+
+    /// Returns what it was before.
+    #[inline]
+    pub fn set_working(&self, working: bool) -> bool {
+        let before = self.working.load(Relaxed);
+        self.next_turn();
+        self.working.store(working, Relaxed);
+        before
+    }
+
+    #[inline]
+    fn next_turn(&self) {
+        self.turns.store(self.turns.load(Relaxed) + 1, Relaxed);
+    }
+}
+
+pub(crate) struct Entered {
+    slot: &'static Slot,
+    outer: u32,
+}
+
+impl Drop for Entered {
+    #[inline]
+    fn drop(&mut self) {
+        self.slot.route.store(self.outer, Relaxed);
+    }
+}
+
+/// The notes of all live threads that have ever made one.
+pub(crate) fn notes() -> Vec<Note> {
+    (0..EVER_USED.load(Acquire)).filter_map(note).collect()
+}
+
+pub(crate) fn note(index: usize) -> Option<Note> {
+    let slot = &SLOTS[index];
+    let thread = slot.thread.load(Acquire);
+    (thread != 0).then(|| Note {
+        slot: index,
+        thread,
+        route: slot.route(),
+        pool: slot.pool.load(Relaxed),
+        working: slot.working.load(Relaxed),
+        turns: slot.turns.load(Relaxed),
+    })
+}
+
+struct Claim(&'static Slot);
+
+impl Claim {
+    fn new() -> Self {
+        let Some(index) = SLOTS
+            .iter()
+            .position(|slot| !slot.taken.swap(true, Acquire))
+        else {
+            return Self(&UNWATCHED);
+        };
+        SLOTS[index].thread.store(platform::thread_id(), Release);
+        EVER_USED.fetch_max(index + 1, Release);
+        Self(&SLOTS[index])
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.0.thread.store(0, Relaxed);
+        self.0.set_pool(0);
+        self.0.set_working(false);
+        self.0.taken.store(false, Release);
+    }
+}
