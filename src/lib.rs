@@ -1,1 +1,3 @@
 //! A load lab for thread-pool starvation.
+
+pub mod jobs;

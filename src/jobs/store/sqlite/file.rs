@@ -1,0 +1,97 @@
+//! Opens the database file, and leaves alone any that it cannot vouch for.
+
+use std::fs::{File, TryLockError};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_LOG_ON_CLOSE;
+use rusqlite::{Connection, ErrorCode};
+
+use super::table::Table;
+use crate::jobs::store::Limits;
+
+pub const NAME: &str = "jobs.sqlite";
+const SCHEMA_VERSION: i32 = 1;
+
+/// `job` is the whole job as JSON. `shelf` and `due_at` are derived from it, for the index.
+const SCHEMA: &str = "
+    CREATE TABLE jobs (
+        id     BLOB PRIMARY KEY,
+        key    TEXT,
+        shelf  INTEGER NOT NULL,
+        due_at INTEGER NOT NULL,
+        job    TEXT NOT NULL,
+        result TEXT
+    ) STRICT, WITHOUT ROWID;
+    CREATE INDEX jobs_by_shelf ON jobs (shelf, due_at);
+    CREATE UNIQUE INDEX jobs_by_key ON jobs (key) WHERE key IS NOT NULL;";
+
+const DAMAGED: &str = "it is damaged, and was left as it is. Restore it, move it away to start \
+                       with no jobs, or choose another --data-dir";
+
+pub fn open(folder: &Path, limits: Limits) -> Result<Table> {
+    let lock = lock(folder)?;
+    let path = folder.join(NAME);
+    connect(&path)
+        .and_then(|db| Ok(Table::recover(db, lock, limits)?))
+        .map_err(|error| {
+            match error
+                .downcast_ref()
+                .and_then(rusqlite::Error::sqlite_error_code)
+            {
+                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+                    error.context(DAMAGED)
+                }
+                _ => error,
+            }
+        })
+        .with_context(|| format!("cannot open the job store {}", path.display()))
+}
+
+/// The system lets go of this lock however the process ends. Holding it proves that whoever held
+/// a lease before is gone.
+fn lock(folder: &Path) -> Result<File> {
+    let path = folder.join("jobs.lock");
+    let cannot_lock = || format!("cannot lock {}", path.display());
+    let file = File::create(&path).with_context(cannot_lock)?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => bail!(
+            "the data folder {} is in use by another starvelab. Stop that one, or give this one \
+             its own --data-dir",
+            folder.display()
+        ),
+        Err(TryLockError::Error(error)) => Err(error).with_context(cannot_lock),
+    }
+}
+
+fn connect(path: &Path) -> Result<Connection> {
+    let db = Connection::open(path)?;
+    // Closing would otherwise write the log into a file that is about to be refused.
+    db.set_db_config(KEEP_LOG_ON_CLOSE, true)?;
+    let version: i32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    ensure!(
+        version <= SCHEMA_VERSION,
+        "it has schema version {version}, and this starvelab knows only up to {SCHEMA_VERSION}. \
+         Use the newer starvelab that wrote it, or choose another --data-dir"
+    );
+    let verdict: String = db.query_one("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+    ensure!(verdict == "ok", "{DAMAGED}: {verdict}");
+    let tables: i64 = db.query_one("SELECT count(*) FROM sqlite_schema", [], |row| row.get(0))?;
+    ensure!(
+        version > 0 || tables == 0,
+        "it is another program's database. Choose another --data-dir"
+    );
+    db.set_db_config(KEEP_LOG_ON_CLOSE, false)?;
+
+    // FULL syncs the log at each commit. On macOS, only `fullfsync` makes a sync reach the disk.
+    db.execute_batch(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON",
+    )?;
+    if version == 0 {
+        db.execute_batch(&format!(
+            "BEGIN; {SCHEMA} PRAGMA user_version = {SCHEMA_VERSION}; COMMIT"
+        ))?;
+    }
+    Ok(db)
+}
