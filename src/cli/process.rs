@@ -1,0 +1,57 @@
+//! What every command needs from its process: a runtime, a log, its streams and its signals.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+use anyhow::Context;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::level_filters::LevelFilter;
+use tracing_appender::non_blocking::NonBlockingBuilder;
+use tracing_subscriber::EnvFilter;
+
+const BUFFERED_LOG_LINES: usize = 1024;
+
+/// Runs a command on this thread alone.
+pub fn run<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    // When nobody reads stderr, lines are dropped and no thread waits.
+    let (log, _flush) =
+        NonBlockingBuilder::default().buffered_lines_limit(BUFFERED_LOG_LINES).finish(io::stderr());
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::builder().with_default_directive(LevelFilter::WARN.into()).from_env_lossy())
+        .with_ansi(console::colors_enabled_stderr())
+        .with_writer(log)
+        .init();
+    rustls::crypto::ring::default_provider().install_default().ok();
+    // Each request in flight holds a socket. At the hard limit, those who run short say so.
+    rlimit::increase_nofile_limit(u64::MAX).ok();
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(command);
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Writes a line to stdout. A reader that has left, as `head` does, is no error.
+pub fn print(text: impl Display) -> anyhow::Result<()> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to stdout"),
+    }
+}
+
+/// Writes a line to stderr, if anybody is there.
+pub fn note(text: impl Display) {
+    writeln!(io::stderr(), "{text}").ok();
+}
+
+/// Starts to catch Ctrl-C and SIGTERM. The future ends at the first of them.
+pub fn interrupted() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,48 @@
+//! What a lesson has to work with.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use prometheus::Registry;
+use tokio::runtime::Handle;
+
+use crate::backend::Backend;
+use crate::executor::Executor;
+use crate::hazards::Hazards;
+use crate::lessons::bulkhead::Bulkhead;
+use crate::server::Config;
+
+const MAX_DEDICATED_THREADS: usize = 1000;
+
+/// The subject's state: one pointer, since axum clones it for every request.
+#[derive(Clone)]
+pub struct Lab(Arc<Parts>);
+
+pub struct Parts {
+    pub backend: Backend,
+    pub executor: Executor,
+    pub hazards: Hazards,
+    pub bulkhead: Bulkhead,
+    pub dedicated_threads: Bulkhead,
+}
+
+impl Lab {
+    pub fn new(config: &Config, backend: Handle, registry: &Registry) -> anyhow::Result<Self> {
+        let hazards = Hazards::new(config.max_hold);
+        Ok(Self(Arc::new(Parts {
+            backend: Backend::new(backend, config.backend_capacity, hazards.clone(), registry)?,
+            executor: Executor::new(hazards.clone(), registry)?,
+            hazards,
+            bulkhead: Bulkhead::new("places in the bulkhead", config.bulkhead),
+            dedicated_threads: Bulkhead::new("dedicated threads", MAX_DEDICATED_THREADS),
+        })))
+    }
+}
+
+impl Deref for Lab {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}

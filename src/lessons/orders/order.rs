@@ -1,0 +1,82 @@
+//! What every style is asked for, and what it answers.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::FromRequestParts;
+use http::request::Parts;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, IntoResponses, ToSchema};
+
+use crate::backend::{Backend, MAX_LATENCY};
+use crate::server::Problem;
+use crate::server::extract::{self, Path, Query};
+
+const DEFAULT_LATENCY: Duration = Duration::from_millis(200);
+
+#[derive(Serialize, ToSchema)]
+pub struct Order {
+    id: u64,
+    item: &'static str,
+    quantity: u64,
+}
+
+impl Order {
+    pub async fn fetch(backend: &Backend, query: OrderQuery) -> Result<Self, Problem> {
+        backend.query(query.latency).await?;
+        Ok(Self::with_id(query.id))
+    }
+
+    pub fn fetch_sync(backend: &Backend, query: OrderQuery) -> Result<Self, Problem> {
+        backend.query_sync(query.latency)?;
+        Ok(Self::with_id(query.id))
+    }
+
+    fn with_id(id: u64) -> Self {
+        const ITEMS: [&str; 4] = ["keyboard", "monitor", "pager", "coffee"];
+        Self { id, item: ITEMS[id as usize % ITEMS.len()], quantity: 1 + id % 3 }
+    }
+}
+
+pub type OrderReply = Result<Json<Order>, Problem>;
+
+#[derive(IntoResponses)]
+pub enum OrderResponses {
+    /// The order.
+    #[response(status = OK)]
+    Found(Order),
+    /// The id or the latency is not allowed.
+    #[response(status = BAD_REQUEST, content_type = "application/problem+json")]
+    Invalid(Problem),
+    /// A limit is reached, or the lab let go of a hang.
+    #[response(status = SERVICE_UNAVAILABLE, content_type = "application/problem+json")]
+    Unavailable(Problem),
+}
+
+#[derive(Clone, Copy, IntoParams)]
+pub struct OrderQuery {
+    #[param(parameter_in = Path, example = 42)]
+    pub id: u64,
+    /// How long the backend takes, from `0` to `60s`.
+    #[param(parameter_in = Query, value_type = Option<String>, default = "200ms", example = "200ms")]
+    pub latency: Duration,
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for OrderQuery {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        #[derive(Deserialize)]
+        struct Options {
+            latency: Option<String>,
+        }
+
+        let Path(id) = Path::from_request_parts(parts, state).await?;
+        let Query(Options { latency }) = Query::from_request_parts(parts, state).await?;
+        let latency = match latency {
+            Some(text) => extract::duration("latency", &text, MAX_LATENCY)?,
+            None => DEFAULT_LATENCY,
+        };
+        Ok(Self { id, latency })
+    }
+}

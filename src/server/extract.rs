@@ -1,0 +1,125 @@
+//! Extractors whose rejections name the field, the value and what is allowed.
+
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
+use http::StatusCode;
+use http::request::Parts;
+use humantime::format_duration;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use url::form_urlencoded;
+
+use super::Problem;
+
+pub const MAX_BODY_BYTES: usize = 64 * 1024;
+const BODY_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub fn duration(field: &str, text: &str, max: Duration) -> Result<Duration, Problem> {
+    humantime::parse_duration(text).ok().filter(|duration| *duration <= max).ok_or_else(|| {
+        let allowed = format!("a duration with its unit, such as 200ms, up to {}", format_duration(max));
+        Problem::invalid(field, text, allowed)
+    })
+}
+
+/// Path parameters that are text or whole numbers.
+pub struct Path<T>(pub T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        use axum::extract::path::ErrorKind::{ParseError, ParseErrorAtIndex, ParseErrorAtKey};
+        use axum::extract::rejection::PathRejection::FailedToDeserializePathParams;
+
+        let rejection = match axum::extract::Path::from_request_parts(parts, state).await {
+            Ok(axum::extract::Path(params)) => return Ok(Self(params)),
+            Err(rejection) => rejection,
+        };
+        if let FailedToDeserializePathParams(failure) = &rejection
+            && let ParseError { value, expected_type }
+            | ParseErrorAtIndex { value, expected_type, .. }
+            | ParseErrorAtKey { value, expected_type, .. } = failure.kind()
+            && let Ok(params) = RawPathParams::from_request_parts(parts, state).await
+            && let Some((field, _)) = params.iter().find(|(_, sent)| sent == value)
+        {
+            let allowed = format!("a whole number that fits in a {expected_type}");
+            return Err(Problem::invalid(field, value, allowed));
+        }
+        Err(Problem::new(rejection.status(), rejection.body_text()))
+    }
+}
+
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let mut pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        let query = serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs));
+        query.map(Self).map_err(|error| {
+            let field = error.path().to_string();
+            match pairs.find(|(name, _)| *name == field) {
+                Some((_, value)) => Problem::invalid(field, value, expectation(error.inner())),
+                None => Problem::new(StatusCode::BAD_REQUEST, format!("in the query: {}", error.inner())),
+            }
+        })
+    }
+}
+
+/// A JSON body, or `T::default()` when there is none. Any content type will do: `curl -d` sets
+/// the wrong one.
+pub struct OptionalJson<T>(pub T);
+
+impl<T: DeserializeOwned + Default, S: Send + Sync> FromRequest<S> for OptionalJson<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+        let body = read_body(request.into_body()).await?;
+        if body.trim_ascii().is_empty() {
+            return Ok(Self(T::default()));
+        }
+        let document: Value = serde_json::from_slice(&body).map_err(|error| {
+            Problem::invalid("body", String::from_utf8_lossy(&body), format!("JSON ({error})"))
+        })?;
+        if !document.is_object() {
+            return Err(Problem::invalid("body", document, "a JSON object"));
+        }
+        serde_path_to_error::deserialize(&document).map(Self).map_err(|error| {
+            let field = error.path().to_string();
+            match document.get(&field) {
+                Some(value) => Problem::invalid(field, value, expectation(error.inner())),
+                None => Problem::new(StatusCode::BAD_REQUEST, format!("in the body: {error}")),
+            }
+        })
+    }
+}
+
+/// A whole request body, within the limits on its size and on the time it may take.
+pub async fn read_body(body: Body) -> Result<Bytes, Problem> {
+    let too_slow = |_| {
+        let detail = format!("the body did not arrive within {}", format_duration(BODY_TIMEOUT));
+        Problem::new(StatusCode::REQUEST_TIMEOUT, detail)
+    };
+    let reading = tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, MAX_BODY_BYTES));
+    reading.await.map_err(too_slow)?.map_err(|error| {
+        if error.into_inner().is::<http_body_util::LengthLimitError>() {
+            let detail = format!("the body is larger than {MAX_BODY_BYTES} bytes");
+            Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail)
+        } else {
+            Problem::new(StatusCode::BAD_REQUEST, "the body is cut short or badly framed")
+        }
+    })
+}
+
+/// serde words its errors as "what it found, expected what it wanted".
+fn expectation(error: impl ToString) -> String {
+    let message = error.to_string();
+    match message.split_once(", expected ") {
+        Some((found, wanted)) if found.starts_with("unknown field") => format!("only the fields: {wanted}"),
+        Some((_, wanted)) => wanted.to_owned(),
+        None => format!("a valid value ({message})"),
+    }
+}

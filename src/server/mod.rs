@@ -1,0 +1,98 @@
+//! The lab's two servers: the subject, which starves, and the control server, which watches it.
+
+mod config;
+pub mod control;
+pub mod extract;
+pub mod guard;
+pub mod listener;
+mod openapi;
+mod problem;
+mod subject;
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::Context;
+use hyper_util::service::TowerToHyperService;
+use prometheus::Registry;
+use serde::{Deserialize, Serialize};
+use starvelab_probe::Monitor;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+pub use self::config::{Config, up_to};
+use self::control::Control;
+use self::guard::Access;
+pub use self::problem::Problem;
+use crate::lab::Lab;
+use crate::lessons;
+use crate::runtime::OwnRuntime;
+
+/// How long requests in progress get at shutdown. The process must be gone within 3 s.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Where a client on this machine finds a running lab.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Addresses {
+    pub subject: SocketAddr,
+    pub control: SocketAddr,
+    pub token: Option<String>,
+}
+
+pub struct Server {
+    pub addresses: Addresses,
+    lab: Lab,
+    stop: CancellationToken,
+    subject: JoinHandle<()>,
+    _runtimes: [OwnRuntime; 2],
+}
+
+impl Server {
+    /// Starts the lab. The control server runs on the caller's runtime, and all else on others.
+    pub fn start(config: &Config) -> anyhow::Result<Self> {
+        let workers = OwnRuntime::start("subject", config.workers, config.blocking_threads)?;
+        let backend = OwnRuntime::start("backend", 1, 1)?;
+        let subject_listener = {
+            let _on_the_workers = workers.enter();
+            listener::bind(config.listen, "--listen")?
+        };
+        let control_listener = listener::bind(config.control, "--control")?;
+        let access = Access::new(config.control, config.token.clone());
+        let addresses = Addresses {
+            subject: listener::reachable(subject_listener.local_addr()?),
+            control: listener::reachable(control_listener.local_addr()?),
+            token: access.token().map(str::to_owned),
+        };
+
+        let registry = Registry::new();
+        let lab = Lab::new(config, backend.clone(), &registry)?;
+        let monitor = Monitor::builder(workers.clone())
+            .registry(&registry)
+            .sample_busy_threads(true)
+            .start()
+            .context("cannot start the probe")?;
+
+        let stop = CancellationToken::new();
+        let (lessons, api) = lessons::routes().with_state(lab.clone()).split_for_parts();
+        let service = subject::service(lessons, &monitor, addresses.control.port());
+        let subject = workers.spawn(listener::serve(subject_listener, service, stop.clone()));
+
+        let control = Control {
+            lab: lab.clone(),
+            monitor,
+            subject: addresses.subject,
+            resetting: Default::default(),
+        };
+        let service = TowerToHyperService::new(control::router(control, access, api));
+        tokio::spawn(listener::serve(control_listener, service, stop.clone()));
+
+        Ok(Self { addresses, lab, stop, subject, _runtimes: [workers, backend] })
+    }
+
+    /// Lets go of every hang, and gives the work in progress a moment to finish.
+    pub async fn stop(self) {
+        self.stop.cancel();
+        self.lab.hazards.release();
+        tokio::time::timeout(GRACE, self.subject).await.ok();
+    }
+}
