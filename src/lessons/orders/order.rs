@@ -6,6 +6,7 @@ use axum::Json;
 use axum::extract::FromRequestParts;
 use http::request::Parts;
 use serde::{Deserialize, Serialize};
+use utoipa::openapi::path::{Parameter, ParameterIn};
 use utoipa::{IntoParams, IntoResponses, ToSchema};
 
 use crate::backend::{Backend, MAX_LATENCY};
@@ -53,30 +54,43 @@ pub enum OrderResponses {
     Unavailable(Problem),
 }
 
-#[derive(Clone, Copy, IntoParams)]
+#[derive(Clone, Copy)]
 pub struct OrderQuery {
-    #[param(parameter_in = Path, example = 42)]
     pub id: u64,
-    /// How long the backend takes, from `0` to `60s`.
-    #[param(parameter_in = Query, value_type = Option<String>, default = "200ms", example = "200ms")]
     pub latency: Duration,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct PathParams {
+    #[param(example = 42)]
+    id: u64,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct QueryParams {
+    /// How long the backend takes, from `0` to `60s`.
+    #[param(default = "200ms", example = "200ms")]
+    latency: Option<String>,
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for OrderQuery {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
-        #[derive(Deserialize)]
-        struct Options {
-            latency: Option<String>,
-        }
-
-        let Path(id) = Path::from_request_parts(parts, state).await?;
-        let Query(Options { latency }) = Query::from_request_parts(parts, state).await?;
+        let Path(PathParams { id }) = Path::from_request_parts(parts, state).await?;
+        let Query(QueryParams { latency }) = Query::from_request_parts(parts, state).await?;
         let latency = match latency {
             Some(text) => extract::duration("latency", &text, MAX_LATENCY)?,
             None => DEFAULT_LATENCY,
         };
         Ok(Self { id, latency })
+    }
+}
+
+impl IntoParams for OrderQuery {
+    fn into_params(place: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        [PathParams::into_params(&place), QueryParams::into_params(&place)].concat()
     }
 }

@@ -1,0 +1,4 @@
+//! The product as its users meet it: the real binary, over its command line and its ports.
+
+mod serve;
+mod support;

@@ -1,0 +1,76 @@
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use starvelab::server::Addresses;
+use tempfile::TempDir;
+
+use super::{client, eventually, finish, starvelab};
+
+/// `starvelab serve` on free ports, in a folder of its own.
+pub struct Lab {
+    pub addresses: Addresses,
+    pub client: reqwest::Client,
+    process: Child,
+    _folder: TempDir,
+}
+
+impl Lab {
+    pub fn start(flags: &[&str]) -> Self {
+        Self::start_with(starvelab().arg("serve").args(flags))
+    }
+
+    /// `serve` is a command line that ends in `serve` and its flags.
+    pub fn start_with(serve: &mut Command) -> Self {
+        let folder = TempDir::new().unwrap();
+        for address in ["STARVELAB_LISTEN", "STARVELAB_CONTROL"] {
+            if serve.get_envs().all(|(name, _)| name != address) {
+                serve.env(address, "127.0.0.1:0");
+            }
+        }
+        serve.arg("--supervised").current_dir(&folder).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut process = serve.spawn().unwrap();
+        let first_line = BufReader::new(process.stdout.take().unwrap()).lines().next();
+        let addresses = serde_json::from_str(&first_line.expect("serve did not start").unwrap());
+        Self { addresses: addresses.unwrap(), client: client(), process, _folder: folder }
+    }
+
+    pub fn subject(&self, path: &str) -> String {
+        format!("http://{}{path}", self.addresses.subject)
+    }
+
+    pub fn control(&self, path: &str) -> String {
+        format!("http://{}{path}", self.addresses.control)
+    }
+
+    pub async fn get(&self, url: String) -> reqwest::Response {
+        self.client.get(url).send().await.unwrap()
+    }
+
+    pub async fn metrics(&self) -> String {
+        self.get(self.control("/metrics")).await.text().await.unwrap()
+    }
+
+    /// Waits until `/metrics` has this very line, such as `starvelab_workers 4`.
+    pub async fn wait_for_metric(&self, line: &str) {
+        let shows_it = async || self.metrics().await.lines().any(|shown| shown == line).then_some(());
+        eventually(&format!("/metrics shows `{line}`"), shows_it).await;
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// Sends a signal such as `TERM` or `KILL`, and waits for the process to end.
+    pub async fn end_with(&mut self, signal: &str) -> ExitStatus {
+        let kill = format!("kill -s {signal} {}", self.pid());
+        finish(Command::new("sh").args(["-c", &kill])).exited_with(0);
+        eventually("serve has ended", async || self.process.try_wait().unwrap()).await
+    }
+}
+
+impl Drop for Lab {
+    fn drop(&mut self) {
+        self.process.kill().ok();
+        self.process.wait().ok();
+    }
+}
