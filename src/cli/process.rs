@@ -21,7 +21,7 @@ pub fn run<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Resul
         .with_ansi(console::colors_enabled_stderr())
         .with_writer(log)
         .init();
-    rustls::crypto::ring::default_provider().install_default().ok();
+    crate::tls::install_provider();
     // Each request in flight holds a socket. At the hard limit, those who run short say so.
     rlimit::increase_nofile_limit(u64::MAX).ok();
 
