@@ -73,7 +73,9 @@ impl Backend {
             return Ok(());
         }
         if self.0.in_flight.get() >= MAX_QUERIES {
-            return Err(Problem::busy(format!("the backend already has {MAX_QUERIES} queries")));
+            return Err(Problem::busy(format!(
+                "the backend already has {MAX_QUERIES} queries"
+            )));
         }
         let answer = self.0.runtime.spawn(self.0.clone().execute(latency));
         Ok(answer.await.unwrap_or(Err(LetGo::Released))?)

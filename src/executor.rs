@@ -56,7 +56,9 @@ impl Executor {
             let _running = Counted::new(&running);
             work()
         };
-        tokio::task::spawn_blocking(counted_work).await.map_err(Problem::internal)
+        tokio::task::spawn_blocking(counted_work)
+            .await
+            .map_err(Problem::internal)
     }
 
     pub fn offloads_waiting(&self) -> i64 {

@@ -37,7 +37,10 @@ pub struct Hazards {
 
 impl Hazards {
     pub fn new(max_hold: Duration) -> Self {
-        Self { max_hold, release: Arc::default() }
+        Self {
+            max_hold,
+            release: Arc::default(),
+        }
     }
 
     /// Puts the calling thread to sleep until `work` is done, or the lab lets go.
@@ -65,7 +68,10 @@ impl Hazards {
     /// Drops `work` when the lab is reset or stops.
     pub async fn until_released<T>(&self, work: impl Future<Output = T>) -> Result<T, LetGo> {
         let release = self.release.lock().clone();
-        release.run_until_cancelled_owned(work).await.ok_or(LetGo::Released)
+        release
+            .run_until_cancelled_owned(work)
+            .await
+            .ok_or(LetGo::Released)
     }
 
     /// Ends every hang, and refuses new ones until [`rearm`](Self::rearm).

@@ -20,7 +20,9 @@ enum Command {
     Serve(serve::Serve),
     /// Print shell completions
     #[command(after_help = "Example:\n  starvelab completions zsh > ~/.zfunc/_starvelab")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 /// How a command that ran to its end came out. One that could not is an error, and exits with 2.
@@ -36,7 +38,10 @@ pub fn main() -> ExitCode {
     match process::run(command.run()) {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(error) => {
-            process::note(format_args!("{} {error:#}", style("error:").for_stderr().red().bold()));
+            process::note(format_args!(
+                "{} {error:#}",
+                style("error:").for_stderr().red().bold()
+            ));
             ExitCode::from(2)
         }
     }

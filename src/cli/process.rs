@@ -14,10 +14,15 @@ const BUFFERED_LOG_LINES: usize = 1024;
 /// Runs a command on this thread alone.
 pub fn run<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     // When nobody reads stderr, lines are dropped and no thread waits.
-    let (log, _flush) =
-        NonBlockingBuilder::default().buffered_lines_limit(BUFFERED_LOG_LINES).finish(io::stderr());
+    let (log, _flush) = NonBlockingBuilder::default()
+        .buffered_lines_limit(BUFFERED_LOG_LINES)
+        .finish(io::stderr());
     tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::builder().with_default_directive(LevelFilter::WARN.into()).from_env_lossy())
+        .with_env_filter(
+            EnvFilter::builder()
+                .with_default_directive(LevelFilter::WARN.into())
+                .from_env_lossy(),
+        )
         .with_ansi(console::colors_enabled_stderr())
         .with_writer(log)
         .init();
@@ -25,7 +30,9 @@ pub fn run<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Resul
     // Each request in flight holds a socket. At the hard limit, those who run short say so.
     rlimit::increase_nofile_limit(u64::MAX).ok();
 
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let outcome = runtime.block_on(command);
     runtime.shutdown_background();
     outcome

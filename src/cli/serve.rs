@@ -40,8 +40,15 @@ impl Serve {
 }
 
 fn welcome(addresses: &Addresses, workers: usize) -> String {
-    let Addresses { subject, control, token } = addresses;
-    let token = token.as_ref().map(|token| format!("?token={token}")).unwrap_or_default();
+    let Addresses {
+        subject,
+        control,
+        token,
+    } = addresses;
+    let token = token
+        .as_ref()
+        .map(|token| format!("?token={token}"))
+        .unwrap_or_default();
     // Enough to outrun a pool that grows, and no more than curl sends at once.
     let requests = (workers * 4).clamp(64, 300);
     let heading = |text| style(text).bold();

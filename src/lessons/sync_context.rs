@@ -22,9 +22,13 @@ impl SyncContext {
     }
 
     /// Like a call to a C# `async` method: runs `work` up to its first wait, and queues the rest.
-    pub fn start<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> Task<T> {
+    pub fn start<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> Task<T> {
         let continuations = self.continuations.clone();
-        let (first_part, task) = async_task::spawn(work, move |rest| drop(continuations.send(rest)));
+        let (first_part, task) =
+            async_task::spawn(work, move |rest| drop(continuations.send(rest)));
         first_part.run();
         task
     }

@@ -53,7 +53,9 @@ fn address(text: &str) -> Result<SocketAddr, String> {
 }
 
 fn token(text: &str) -> Result<String, &'static str> {
-    let fits_a_url = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    let fits_a_url = text
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     if text.len() < 8 || !fits_a_url {
         return Err("expected at least 8 letters, digits, `-` or `_`");
     }

@@ -41,7 +41,16 @@ pub struct Control {
 impl Control {
     /// The probe's findings, each pointing at the lesson and not at the lab's plumbing.
     pub fn diagnosis(&self) -> Diagnosis {
-        self.monitor.diagnosis()
+        let mut diagnosis = self.monitor.diagnosis();
+        for finding in diagnosis.findings.iter_mut().chain(&mut diagnosis.history) {
+            finding.point_at(|frame| {
+                frame
+                    .file
+                    .as_ref()
+                    .is_some_and(|file| file.contains("src/lessons/"))
+            });
+        }
+        diagnosis
     }
 }
 
@@ -63,7 +72,10 @@ pub fn router(control: Control, access: Access, subject_api: OpenApi) -> Router 
 /// Metrics in Prometheus's text format.
 #[utoipa::path(get, path = "/metrics", tag = "control", responses((status = OK, body = str)))]
 async fn metrics(State(control): State<Control>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], control.monitor.metrics_text())
+    (
+        [(CONTENT_TYPE, prometheus::TEXT_FORMAT)],
+        control.monitor.metrics_text(),
+    )
 }
 
 /// What starves the subject right now, and at which line. No findings means healthy.
@@ -80,7 +92,9 @@ async fn reset(State(control): State<Control>) -> Result<StatusCode, Problem> {
         let _one_at_a_time = control.resetting.lock().await;
         control.lab.backend.slow_down(Duration::ZERO);
         control.lab.hazards.release();
-        tokio::time::timeout(DRAIN_LIMIT, drain(&control)).await.ok();
+        tokio::time::timeout(DRAIN_LIMIT, drain(&control))
+            .await
+            .ok();
         control.lab.hazards.rearm();
     });
     resetting.await.map_err(Problem::internal)?;
@@ -91,7 +105,9 @@ async fn reset(State(control): State<Control>) -> Result<StatusCode, Problem> {
 /// no time stamp, so this joins the queue behind them and waits for its own turn.
 async fn drain(control: &Control) -> std::io::Result<()> {
     let mut last_in_line = TcpStream::connect(control.subject).await?;
-    last_in_line.write_all(b"GET /healthz HTTP/1.0\r\n\r\n").await?;
+    last_in_line
+        .write_all(b"GET /healthz HTTP/1.0\r\n\r\n")
+        .await?;
     last_in_line.read_to_end(&mut Vec::new()).await?;
     loop {
         tokio::time::sleep(DRAIN_SETTLE).await;
@@ -111,7 +127,13 @@ struct Slowdown {
 
 /// Makes every backend query slower, until the next call or a reset.
 #[utoipa::path(post, path = "/slow-backend", tag = "control", params(Slowdown), responses((status = NO_CONTENT, description = "Done.")))]
-async fn slow_backend(State(control): State<Control>, Query(slowdown): Query<Slowdown>) -> Result<StatusCode, Problem> {
-    control.lab.backend.slow_down(extract::duration("extra", &slowdown.extra, MAX_LATENCY)?);
+async fn slow_backend(
+    State(control): State<Control>,
+    Query(slowdown): Query<Slowdown>,
+) -> Result<StatusCode, Problem> {
+    control
+        .lab
+        .backend
+        .slow_down(extract::duration("extra", &slowdown.extra, MAX_LATENCY)?);
     Ok(StatusCode::NO_CONTENT)
 }

@@ -17,10 +17,16 @@ pub const MAX_BODY_BYTES: usize = 64 * 1024;
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn duration(field: &str, text: &str, max: Duration) -> Result<Duration, Problem> {
-    humantime::parse_duration(text).ok().filter(|duration| *duration <= max).ok_or_else(|| {
-        let allowed = format!("a duration with its unit, such as 200ms, up to {}", format_duration(max));
-        Problem::invalid(field, text, allowed)
-    })
+    humantime::parse_duration(text)
+        .ok()
+        .filter(|duration| *duration <= max)
+        .ok_or_else(|| {
+            let allowed = format!(
+                "a duration with its unit, such as 200ms, up to {}",
+                format_duration(max)
+            );
+            Problem::invalid(field, text, allowed)
+        })
 }
 
 /// Path parameters that are text or whole numbers.
@@ -38,9 +44,20 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
             Err(rejection) => rejection,
         };
         if let FailedToDeserializePathParams(failure) = &rejection
-            && let ParseError { value, expected_type }
-            | ParseErrorAtIndex { value, expected_type, .. }
-            | ParseErrorAtKey { value, expected_type, .. } = failure.kind()
+            && let ParseError {
+                value,
+                expected_type,
+            }
+            | ParseErrorAtIndex {
+                value,
+                expected_type,
+                ..
+            }
+            | ParseErrorAtKey {
+                value,
+                expected_type,
+                ..
+            } = failure.kind()
             && let Ok(params) = RawPathParams::from_request_parts(parts, state).await
             && let Some((field, _)) = params.iter().find(|(_, sent)| sent == value)
         {
@@ -63,7 +80,10 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
             let field = error.path().to_string();
             match pairs.find(|(name, _)| *name == field) {
                 Some((_, value)) => Problem::invalid(field, value, expectation(error.inner())),
-                None => Problem::new(StatusCode::BAD_REQUEST, format!("in the query: {}", error.inner())),
+                None => Problem::new(
+                    StatusCode::BAD_REQUEST,
+                    format!("in the query: {}", error.inner()),
+                ),
             }
         })
     }
@@ -82,25 +102,34 @@ impl<T: DeserializeOwned + Default, S: Send + Sync> FromRequest<S> for OptionalJ
             return Ok(Self(T::default()));
         }
         let document: Value = serde_json::from_slice(&body).map_err(|error| {
-            Problem::invalid("body", String::from_utf8_lossy(&body), format!("JSON ({error})"))
+            Problem::invalid(
+                "body",
+                String::from_utf8_lossy(&body),
+                format!("JSON ({error})"),
+            )
         })?;
         if !document.is_object() {
             return Err(Problem::invalid("body", document, "a JSON object"));
         }
-        serde_path_to_error::deserialize(&document).map(Self).map_err(|error| {
-            let field = error.path().to_string();
-            match document.get(&field) {
-                Some(value) => Problem::invalid(field, value, expectation(error.inner())),
-                None => Problem::new(StatusCode::BAD_REQUEST, format!("in the body: {error}")),
-            }
-        })
+        serde_path_to_error::deserialize(&document)
+            .map(Self)
+            .map_err(|error| {
+                let field = error.path().to_string();
+                match document.get(&field) {
+                    Some(value) => Problem::invalid(field, value, expectation(error.inner())),
+                    None => Problem::new(StatusCode::BAD_REQUEST, format!("in the body: {error}")),
+                }
+            })
     }
 }
 
 /// A whole request body, within the limits on its size and on the time it may take.
 pub async fn read_body(body: Body) -> Result<Bytes, Problem> {
     let too_slow = |_| {
-        let detail = format!("the body did not arrive within {}", format_duration(BODY_TIMEOUT));
+        let detail = format!(
+            "the body did not arrive within {}",
+            format_duration(BODY_TIMEOUT)
+        );
         Problem::new(StatusCode::REQUEST_TIMEOUT, detail)
     };
     let reading = tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, MAX_BODY_BYTES));
@@ -109,7 +138,10 @@ pub async fn read_body(body: Body) -> Result<Bytes, Problem> {
             let detail = format!("the body is larger than {MAX_BODY_BYTES} bytes");
             Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail)
         } else {
-            Problem::new(StatusCode::BAD_REQUEST, "the body is cut short or badly framed")
+            Problem::new(
+                StatusCode::BAD_REQUEST,
+                "the body is cut short or badly framed",
+            )
         }
     })
 }
@@ -118,7 +150,9 @@ pub async fn read_body(body: Body) -> Result<Bytes, Problem> {
 fn expectation(error: impl ToString) -> String {
     let message = error.to_string();
     match message.split_once(", expected ") {
-        Some((found, wanted)) if found.starts_with("unknown field") => format!("only the fields: {wanted}"),
+        Some((found, wanted)) if found.starts_with("unknown field") => {
+            format!("only the fields: {wanted}")
+        }
         Some((_, wanted)) => wanted.to_owned(),
         None => format!("a valid value ({message})"),
     }

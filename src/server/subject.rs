@@ -18,16 +18,21 @@ pub fn service(
     lessons: Router,
     monitor: &Monitor,
     control_port: u16,
-) -> impl Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + use<> {
+) -> impl Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + use<>
+{
     let plain = lessons
         .fallback(Problem::no_such_route)
         .method_not_allowed_fallback(Problem::wrong_method)
         .layer(monitor.layer())
         .with_state(());
     // Middleware costs every request about 5%, so only those from a browser go through the guard.
-    let guarded = plain.clone().layer(from_fn_with_state(control_port, guard::subject));
+    let guarded = plain
+        .clone()
+        .layer(from_fn_with_state(control_port, guard::subject));
     service_fn(move |request: Request<Incoming>| {
         let from_a_page = request.headers().contains_key(ORIGIN);
-        if from_a_page { &guarded } else { &plain }.clone().call(request)
+        if from_a_page { &guarded } else { &plain }
+            .clone()
+            .call(request)
     })
 }

@@ -8,7 +8,13 @@ use super::{Order, OrderQuery, OrderReply, OrderResponses};
 use crate::lab::Lab;
 
 /// Hands the worker's queue over, then blocks.
-#[utoipa::path(get, path = "/orders/block-in-place/{id}", tag = "orders", params(OrderQuery), responses(OrderResponses))]
+#[utoipa::path(
+    get,
+    path = "/orders/block-in-place/{id}",
+    tag = "orders",
+    params(OrderQuery),
+    responses(OrderResponses)
+)]
 pub async fn block_in_place(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let order = tokio::task::block_in_place(|| Order::fetch_sync(&lab.backend, query))?;
     Ok(Json(order))

@@ -8,7 +8,13 @@ use super::{Order, OrderQuery, OrderReply, OrderResponses};
 use crate::lab::Lab;
 
 /// Faulty: blocks its worker on the asynchronous query (`.Result`).
-#[utoipa::path(get, path = "/orders/blocking/{id}", tag = "orders", params(OrderQuery), responses(OrderResponses))]
+#[utoipa::path(
+    get,
+    path = "/orders/blocking/{id}",
+    tag = "orders",
+    params(OrderQuery),
+    responses(OrderResponses)
+)]
 pub async fn block_on_query(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let order = lab.executor.block_on(Order::fetch(&lab.backend, query))??;
     Ok(Json(order))

@@ -9,7 +9,13 @@ use crate::lab::Lab;
 use crate::lessons::sync_context::SyncContext;
 
 /// Faulty: blocks on work that needs the blocked thread (`.Result` under a SynchronizationContext).
-#[utoipa::path(get, path = "/orders/deadlock/{id}", tag = "orders", params(OrderQuery), responses(OrderResponses))]
+#[utoipa::path(
+    get,
+    path = "/orders/deadlock/{id}",
+    tag = "orders",
+    params(OrderQuery),
+    responses(OrderResponses)
+)]
 pub async fn block_own_context(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     SyncContext::run(|context| async move {
         let backend = lab.backend.clone();

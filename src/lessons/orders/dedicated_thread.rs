@@ -10,7 +10,13 @@ use crate::lab::Lab;
 use crate::server::Problem;
 
 /// Gives the synchronous call its own thread (`LongRunning`).
-#[utoipa::path(get, path = "/orders/dedicated-thread/{id}", tag = "orders", params(OrderQuery), responses(OrderResponses))]
+#[utoipa::path(
+    get,
+    path = "/orders/dedicated-thread/{id}",
+    tag = "orders",
+    params(OrderQuery),
+    responses(OrderResponses)
+)]
 pub async fn use_own_thread(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let place = lab.dedicated_threads.enter()?;
     let (answer, answered) = oneshot::channel();

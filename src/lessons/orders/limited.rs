@@ -8,7 +8,13 @@ use super::{Order, OrderQuery, OrderReply, OrderResponses};
 use crate::lab::Lab;
 
 /// Offloads behind a bounded bulkhead; 503 with `Retry-After` when it is full.
-#[utoipa::path(get, path = "/orders/limited/{id}", tag = "orders", params(OrderQuery), responses(OrderResponses))]
+#[utoipa::path(
+    get,
+    path = "/orders/limited/{id}",
+    tag = "orders",
+    params(OrderQuery),
+    responses(OrderResponses)
+)]
 pub async fn offload_behind_bulkhead(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let place = lab.bulkhead.enter()?;
     let backend = lab.backend.clone();

@@ -8,9 +8,18 @@ use super::{Order, OrderQuery, OrderReply, OrderResponses};
 use crate::lab::Lab;
 
 /// Moves the synchronous call to the blocking pool (`await Task.Run(Sync)`).
-#[utoipa::path(get, path = "/orders/spawn-blocking/{id}", tag = "orders", params(OrderQuery), responses(OrderResponses))]
+#[utoipa::path(
+    get,
+    path = "/orders/spawn-blocking/{id}",
+    tag = "orders",
+    params(OrderQuery),
+    responses(OrderResponses)
+)]
 pub async fn offload_sync_driver(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let backend = lab.backend.clone();
-    let order = lab.executor.offload(move || Order::fetch_sync(&backend, query)).await??;
+    let order = lab
+        .executor
+        .offload(move || Order::fetch_sync(&backend, query))
+        .await??;
     Ok(Json(order))
 }

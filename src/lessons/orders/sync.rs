@@ -8,7 +8,13 @@ use super::{Order, OrderQuery, OrderReply, OrderResponses};
 use crate::lab::Lab;
 
 /// Faulty: calls a synchronous driver on its worker (`Thread.Sleep`, sync I/O).
-#[utoipa::path(get, path = "/orders/sync/{id}", tag = "orders", params(OrderQuery), responses(OrderResponses))]
+#[utoipa::path(
+    get,
+    path = "/orders/sync/{id}",
+    tag = "orders",
+    params(OrderQuery),
+    responses(OrderResponses)
+)]
 pub async fn call_sync_driver(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let order = Order::fetch_sync(&lab.backend, query)?;
     Ok(Json(order))
