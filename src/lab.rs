@@ -10,6 +10,7 @@ use crate::backend::Backend;
 use crate::executor::Executor;
 use crate::hazards::Hazards;
 use crate::lessons::bulkhead::Bulkhead;
+use crate::pool::Pool;
 use crate::server::Config;
 
 const MAX_DEDICATED_THREADS: usize = 1000;
@@ -27,11 +28,16 @@ pub struct Parts {
 }
 
 impl Lab {
-    pub fn new(config: &Config, backend: Handle, registry: &Registry) -> anyhow::Result<Self> {
+    pub fn new(
+        config: &Config,
+        backend: Handle,
+        pool: Option<Pool>,
+        registry: &Registry,
+    ) -> anyhow::Result<Self> {
         let hazards = Hazards::new(config.max_hold);
         Ok(Self(Arc::new(Parts {
             backend: Backend::new(backend, config.backend_capacity, hazards.clone(), registry)?,
-            executor: Executor::new(hazards.clone(), registry)?,
+            executor: Executor::new(pool, hazards.clone(), registry)?,
             hazards,
             bulkhead: Bulkhead::new("places in the bulkhead", config.bulkhead),
             dedicated_threads: Bulkhead::new("dedicated threads", MAX_DEDICATED_THREADS),

@@ -4,6 +4,7 @@
 //! `docs/architecture.md` shows how the other parts fit around them.
 
 pub mod backend;
+pub mod burst;
 pub mod cli;
 pub mod executor;
 pub mod hazards;
@@ -11,6 +12,7 @@ pub mod jobs;
 pub mod lab;
 pub mod lessons;
 pub mod metrics;
+pub mod pool;
 pub mod runtime;
 pub mod server;
 pub mod tls;

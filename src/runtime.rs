@@ -16,9 +16,13 @@ impl OwnRuntime {
     pub fn start(name: &str, workers: usize, blocking_threads: usize) -> anyhow::Result<Self> {
         let mut builder = Builder::new_multi_thread();
         builder
-            .thread_name(name)
             .worker_threads(workers)
             .max_blocking_threads(blocking_threads);
+        Self::build(name, builder)
+    }
+
+    pub fn build(name: &str, mut builder: Builder) -> anyhow::Result<Self> {
+        builder.thread_name(name);
         // Tokio panics when the system refuses it a worker thread.
         let runtime = catch_unwind(AssertUnwindSafe(|| builder.enable_all().build()))
             .map_err(|_| anyhow!("the system refused the {name}'s threads (see `ulimit -u`)"))?

@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand.
 
+mod burst;
 mod process;
 mod serve;
 
@@ -18,6 +19,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Serve(serve::Serve),
+    Burst(burst::Burst),
     /// Print shell completions
     #[command(after_help = "Example:\n  starvelab completions zsh > ~/.zfunc/_starvelab")]
     Completions {
@@ -51,6 +53,7 @@ impl Command {
     async fn run(self) -> anyhow::Result<Outcome> {
         match self {
             Self::Serve(serve) => serve.run().await,
+            Self::Burst(burst) => burst.run().await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "starvelab", &mut script);

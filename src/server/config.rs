@@ -5,6 +5,9 @@ use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 
+use crate::executor::Kind;
+use crate::pool;
+
 const LONGEST_HOLD: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Debug, clap::Args)]
@@ -20,6 +23,10 @@ pub struct Config {
     /// Token for a control address that is not loopback [default: a new random one]
     #[arg(long, env = "STARVELAB_TOKEN", hide_env_values = true, value_parser = token)]
     pub token: Option<String>,
+
+    /// What runs the handlers; with dotnet, Tokio's workers do only the socket I/O
+    #[arg(long, env = "STARVELAB_EXECUTOR", value_enum, default_value_t = Kind::Tokio)]
+    pub executor: Kind,
 
     /// Tokio worker threads, up to 256
     #[arg(long, env = "STARVELAB_WORKERS", value_name = "N", default_value_t = 4, value_parser = up_to(256))]
@@ -40,6 +47,9 @@ pub struct Config {
     /// When a deliberate hang lets go, up to 1h
     #[arg(long, env = "STARVELAB_MAX_HOLD", value_name = "DURATION", default_value = "30s", value_parser = max_hold)]
     pub max_hold: Duration,
+
+    #[command(flatten)]
+    pub pool: pool::Settings,
 }
 
 /// Parses a count from 1 to `max`.

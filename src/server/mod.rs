@@ -24,6 +24,7 @@ pub use self::config::{Config, up_to};
 use self::control::Control;
 use self::guard::Access;
 pub use self::problem::Problem;
+use crate::executor::{self, Kind};
 use crate::lab::Lab;
 use crate::lessons;
 use crate::runtime::OwnRuntime;
@@ -65,16 +66,24 @@ impl Server {
         };
 
         let registry = Registry::new();
-        let lab = Lab::new(config, backend.clone(), &registry)?;
         let monitor = Monitor::builder(workers.clone())
             .registry(&registry)
             .sample_busy_threads(true)
             .start()
             .context("cannot start the probe")?;
+        let pool = (config.executor == Kind::Dotnet)
+            .then(|| executor::start_pool(&config.pool, workers.clone(), &monitor, &registry))
+            .transpose()?;
+        let lab = Lab::new(config, backend.clone(), pool, &registry)?;
 
         let stop = CancellationToken::new();
         let (lessons, api) = lessons::routes().with_state(lab.clone()).split_for_parts();
-        let service = subject::service(lessons, &monitor, addresses.control.port());
+        let service = subject::service(
+            lessons,
+            lab.executor.clone(),
+            &monitor,
+            addresses.control.port(),
+        );
         let subject = workers.spawn(listener::serve(subject_listener, service, stop.clone()));
 
         let control = Control {

@@ -13,9 +13,11 @@ use starvelab_probe::Monitor;
 use tower::Service as _;
 
 use super::{Problem, guard};
+use crate::executor::Executor;
 
 pub fn service(
     lessons: Router,
+    executor: Executor,
     monitor: &Monitor,
     control_port: u16,
 ) -> impl Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + use<>
@@ -31,8 +33,7 @@ pub fn service(
         .layer(from_fn_with_state(control_port, guard::subject));
     service_fn(move |request: Request<Incoming>| {
         let from_a_page = request.headers().contains_key(ORIGIN);
-        if from_a_page { &guarded } else { &plain }
-            .clone()
-            .call(request)
+        let router = if from_a_page { &guarded } else { &plain };
+        executor.run(router.clone().call(request))
     })
 }

@@ -1,0 +1,81 @@
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{Outcome, process};
+use crate::burst::{Experiment, Style};
+use crate::executor::Kind;
+use crate::pool;
+use crate::server::up_to;
+
+/// Queue many items that each wait, and see how long a pool takes over them
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  starvelab burst
+  starvelab burst --style await
+  starvelab burst --processors 10 --min-threads 4 --timer-shards 5
+  starvelab burst --style offload-sleep --executor tokio")]
+pub struct Burst {
+    /// The pool to run on; Tokio gets a worker for each of --processors
+    #[arg(long, value_enum, default_value_t = Kind::Dotnet)]
+    executor: Kind,
+
+    /// How each item waits
+    #[arg(long, value_enum, default_value_t = Style::Result)]
+    style: Style,
+
+    /// Items to queue at once, up to 100000
+    #[arg(long, value_name = "N", default_value_t = 200, value_parser = up_to(100_000))]
+    items: usize,
+
+    /// How long each item waits, from 1ms to 60s
+    #[arg(long, value_name = "DURATION", default_value = "200ms", value_parser = delay)]
+    delay: Duration,
+
+    /// Print the result as JSON, with every change of the thread goal
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    pool: pool::Settings,
+}
+
+impl Burst {
+    pub async fn run(self) -> anyhow::Result<Outcome> {
+        let for_dotnet_only = pool::Settings {
+            processors: None,
+            ..self.pool.clone()
+        };
+        if self.executor == Kind::Tokio && for_dotnet_only != pool::Settings::default() {
+            process::note("Of the pool's flags, only --processors applies to Tokio.");
+        }
+        let experiment = Experiment {
+            executor: self.executor,
+            style: self.style,
+            items: self.items,
+            delay_ms: self.delay.as_millis() as u64,
+            limits: self.pool.limits()?,
+        };
+
+        let progress = ProgressBar::new(self.items as u64).with_style(
+            ProgressStyle::with_template("{bar:40} {pos}/{len} items, {elapsed}")?,
+        );
+        let measured = experiment.run(|| progress.inc(1)).await;
+        progress.finish_and_clear();
+
+        let measured = measured?;
+        if self.json {
+            process::print(serde_json::to_string(&measured)?)?;
+        } else {
+            process::print(measured)?;
+        }
+        Ok(Outcome::Held)
+    }
+}
+
+fn delay(text: &str) -> Result<Duration, &'static str> {
+    humantime::parse_duration(text)
+        .ok()
+        .filter(|delay| (Duration::from_millis(1)..=Duration::from_secs(60)).contains(delay))
+        .ok_or("expected a duration such as 200ms, from 1ms to 60s")
+}
