@@ -131,19 +131,3 @@ impl Meter {
         }
     }
 }
-
-/// Adds one to a gauge for as long as it lives.
-pub struct Held(IntGauge);
-
-impl Held {
-    pub fn new(gauge: &IntGauge) -> Self {
-        gauge.inc();
-        Self(gauge.clone())
-    }
-}
-
-impl Drop for Held {
-    fn drop(&mut self) {
-        self.0.dec();
-    }
-}

@@ -6,8 +6,9 @@ use std::time::Duration;
 use futures_util::{Stream, stream};
 use serde::{Deserialize, Serialize};
 
-use super::metrics::{Held, Meter};
+use super::metrics::{Meter};
 use super::{Event, Status};
+use crate::metrics::Counted;
 
 /// What to render. Each step waits, as if on a slow query, and adds one row to a CSV file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,15 +30,15 @@ pub struct StepFailed(u32);
 
 impl Report {
     /// Begins the attempt with this number, counted from 1.
-    pub fn start(self, attempt: u32, meter: &Meter) -> Render {
-        let fails = self.fail_times.is_none_or(|times| attempt <= times);
+    pub fn start(self, attempt: usize, meter: &Meter) -> Render {
+        let fails = self.fail_times.is_none_or(|times| attempt <= times as usize);
         Render {
             report: self,
             fail_at: self.fail_at.filter(|_| fails),
             done: 0,
             csv: String::from("day,orders,revenue\r\n"),
             meter: meter.clone(),
-            _running: Held::new(&meter.running),
+            _running: Counted::new(&meter.running),
         }
     }
 
@@ -98,7 +99,7 @@ pub struct Render {
     done: u32,
     csv: String,
     meter: Meter,
-    _running: Held,
+    _running: Counted,
 }
 
 impl Render {

@@ -3,12 +3,10 @@
 //! A server that calls any URL it is given lends its place in the network to whoever asks. So only
 //! the lab's own sink and the origins that the operator named are called.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 
 use serde::{Deserialize, Serialize};
 use url::{Origin, Url};
-
-pub const SINK_PATH: &str = "/webhook-sink";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -28,21 +26,9 @@ pub struct CallbackPolicy {
 pub struct NotAllowed(String);
 
 impl CallbackPolicy {
-    /// `control` is the address that the control server, and so the sink, listens on.
-    pub fn new(mut control: SocketAddr, allowed: Vec<Origin>) -> Self {
-        match control {
-            _ if !control.ip().is_unspecified() => {}
-            SocketAddr::V4(_) => control.set_ip(Ipv4Addr::LOCALHOST.into()),
-            SocketAddr::V6(_) => control.set_ip(Ipv6Addr::LOCALHOST.into()),
-        }
-        let mut sink = Url::parse("http://localhost")
-            .expect("a URL")
-            .join(SINK_PATH)
-            .expect("a path");
-        sink.set_ip_host(control.ip())
-            .and(sink.set_port(Some(control.port())))
-            .expect("an HTTP URL");
-        Self { sink, allowed }
+    /// `control` is where this machine reaches the control server, which has the sink.
+    pub fn new(control: SocketAddr, allowed: Vec<Origin>) -> Result<Self, url::ParseError> {
+        Ok(Self { sink: format!("http://{control}/webhook-sink").parse()?, allowed })
     }
 
     pub fn admit(&self, url: Url) -> Result<Callback, NotAllowed> {
@@ -102,7 +88,7 @@ mod tests {
 
     fn admit(control: &str, url: &str) -> Result<Callback, NotAllowed> {
         let allowed = vec![parse_origin("HTTPS://Hooks.example").unwrap()];
-        CallbackPolicy::new(control.parse().unwrap(), allowed).admit(url.parse().unwrap())
+        CallbackPolicy::new(control.parse().unwrap(), allowed).unwrap().admit(url.parse().unwrap())
     }
 
     #[test]
@@ -124,8 +110,7 @@ mod tests {
     fn the_sink_is_found_on_any_control_address() {
         for (control, url) in [
             ("127.0.0.1:9464", "http://localhost:9464/webhook-sink"),
-            ("0.0.0.0:9464", "http://127.0.0.1:9464/webhook-sink"),
-            ("[::]:9464", "http://[::1]:9464/webhook-sink"),
+            ("[::1]:9464", "http://[::1]:9464/webhook-sink"),
             ("192.0.2.7:9464", "http://192.0.2.7:9464/webhook-sink"),
         ] {
             assert_eq!(admit(control, url), Ok(Callback::Sink), "{control}");

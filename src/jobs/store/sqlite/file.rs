@@ -8,6 +8,7 @@ use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE as KEEP_LOG_ON_
 use rusqlite::{Connection, ErrorCode};
 
 use super::table::Table;
+use crate::jobs::data_dir;
 use crate::jobs::store::Limits;
 
 pub const NAME: &str = "jobs.sqlite";
@@ -53,7 +54,7 @@ pub fn open(folder: &Path, limits: Limits) -> Result<Table> {
 fn lock(folder: &Path) -> Result<File> {
     let path = folder.join("jobs.lock");
     let cannot_lock = || format!("cannot lock {}", path.display());
-    let file = File::create(&path).with_context(cannot_lock)?;
+    let file = data_dir::touch(&path).with_context(cannot_lock)?;
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::WouldBlock) => bail!(
@@ -66,6 +67,8 @@ fn lock(folder: &Path) -> Result<File> {
 }
 
 fn connect(path: &Path) -> Result<Connection> {
+    // SQLite would make it readable by all. Its log takes after it.
+    data_dir::touch(path)?;
     let db = Connection::open(path)?;
     // Closing would otherwise write the log into a file that is about to be refused.
     db.set_db_config(KEEP_LOG_ON_CLOSE, true)?;

@@ -1,0 +1,61 @@
+//! The flags that belong to jobs.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::RangedU64ValueParser;
+use url::Origin;
+
+use super::store::Limits;
+use super::webhook::parse_origin;
+use crate::server::up_to;
+
+const LEASE: Duration = Duration::from_secs(10);
+const RETENTION: std::ops::RangeInclusive<Duration> =
+    Duration::from_secs(1)..=Duration::from_secs(366 * 24 * 3600);
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "jobs")]
+#[command(next_help_heading = "Jobs")]
+pub struct Config {
+    /// Folder for the job store and the webhook secret
+    #[arg(long, env = "STARVELAB_DATA_DIR", value_name = "DIR", default_value = ".starvelab")]
+    pub data_dir: PathBuf,
+
+    /// Durable jobs that run at once, up to 100000. With 0, jobs are only accepted
+    #[arg(long, env = "STARVELAB_JOB_WORKERS", value_name = "N", default_value_t = 256, value_parser = RangedU64ValueParser::<usize>::new().range(0..=100_000))]
+    pub job_workers: usize,
+
+    /// Unfinished durable jobs at which new ones get 503
+    #[arg(long, env = "STARVELAB_JOB_QUEUE_LIMIT", value_name = "N", default_value_t = 100_000, value_parser = up_to(100_000_000))]
+    pub job_queue_limit: usize,
+
+    /// How long a finished job, its result and its idempotency key are kept
+    #[arg(long, env = "STARVELAB_JOB_RETENTION", value_name = "DURATION", default_value = "24h", value_parser = retention)]
+    pub job_retention: Duration,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Jobs")]
+pub struct WebhookConfig {
+    /// An origin that callback_url may name, such as http://127.0.0.1:3000. May be repeated
+    #[arg(long, env = "STARVELAB_ALLOW_CALLBACK", value_name = "ORIGIN", value_delimiter = ',', value_parser = parse_origin)]
+    pub allow_callback: Vec<Origin>,
+
+    /// Signs webhooks: whsec_ and base64 [default: a random one, kept in DIR/webhook-secret]
+    #[arg(long, env = "STARVELAB_WEBHOOK_SECRET", value_name = "SECRET", hide_env_values = true)]
+    pub webhook_secret: Option<String>,
+}
+
+impl Config {
+    pub fn limits(&self) -> Limits {
+        Limits { capacity: self.job_queue_limit, retention: self.job_retention, lease: LEASE }
+    }
+}
+
+fn retention(text: &str) -> Result<Duration, &'static str> {
+    humantime::parse_duration(text)
+        .ok()
+        .filter(|retention| RETENTION.contains(retention))
+        .ok_or("expected a duration such as 24h, from 1s to 1year")
+}

@@ -1,0 +1,79 @@
+//! A store and its workers, with no HTTP.
+//!
+//! They have a runtime of their own. On the subject's, starvation would let their leases lapse.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use prometheus::Registry;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::consumer::{Consumer, Handler};
+use super::metrics::Metrics;
+use super::store::{SqliteStore, Store};
+use super::worker::Worker;
+use super::{Config, Queue, Timestamp, data_dir};
+use crate::runtime::OwnRuntime;
+
+/// Rendering only waits, so one thread carries thousands of jobs.
+const THREADS: usize = 1;
+const DNS_THREADS: usize = 64;
+const MEASURE_EVERY: Duration = Duration::from_secs(1);
+
+pub struct Engine {
+    pub store: Arc<dyn Store>,
+    pub metrics: Arc<Metrics>,
+    runtime: OwnRuntime,
+    consumers: TaskTracker,
+    stop: CancellationToken,
+}
+
+impl Engine {
+    pub async fn start(config: &Config, registry: &Registry) -> anyhow::Result<Self> {
+        let runtime = OwnRuntime::start("jobs", THREADS, DNS_THREADS)?;
+        let store = runtime.spawn(open_store(config.clone())).await??;
+        let metrics = Arc::new(Metrics::register(registry)?);
+        runtime.spawn(measure_backlog(store.clone(), metrics.clone()));
+
+        let worker = Worker { store: store.clone(), metrics: metrics.clone() };
+        let (consumers, stop) = Default::default();
+        let engine = Self { store, metrics, runtime, consumers, stop };
+        engine.consume(worker, config.job_workers);
+        Ok(engine)
+    }
+
+    pub(super) fn consume(&self, handler: impl Handler, at_once: usize) {
+        let consumer = Consumer { store: self.store.clone(), handler, stop: self.stop.clone() };
+        self.consumers.spawn_on(consumer.run(at_once), &self.runtime);
+    }
+
+    /// Hands back every lease, so that the next worker need not wait for it to lapse.
+    pub async fn stop(&self) {
+        self.stop.cancel();
+        self.consumers.close();
+        self.consumers.wait().await;
+    }
+}
+
+async fn open_store(config: Config) -> anyhow::Result<Arc<dyn Store>> {
+    data_dir::prepare(&config.data_dir)?;
+    Ok(Arc::new(SqliteStore::open(&config.data_dir, config.limits())?))
+}
+
+/// A scrape reads these gauges and never the store, which may be the thing that is stuck.
+async fn measure_backlog(store: Arc<dyn Store>, metrics: Arc<Metrics>) {
+    loop {
+        for (queue, label) in [(Queue::Run, ["jobs"]), (Queue::Deliver, ["webhooks"])] {
+            if let Ok(backlog) = store.backlog(queue).await {
+                let age = backlog.first_due.map(|due| Timestamp::now().since(due));
+                metrics.queue_depth.with_label_values(&label).set(backlog.depth as i64);
+                metrics.queue_age.with_label_values(&label).set(age.unwrap_or_default().as_secs_f64());
+            } else {
+                metrics.queue_depth.remove_label_values(&label).ok();
+                metrics.queue_age.remove_label_values(&label).ok();
+            }
+        }
+        tokio::time::sleep(MEASURE_EVERY).await;
+    }
+}

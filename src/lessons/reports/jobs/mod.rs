@@ -1,0 +1,131 @@
+//! `/jobs/{id}`: how a durable job stands, its result, its events, and cancelling it.
+
+mod view;
+
+use std::time::Duration;
+
+use axum::extract::{FromRequestParts, State};
+use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
+use http::StatusCode;
+use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use http::request::Parts;
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+pub use self::view::JobView;
+use super::sse::{self, LastEventId, StreamResponses};
+use super::wait::Wait;
+use crate::jobs::store::StoreError;
+use crate::jobs::{JobId, Status, follow};
+use crate::lab::Lab;
+use crate::server::Problem;
+use crate::server::extract::Path;
+
+const POLL_EVERY: Duration = Duration::from_secs(1);
+
+pub fn routes() -> OpenApiRouter<Lab> {
+    OpenApiRouter::new()
+        .routes(routes!(job_status, cancel_job))
+        .routes(routes!(job_result))
+        .routes(routes!(job_events))
+}
+
+/// How the job stands. Until it is finished, `Retry-After` says when to ask again.
+#[utoipa::path(get, path = "/jobs/{id}", tag = "jobs", params(Id, Wait), responses(
+    (status = OK, description = "The job.", body = JobView),
+    (status = NOT_FOUND, description = "There is no such job, or it has expired.", body = Problem, content_type = "application/problem+json"),
+))]
+async fn job_status(State(lab): State<Lab>, Id { id }: Id, wait: Wait) -> Result<(Wait, JobView), Problem> {
+    let job = lab.jobs.engine.store.get(id).await?;
+    let job = wait.for_end_of(job, &lab).await;
+    Ok((wait, JobView::new(&job, &lab)))
+}
+
+/// Cancels the job, and stops its work in the middle of a step.
+#[utoipa::path(delete, path = "/jobs/{id}", tag = "jobs", params(Id), responses(
+    (status = OK, description = "The job is cancelled.", body = JobView),
+    (status = "4XX", description = "404: there is no such job. 409: it has completed or failed.", body = Problem, content_type = "application/problem+json"),
+))]
+async fn cancel_job(State(lab): State<Lab>, Id { id }: Id) -> Result<JobView, Problem> {
+    let job = lab.jobs.cancel(id).await?;
+    match job.status {
+        Status::Cancelled => Ok(JobView::new(&job, &lab)),
+        ended => Err(Problem::new(StatusCode::CONFLICT, format!("the job has already {}", ended.name()))),
+    }
+}
+
+/// The report, as a download.
+#[utoipa::path(get, path = "/jobs/{id}/result", tag = "jobs", params(Id), responses(
+    (status = OK, description = "The report.", body = str, content_type = "text/csv"),
+    (status = "4XX", description = "404: there is no such job. 409: it has not completed.", body = Problem, content_type = "application/problem+json"),
+))]
+async fn job_result(State(lab): State<Lab>, Id { id }: Id) -> Result<Csv, Problem> {
+    let store = &lab.jobs.engine.store;
+    let status = store.get(id).await?.status;
+    if status == Status::Completed {
+        return Ok(Csv(store.result(id).await?));
+    }
+    let detail = format!("the job has no result: its status is {}", status.name());
+    let problem = Problem::new(StatusCode::CONFLICT, detail);
+    Err(if status.is_finished() { problem } else { problem.retry_after(POLL_EVERY) })
+}
+
+/// The job's events from the first, or after `Last-Event-ID`, until it is finished.
+#[utoipa::path(get, path = "/jobs/{id}/events", tag = "jobs", params(Id, LastEventId), responses(StreamResponses))]
+async fn job_events(State(lab): State<Lab>, Id { id }: Id, LastEventId { seen }: LastEventId) -> Result<Response, Problem> {
+    let store = &lab.jobs.engine.store;
+    if let Some(seen) = seen {
+        let job = store.get(id).await?;
+        if job.status.is_finished() && seen >= job.events().count() {
+            return Ok(sse::nothing_more());
+        }
+    }
+    let events = follow(store.watch(id).await?, seen.unwrap_or(0));
+    Ok(sse::respond(&lab, events.map(|(id, event)| (Some(id), event))))
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Path)]
+struct Id {
+    /// From the 202 that accepted the job.
+    #[param(value_type = String)]
+    id: JobId,
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Id {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let Path::<String>(text) = Path::from_request_parts(parts, state).await?;
+        text.parse().map(|id| Self { id }).map_err(|_| {
+            Problem::invalid("id", text, "the UUID of a job").with_status(StatusCode::NOT_FOUND)
+        })
+    }
+}
+
+pub struct Csv(pub String);
+
+impl IntoResponse for Csv {
+    fn into_response(self) -> Response {
+        let headers = [
+            (CONTENT_TYPE, "text/csv; charset=utf-8"),
+            (CONTENT_DISPOSITION, "attachment; filename=\"report.csv\""),
+        ];
+        (headers, self.0).into_response()
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::NotFound => Self::new(
+                StatusCode::NOT_FOUND,
+                "there is no such job: it has expired (--job-retention), or was never stored",
+            ),
+            StoreError::Full(_) | StoreError::Unavailable(_) => Self::busy(error.to_string()),
+            StoreError::Damaged(_) | StoreError::LeaseLost => Self::internal(error),
+        }
+    }
+}

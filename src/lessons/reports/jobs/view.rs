@@ -1,0 +1,97 @@
+//! A job as clients see it.
+
+use axum::Json;
+use axum::response::{IntoResponse, Response};
+use http::HeaderValue;
+use http::header::{CACHE_CONTROL, RETRY_AFTER};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::POLL_EVERY;
+use crate::jobs::webhook::{Delivery, DeliveryStatus};
+use crate::jobs::{Job, JobId, Status};
+use crate::lab::Lab;
+
+/// A durable job. Times are RFC 3339.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Job)]
+pub struct JobView {
+    #[schema(value_type = String)]
+    id: JobId,
+    status: Status,
+    progress: Progress,
+    /// Attempts begun, those cut short by a crash included.
+    attempts: usize,
+    /// Why the last failed attempt failed.
+    error: Option<String>,
+    result_url: Option<String>,
+    created_at: String,
+    finished_at: Option<String>,
+    /// When the job, or else its webhook, is tried again after a failure.
+    retry_at: Option<String>,
+    expires_at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    webhook: Option<Webhook>,
+}
+
+/// How far the latest attempt has come.
+#[derive(Serialize, ToSchema)]
+struct Progress {
+    step: u32,
+    steps: u32,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Webhook {
+    status: DeliveryStatus,
+    attempts: Vec<WebhookAttempt>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct WebhookAttempt {
+    at: String,
+    /// The receiver's HTTP status, if it answered.
+    status: Option<u16>,
+    error: Option<String>,
+}
+
+impl JobView {
+    pub fn new(job: &Job, lab: &Lab) -> Self {
+        let step = job.attempts.last().map_or(0, |attempt| attempt.steps_done);
+        let settled = job.due().is_none();
+        let put_off = !job.leased && job.due_at > job.finished_at.unwrap_or(job.created_at);
+        let retention = lab.jobs.engine.store.limits().retention;
+        Self {
+            id: job.id,
+            status: job.status,
+            progress: Progress { step, steps: job.report.steps },
+            attempts: job.attempts.len(),
+            error: job.error.clone(),
+            result_url: job.result_url(),
+            created_at: job.created_at.to_string(),
+            finished_at: job.finished_at.map(|at| at.to_string()),
+            retry_at: (put_off && !settled).then(|| job.due_at.to_string()),
+            expires_at: settled.then(|| (job.due_at + retention).to_string()),
+            webhook: job.delivery.as_ref().map(Webhook::new),
+        }
+    }
+}
+
+impl Webhook {
+    fn new(delivery: &Delivery) -> Self {
+        let attempts = delivery.attempts.iter().map(|attempt| WebhookAttempt {
+            at: attempt.at.to_string(),
+            status: attempt.status,
+            error: attempt.error.clone(),
+        });
+        Self { status: delivery.status, attempts: attempts.collect() }
+    }
+}
+
+impl IntoResponse for JobView {
+    fn into_response(self) -> Response {
+        let ask_again = (!self.status.is_finished()).then(|| [(RETRY_AFTER, POLL_EVERY.as_secs())]);
+        let never_stale = [(CACHE_CONTROL, HeaderValue::from_static("no-store"))];
+        (ask_again, never_stale, Json(self)).into_response()
+    }
+}

@@ -1,0 +1,124 @@
+//! What every pattern is asked for.
+
+use std::time::Duration;
+
+use axum::extract::{FromRequest, Request};
+use http::StatusCode;
+use serde::Deserialize;
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+
+use crate::jobs::Report;
+use crate::jobs::webhook::{Callback, parse_http_url};
+use crate::lab::Lab;
+use crate::server::Problem;
+use crate::server::extract::{self, OptionalJson};
+
+const DEFAULT_STEPS: u32 = 10;
+const DEFAULT_STEP: Duration = Duration::from_millis(1500);
+const MAX_STEPS: u32 = 1000;
+const MAX_STEP: Duration = Duration::from_secs(600);
+const MAX_FAIL_TIMES: u32 = 100;
+const MAX_URL_BYTES: usize = 2048;
+
+// Any JSON value is let in, so that a wrong type gets the same clear answer as a wrong number.
+/// What to render.
+#[derive(Default, Deserialize, ToSchema, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ReportFields {
+    /// How many steps the report has, from 1 to 1000.
+    #[schema(value_type = Option<u32>, default = 10)]
+    #[param(value_type = Option<u32>, default = 10)]
+    pub steps: Option<Value>,
+    /// How long each step takes, from `0` to `10m`.
+    #[schema(value_type = Option<String>, default = "1500ms")]
+    #[param(value_type = Option<String>, default = "1500ms")]
+    pub step: Option<Value>,
+    /// The step that fails, counted from 1.
+    #[schema(value_type = Option<u32>)]
+    #[param(value_type = Option<u32>)]
+    pub fail_at: Option<Value>,
+}
+
+impl TryFrom<ReportFields> for Report {
+    type Error = Problem;
+
+    fn try_from(fields: ReportFields) -> Result<Self, Problem> {
+        let steps = count("steps", fields.steps, MAX_STEPS)?.unwrap_or(DEFAULT_STEPS);
+        let step = fields.step.map(|step| extract::duration("step", &text(step), MAX_STEP));
+        Ok(Self {
+            steps,
+            step: step.transpose()?.unwrap_or(DEFAULT_STEP),
+            fail_at: count("fail_at", fields.fail_at, steps)?,
+            fail_times: None,
+        })
+    }
+}
+
+// Not `#[serde(flatten)]`, which would let a misspelt field through.
+/// What to render, and whom to tell. Every field is optional, and so is the body.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"steps": 5, "step": "500ms"})))]
+pub struct ReportBody {
+    /// How many steps the report has, from 1 to 1000.
+    #[schema(value_type = Option<u32>, default = 10)]
+    steps: Option<Value>,
+    /// How long each step takes, from `0` to `10m`.
+    #[schema(value_type = Option<String>, default = "1500ms")]
+    step: Option<Value>,
+    /// The step that fails, counted from 1.
+    #[schema(value_type = Option<u32>)]
+    fail_at: Option<Value>,
+    /// How many attempts fail at `fail_at`. Without it, all do.
+    #[schema(value_type = Option<u32>)]
+    fail_times: Option<Value>,
+    /// Gets a signed webhook at the end. `--allow-callback` must name its origin.
+    callback_url: Option<String>,
+}
+
+pub struct ReportRequest {
+    pub report: Report,
+    pub callback: Option<Callback>,
+}
+
+impl FromRequest<Lab> for ReportRequest {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, lab: &Lab) -> Result<Self, Problem> {
+        let OptionalJson(ReportBody { steps, step, fail_at, fail_times, callback_url }) =
+            OptionalJson::from_request(request, lab).await?;
+        let mut report = Report::try_from(ReportFields { steps, step, fail_at })?;
+        report.fail_times = count("fail_times", fail_times, MAX_FAIL_TIMES)?;
+        if let (Some(times), None) = (report.fail_times, report.fail_at) {
+            return Err(Problem::invalid("fail_times", times, "only together with fail_at"));
+        }
+        Ok(Self { report, callback: callback_url.map(|url| callback(lab, &url)).transpose()? })
+    }
+}
+
+fn callback(lab: &Lab, text: &str) -> Result<Callback, Problem> {
+    let invalid = |allowed| Problem::invalid("callback_url", text, allowed);
+    let url = parse_http_url(text)
+        .filter(|_| text.len() <= MAX_URL_BYTES)
+        .ok_or_else(|| invalid(format!("an http or https URL of up to {MAX_URL_BYTES} bytes")))?;
+    lab.jobs.sender.policy.admit(url).map_err(|refusal| {
+        invalid(format!("the lab's own sink and the origins named at the start ({refusal})"))
+            .with_status(StatusCode::UNPROCESSABLE_ENTITY)
+    })
+}
+
+fn count(field: &str, value: Option<Value>, max: u32) -> Result<Option<u32>, Problem> {
+    let Some(text) = value.map(text) else { return Ok(None) };
+    match text.parse() {
+        Ok(count) if (1..=max).contains(&count) => Ok(Some(count)),
+        _ => Err(Problem::invalid(field, text, format!("a whole number from 1 to {max}"))),
+    }
+}
+
+fn text(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
+}

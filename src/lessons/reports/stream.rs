@@ -1,0 +1,34 @@
+//! Progress as server-sent events. The connection is never silent, so no proxy cuts it off. The
+//! work belongs to the response: when the client leaves, it stops.
+
+use axum::extract::State;
+use axum::response::Response;
+use futures_util::StreamExt;
+
+use super::request::ReportFields;
+use super::sse::{self, LastEventId, StreamResponses};
+use crate::jobs::{Event, Pattern, Report};
+use crate::lab::Lab;
+use crate::server::Problem;
+use crate::server::extract::Query;
+
+/// Renders the report while the client listens: `progress` events, then `completed` or `failed`.
+#[utoipa::path(get, path = "/reports/stream", tag = "reports", params(ReportFields), responses(StreamResponses))]
+pub async fn stream(
+    State(lab): State<Lab>,
+    LastEventId { seen }: LastEventId,
+    Query(fields): Query<ReportFields>,
+) -> Result<Response, Problem> {
+    let report = Report::try_from(fields)?;
+    // Only the last event has an id, so whoever brings one has seen it all.
+    if seen.is_some() {
+        return Ok(sse::nothing_more());
+    }
+    let meter = lab.jobs.meter(Pattern::Stream);
+    meter.accepted.inc();
+    let events = report.stream(meter).map(|event| match event {
+        Event::Progress { .. } => (None, event),
+        last => (Some(1), last),
+    });
+    Ok(sse::respond(&lab, events))
+}
