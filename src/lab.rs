@@ -9,11 +9,14 @@ use tokio::runtime::Handle;
 use crate::backend::Backend;
 use crate::executor::Executor;
 use crate::hazards::Hazards;
+use crate::jobs::Jobs;
 use crate::lessons::bulkhead::Bulkhead;
+use crate::lessons::reports::BackgroundQueue;
 use crate::pool::Pool;
 use crate::server::Config;
 
 const MAX_DEDICATED_THREADS: usize = 1000;
+const MAX_DETACHED_REPORTS: usize = 10_000;
 
 /// The subject's state: one pointer, since axum clones it for every request.
 #[derive(Clone)]
@@ -25,6 +28,9 @@ pub struct Parts {
     pub hazards: Hazards,
     pub bulkhead: Bulkhead,
     pub dedicated_threads: Bulkhead,
+    pub detached_reports: Bulkhead,
+    pub background_reports: BackgroundQueue,
+    pub jobs: Jobs,
 }
 
 impl Lab {
@@ -32,6 +38,7 @@ impl Lab {
         config: &Config,
         backend: Handle,
         pool: Option<Pool>,
+        jobs: Jobs,
         registry: &Registry,
     ) -> anyhow::Result<Self> {
         let hazards = Hazards::new(config.max_hold);
@@ -41,6 +48,9 @@ impl Lab {
             hazards,
             bulkhead: Bulkhead::new("places in the bulkhead", config.bulkhead),
             dedicated_threads: Bulkhead::new("dedicated threads", MAX_DEDICATED_THREADS),
+            detached_reports: Bulkhead::new("places for detached reports", MAX_DETACHED_REPORTS),
+            background_reports: BackgroundQueue::start(&jobs, config.drain),
+            jobs,
         })))
     }
 }

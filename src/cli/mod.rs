@@ -18,7 +18,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
     Burst(burst::Burst),
     /// Print shell completions
     #[command(after_help = "Example:\n  starvelab completions zsh > ~/.zfunc/_starvelab")]

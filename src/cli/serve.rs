@@ -22,7 +22,7 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self) -> anyhow::Result<Outcome> {
         let interrupted = process::interrupted()?;
-        let server = Server::start(&self.config)?;
+        let server = Server::start(&self.config).await?;
         if self.supervised {
             process::print(serde_json::to_string(&server.addresses)?)?;
         } else {

@@ -36,7 +36,10 @@ impl<H: Handler> Consumer<H> {
     pub async fn run(self, at_once: usize) {
         let consumer = Arc::new(self);
         let tasks = TaskTracker::new();
-        consumer.stop.run_until_cancelled(consumer.claim_forever(at_once, &tasks)).await;
+        consumer
+            .stop
+            .run_until_cancelled(consumer.claim_forever(at_once, &tasks))
+            .await;
         tasks.close();
         tasks.wait().await;
     }
@@ -84,7 +87,8 @@ impl<H: Handler> Consumer<H> {
     async fn renew_until_lost(&self, lease: Lease) {
         loop {
             sleep(self.store.limits().lease / 3).await;
-            if let Err(StoreError::LeaseLost | StoreError::NotFound) = self.store.renew(lease).await {
+            if let Err(StoreError::LeaseLost | StoreError::NotFound) = self.store.renew(lease).await
+            {
                 return;
             }
         }

@@ -36,16 +36,30 @@ impl Engine {
         let metrics = Arc::new(Metrics::register(registry)?);
         runtime.spawn(measure_backlog(store.clone(), metrics.clone()));
 
-        let worker = Worker { store: store.clone(), metrics: metrics.clone() };
+        let worker = Worker {
+            store: store.clone(),
+            metrics: metrics.clone(),
+        };
         let (consumers, stop) = Default::default();
-        let engine = Self { store, metrics, runtime, consumers, stop };
+        let engine = Self {
+            store,
+            metrics,
+            runtime,
+            consumers,
+            stop,
+        };
         engine.consume(worker, config.job_workers);
         Ok(engine)
     }
 
     pub(super) fn consume(&self, handler: impl Handler, at_once: usize) {
-        let consumer = Consumer { store: self.store.clone(), handler, stop: self.stop.clone() };
-        self.consumers.spawn_on(consumer.run(at_once), &self.runtime);
+        let consumer = Consumer {
+            store: self.store.clone(),
+            handler,
+            stop: self.stop.clone(),
+        };
+        self.consumers
+            .spawn_on(consumer.run(at_once), &self.runtime);
     }
 
     /// Hands back every lease, so that the next worker need not wait for it to lapse.
@@ -58,7 +72,10 @@ impl Engine {
 
 async fn open_store(config: Config) -> anyhow::Result<Arc<dyn Store>> {
     data_dir::prepare(&config.data_dir)?;
-    Ok(Arc::new(SqliteStore::open(&config.data_dir, config.limits())?))
+    Ok(Arc::new(SqliteStore::open(
+        &config.data_dir,
+        config.limits(),
+    )?))
 }
 
 /// A scrape reads these gauges and never the store, which may be the thing that is stuck.
@@ -67,8 +84,14 @@ async fn measure_backlog(store: Arc<dyn Store>, metrics: Arc<Metrics>) {
         for (queue, label) in [(Queue::Run, ["jobs"]), (Queue::Deliver, ["webhooks"])] {
             if let Ok(backlog) = store.backlog(queue).await {
                 let age = backlog.first_due.map(|due| Timestamp::now().since(due));
-                metrics.queue_depth.with_label_values(&label).set(backlog.depth as i64);
-                metrics.queue_age.with_label_values(&label).set(age.unwrap_or_default().as_secs_f64());
+                metrics
+                    .queue_depth
+                    .with_label_values(&label)
+                    .set(backlog.depth as i64);
+                metrics
+                    .queue_age
+                    .with_label_values(&label)
+                    .set(age.unwrap_or_default().as_secs_f64());
             } else {
                 metrics.queue_depth.remove_label_values(&label).ok();
                 metrics.queue_age.remove_label_values(&label).ok();

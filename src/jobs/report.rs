@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::{Stream, stream};
 use serde::{Deserialize, Serialize};
 
-use super::metrics::{Meter};
+use super::metrics::Meter;
 use super::{Event, Status};
 use crate::metrics::Counted;
 
@@ -31,7 +31,9 @@ pub struct StepFailed(u32);
 impl Report {
     /// Begins the attempt with this number, counted from 1.
     pub fn start(self, attempt: usize, meter: &Meter) -> Render {
-        let fails = self.fail_times.is_none_or(|times| attempt <= times as usize);
+        let fails = self
+            .fail_times
+            .is_none_or(|times| attempt <= times as usize);
         Render {
             report: self,
             fail_at: self.fail_at.filter(|_| fails),

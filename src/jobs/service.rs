@@ -27,12 +27,22 @@ impl Jobs {
         control: SocketAddr,
         registry: &Registry,
     ) -> anyhow::Result<Self> {
-        let key = Arc::new(secret::load(webhooks.webhook_secret.as_deref(), &config.data_dir)?);
+        let key = Arc::new(secret::load(
+            webhooks.webhook_secret.as_deref(),
+            &config.data_dir,
+        )?);
         let policy = CallbackPolicy::new(control, webhooks.allow_callback.clone())?;
         let sender = Arc::new(Sender::new(key.clone(), policy)?);
         let engine = Engine::start(config, registry).await?;
-        engine.consume(Courier::new(sender.clone(), engine.metrics.clone()), Courier::AT_ONCE);
-        Ok(Self { engine, sender, sink: Sink::new(key) })
+        engine.consume(
+            Courier::new(sender.clone(), engine.metrics.clone()),
+            Courier::AT_ONCE,
+        );
+        Ok(Self {
+            engine,
+            sender,
+            sink: Sink::new(key),
+        })
     }
 
     pub fn meter(&self, pattern: Pattern) -> &Meter {

@@ -3,6 +3,7 @@
 pub mod bulkhead;
 mod healthz;
 pub mod orders;
+pub mod reports;
 mod sync_context;
 
 use utoipa_axum::router::OpenApiRouter;
@@ -14,4 +15,5 @@ pub fn routes() -> OpenApiRouter<Lab> {
     OpenApiRouter::new()
         .routes(routes!(healthz::healthz))
         .merge(orders::routes())
+        .merge(reports::routes())
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::builder::RangedU64ValueParser;
 
 use crate::executor::Kind;
+use crate::jobs;
 use crate::pool;
 
 const LONGEST_HOLD: Duration = Duration::from_secs(3600);
@@ -45,11 +46,21 @@ pub struct Config {
     pub backend_capacity: Option<usize>,
 
     /// When a deliberate hang lets go, up to 1h
-    #[arg(long, env = "STARVELAB_MAX_HOLD", value_name = "DURATION", default_value = "30s", value_parser = max_hold)]
+    #[arg(long, env = "STARVELAB_MAX_HOLD", value_name = "DURATION", default_value = "30s", value_parser = up_to_an_hour)]
     pub max_hold: Duration,
+
+    /// How long the background queue gets to empty at shutdown, up to 1h
+    #[arg(long, env = "STARVELAB_DRAIN", value_name = "DURATION", default_value = "2s", value_parser = up_to_an_hour)]
+    pub drain: Duration,
 
     #[command(flatten)]
     pub pool: pool::Settings,
+
+    #[command(flatten)]
+    pub jobs: jobs::Config,
+
+    #[command(flatten)]
+    pub webhooks: jobs::WebhookConfig,
 }
 
 /// Parses a count from 1 to `max`.
@@ -72,7 +83,7 @@ fn token(text: &str) -> Result<String, &'static str> {
     Ok(text.to_owned())
 }
 
-fn max_hold(text: &str) -> Result<Duration, &'static str> {
+fn up_to_an_hour(text: &str) -> Result<Duration, &'static str> {
     humantime::parse_duration(text)
         .ok()
         .filter(|hold| !hold.is_zero() && *hold <= LONGEST_HOLD)

@@ -22,7 +22,7 @@ use utoipa_axum::routes;
 
 use super::extract::{self, Query};
 use super::guard::{self, Access};
-use super::{Problem, openapi};
+use super::{Problem, openapi, webhook_sink};
 use crate::backend::MAX_LATENCY;
 use crate::lab::Lab;
 
@@ -60,6 +60,7 @@ pub fn router(control: Control, access: Access, subject_api: OpenApi) -> Router 
         .routes(routes!(diagnosis))
         .routes(routes!(reset))
         .routes(routes!(slow_backend))
+        .merge(webhook_sink::routes())
         .split_for_parts();
     router
         .merge(openapi::routes(subject_api, control_api))

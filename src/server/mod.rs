@@ -8,9 +8,10 @@ pub mod listener;
 mod openapi;
 mod problem;
 mod subject;
+mod webhook_sink;
 
 use std::net::SocketAddr;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use hyper_util::service::TowerToHyperService;
@@ -25,6 +26,7 @@ use self::control::Control;
 use self::guard::Access;
 pub use self::problem::Problem;
 use crate::executor::{self, Kind};
+use crate::jobs::Jobs;
 use crate::lab::Lab;
 use crate::lessons;
 use crate::runtime::OwnRuntime;
@@ -50,7 +52,7 @@ pub struct Server {
 
 impl Server {
     /// Starts the lab. The control server runs on the caller's runtime, and all else on others.
-    pub fn start(config: &Config) -> anyhow::Result<Self> {
+    pub async fn start(config: &Config) -> anyhow::Result<Self> {
         let workers = OwnRuntime::start("subject", config.workers, config.blocking_threads)?;
         let backend = OwnRuntime::start("backend", 1, 1)?;
         let subject_listener = {
@@ -66,6 +68,8 @@ impl Server {
         };
 
         let registry = Registry::new();
+        let jobs =
+            Jobs::start(&config.jobs, &config.webhooks, addresses.control, &registry).await?;
         let monitor = Monitor::builder(workers.clone())
             .registry(&registry)
             .sample_busy_threads(true)
@@ -74,7 +78,10 @@ impl Server {
         let pool = (config.executor == Kind::Dotnet)
             .then(|| executor::start_pool(&config.pool, workers.clone(), &monitor, &registry))
             .transpose()?;
-        let lab = Lab::new(config, backend.clone(), pool, &registry)?;
+        let lab = {
+            let _on_the_workers = workers.enter();
+            Lab::new(config, backend.clone(), pool, jobs, &registry)?
+        };
 
         let stop = CancellationToken::new();
         let (lessons, api) = lessons::routes().with_state(lab.clone()).split_for_parts();
@@ -108,6 +115,9 @@ impl Server {
     pub async fn stop(self) {
         self.stop.cancel();
         self.lab.hazards.release();
-        tokio::time::timeout(GRACE, self.subject).await.ok();
+        let began = Instant::now();
+        let wind_down = async { tokio::join!(self.subject, self.lab.jobs.engine.stop()) };
+        tokio::time::timeout(GRACE, wind_down).await.ok();
+        self.lab.background_reports.drain(began).await;
     }
 }

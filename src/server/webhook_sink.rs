@@ -24,10 +24,22 @@ pub fn routes() -> OpenApiRouter<Control> {
     (status = NO_CONTENT, description = "The signature is good."),
     (status = UNAUTHORIZED, description = "It is missing, wrong or too old.", body = Problem, content_type = "application/problem+json"),
 ))]
-async fn receive_webhook(State(control): State<Control>, headers: HeaderMap, body: Body) -> Result<StatusCode, Problem> {
-    match control.lab.jobs.sink.receive(&headers, &read_body(body).await?) {
+async fn receive_webhook(
+    State(control): State<Control>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<StatusCode, Problem> {
+    match control
+        .lab
+        .jobs
+        .sink
+        .receive(&headers, &read_body(body).await?)
+    {
         Ok(()) => Ok(StatusCode::NO_CONTENT),
-        Err(error) => Err(Problem::new(StatusCode::UNAUTHORIZED, format!("not a webhook of this lab: {error}"))),
+        Err(error) => Err(Problem::new(
+            StatusCode::UNAUTHORIZED,
+            format!("not a webhook of this lab: {error}"),
+        )),
     }
 }
 
@@ -41,6 +53,9 @@ struct Filter {
 
 /// The last 100 webhooks that the sink took.
 #[utoipa::path(get, path = "/webhook-sink", tag = "control", params(Filter), responses((status = OK, body = Inbox)))]
-async fn received_webhooks(State(control): State<Control>, Query(filter): Query<Filter>) -> Json<Inbox> {
+async fn received_webhooks(
+    State(control): State<Control>,
+    Query(filter): Query<Filter>,
+) -> Json<Inbox> {
     Json(control.lab.jobs.sink.inbox(filter.job))
 }

@@ -2,5 +2,6 @@
 
 mod burst;
 mod dotnet;
+mod jobs;
 mod serve;
 mod support;

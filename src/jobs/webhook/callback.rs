@@ -22,13 +22,16 @@ pub struct CallbackPolicy {
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the origin {0} is not allowed: start the server with --allow-callback {0}")]
+#[error("to call this origin, start the server with --allow-callback {0}")]
 pub struct NotAllowed(String);
 
 impl CallbackPolicy {
     /// `control` is where this machine reaches the control server, which has the sink.
     pub fn new(control: SocketAddr, allowed: Vec<Origin>) -> Result<Self, url::ParseError> {
-        Ok(Self { sink: format!("http://{control}/webhook-sink").parse()?, allowed })
+        Ok(Self {
+            sink: format!("http://{control}/webhook-sink").parse()?,
+            allowed,
+        })
     }
 
     pub fn admit(&self, url: Url) -> Result<Callback, NotAllowed> {
@@ -88,7 +91,9 @@ mod tests {
 
     fn admit(control: &str, url: &str) -> Result<Callback, NotAllowed> {
         let allowed = vec![parse_origin("HTTPS://Hooks.example").unwrap()];
-        CallbackPolicy::new(control.parse().unwrap(), allowed).unwrap().admit(url.parse().unwrap())
+        CallbackPolicy::new(control.parse().unwrap(), allowed)
+            .unwrap()
+            .admit(url.parse().unwrap())
     }
 
     #[test]

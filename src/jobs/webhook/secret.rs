@@ -37,5 +37,7 @@ pub fn generate() -> String {
 fn parse(secret: &str) -> Result<Webhook> {
     let secret = secret.trim_start_matches('\u{feff}').trim();
     let key = BASE64_STANDARD.decode(secret.strip_prefix(PREFIX).unwrap_or(secret));
-    Ok(Webhook::from_bytes(key.ok().filter(|key| key.len() >= 24).context(FORMAT)?)?)
+    Ok(Webhook::from_bytes(
+        key.ok().filter(|key| key.len() >= 24).context(FORMAT)?,
+    )?)
 }

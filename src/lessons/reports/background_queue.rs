@@ -1,12 +1,11 @@
 //! A bounded queue in memory: it pushes back when full, logs failures and drains at shutdown, but
 //! a crash still loses all of it. In .NET this is a `Channel<T>` and a `BackgroundService`.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::extract::State;
 use futures_util::StreamExt;
 use prometheus::IntGauge;
-use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::task::TaskTracker;
@@ -24,10 +23,15 @@ const AT_ONCE: usize = 16;
 
 /// Answers 202 and queues the work in memory; 503 with `Retry-After` when the queue is full.
 #[utoipa::path(post, path = "/reports/background-queue", tag = "reports", request_body = Option<ReportBody>, responses(TaskResponses))]
-pub async fn background_queue(State(lab): State<Lab>, request: ReportRequest) -> Result<Receipt, Problem> {
+pub async fn background_queue(
+    State(lab): State<Lab>,
+    request: ReportRequest,
+) -> Result<Receipt, Problem> {
     let queue = &lab.background_reports;
     let Ok(place) = queue.sender.try_reserve() else {
-        return Err(Problem::busy(format!("the queue is full, with {CAPACITY} reports waiting")));
+        return Err(Problem::busy(format!(
+            "the queue is full, with {CAPACITY} reports waiting"
+        )));
     };
     let task = Task::accept(&lab, Pattern::BackgroundQueue, request);
     let receipt = task.receipt();
@@ -41,20 +45,34 @@ pub struct BackgroundQueue {
     sender: mpsc::Sender<Entry>,
     depth: IntGauge,
     unfinished: TaskTracker,
+    grace: Duration,
 }
 
 impl BackgroundQueue {
-    pub fn start(runtime: &Handle, jobs: &Jobs) -> Self {
+    pub fn start(jobs: &Jobs, grace: Duration) -> Self {
         let (sender, receiver) = mpsc::channel(CAPACITY);
-        runtime.spawn(ReceiverStream::new(receiver).for_each_concurrent(AT_ONCE, work));
-        let depth = jobs.engine.metrics.queue_depth.with_label_values(&["background"]);
-        Self { sender, depth, unfinished: TaskTracker::new() }
+        tokio::spawn(ReceiverStream::new(receiver).for_each_concurrent(AT_ONCE, work));
+        let depth = jobs
+            .engine
+            .metrics
+            .queue_depth
+            .with_label_values(&["background"]);
+        Self {
+            sender,
+            depth,
+            unfinished: TaskTracker::new(),
+            grace,
+        }
     }
 
     /// Waits for the reports that were accepted, and owns up to those it had no time for.
-    pub async fn drain(&self, grace: Duration) {
+    pub async fn drain(&self, shutdown_began: Instant) {
+        let left = self.grace.saturating_sub(shutdown_began.elapsed());
         self.unfinished.close();
-        if tokio::time::timeout(grace, self.unfinished.wait()).await.is_err() {
+        if tokio::time::timeout(left, self.unfinished.wait())
+            .await
+            .is_err()
+        {
             let lost = self.unfinished.len();
             tracing::warn!("{lost} queued reports were not done within --drain, and are lost");
         }

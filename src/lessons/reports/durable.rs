@@ -21,7 +21,8 @@ pub async fn accept(lab: &Lab, job: Job, wait: Wait) -> Result<Response, Problem
     if !stored.same_request(&job) {
         let key = job.idempotency_key.unwrap_or_default();
         let allowed = "a new key, since this one came with a different request before";
-        return Err(Problem::invalid(KEY_HEADER, key, allowed).with_status(StatusCode::UNPROCESSABLE_ENTITY));
+        return Err(Problem::invalid(KEY_HEADER, key, allowed)
+            .with_status(StatusCode::UNPROCESSABLE_ENTITY));
     }
     let replayed = (stored.id != job.id).then_some([("idempotent-replayed", "true")]);
     let job = wait.for_end_of(stored, lab).await;
@@ -41,13 +42,21 @@ impl<S: Send + Sync> FromRequestParts<S> for IdempotencyKey {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let Some(value) = parts.headers.get(KEY_HEADER) else { return Ok(Self { key: None }) };
+        let Some(value) = parts.headers.get(KEY_HEADER) else {
+            return Ok(Self { key: None });
+        };
         // The IETF draft puts the key in quotes, and most clients do not.
         match value.to_str().map(|key| key.trim_matches('"')) {
-            Ok(key) if (1..=MAX_KEY_BYTES).contains(&key.len()) => Ok(Self { key: Some(key.into()) }),
+            Ok(key) if (1..=MAX_KEY_BYTES).contains(&key.len()) => Ok(Self {
+                key: Some(key.into()),
+            }),
             _ => {
                 let allowed = format!("1 to {MAX_KEY_BYTES} ASCII characters, such as a UUID");
-                Err(Problem::invalid(KEY_HEADER, String::from_utf8_lossy(value.as_bytes()), allowed))
+                Err(Problem::invalid(
+                    KEY_HEADER,
+                    String::from_utf8_lossy(value.as_bytes()),
+                    allowed,
+                ))
             }
         }
     }

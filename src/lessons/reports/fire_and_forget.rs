@@ -11,7 +11,10 @@ use crate::server::Problem;
 
 /// Answers 202 and detaches the work.
 #[utoipa::path(post, path = "/reports/fire-and-forget", tag = "reports", request_body = Option<ReportBody>, responses(TaskResponses))]
-pub async fn fire_and_forget(State(lab): State<Lab>, request: ReportRequest) -> Result<Receipt, Problem> {
+pub async fn fire_and_forget(
+    State(lab): State<Lab>,
+    request: ReportRequest,
+) -> Result<Receipt, Problem> {
     // The real thing has no bound. This one keeps the lab from filling the machine's memory.
     let place = lab.detached_reports.enter()?;
     let task = Task::accept(&lab, Pattern::FireAndForget, request);

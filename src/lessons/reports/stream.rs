@@ -13,7 +13,13 @@ use crate::server::Problem;
 use crate::server::extract::Query;
 
 /// Renders the report while the client listens: `progress` events, then `completed` or `failed`.
-#[utoipa::path(get, path = "/reports/stream", tag = "reports", params(ReportFields), responses(StreamResponses))]
+#[utoipa::path(
+    get,
+    path = "/reports/stream",
+    tag = "reports",
+    params(ReportFields),
+    responses(StreamResponses)
+)]
 pub async fn stream(
     State(lab): State<Lab>,
     LastEventId { seen }: LastEventId,

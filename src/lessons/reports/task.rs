@@ -22,7 +22,12 @@ pub struct Task {
 impl Task {
     pub fn accept(lab: &Lab, pattern: Pattern, request: ReportRequest) -> Self {
         lab.jobs.meter(pattern).accepted.inc();
-        Self { id: JobId::now_v7(), lab: lab.clone(), pattern, request }
+        Self {
+            id: JobId::now_v7(),
+            lab: lab.clone(),
+            pattern,
+            request,
+        }
     }
 
     pub fn receipt(&self) -> Receipt {
@@ -34,7 +39,9 @@ impl Task {
         let jobs = &self.lab.jobs;
         let csv = self.request.report.render(jobs.meter(self.pattern)).await?;
         if let Some(callback) = &self.request.callback {
-            jobs.sender.send(callback, &Message::completed(self.id)).await;
+            jobs.sender
+                .send(callback, &Message::completed(self.id))
+                .await;
         }
         Ok(csv)
     }
@@ -58,7 +65,7 @@ impl IntoResponse for Receipt {
 pub enum TaskResponses {
     /// Taken on, in memory only.
     #[response(status = ACCEPTED)]
-    Accepted(Receipt),
+    Accepted(#[to_schema] Receipt),
     /// A field is not allowed.
     #[response(status = "4XX", content_type = "application/problem+json")]
     Invalid(Problem),

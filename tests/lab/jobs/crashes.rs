@@ -12,7 +12,12 @@ use super::{expect_json, get_job, job_when, post, submit};
 use crate::support::{Lab, eventually, machine};
 
 fn start(folder: &TempDir, receiver: &Receiver) -> Lab {
-    Lab::start(&["--data-dir", folder.path().to_str().unwrap(), "--allow-callback", &receiver.origin])
+    Lab::start(&[
+        "--data-dir",
+        folder.path().to_str().unwrap(),
+        "--allow-callback",
+        &receiver.origin,
+    ])
 }
 
 #[tokio::test]
@@ -29,7 +34,12 @@ async fn twenty_kills_under_load_lose_no_job_and_no_webhook() {
             let mut ids = Vec::new();
             while let Ok(reply) = request.try_clone().unwrap().send().await {
                 assert_eq!(reply.status(), 202);
-                ids.push(reply.headers()["location"].to_str().unwrap().replace("/jobs/", ""));
+                ids.push(
+                    reply.headers()["location"]
+                        .to_str()
+                        .unwrap()
+                        .replace("/jobs/", ""),
+                );
                 sleep(Duration::from_millis(5)).await;
             }
             ids
@@ -50,7 +60,10 @@ async fn twenty_kills_under_load_lose_no_job_and_no_webhook() {
         assert_eq!(job["status"], "completed");
         interrupted += usize::from(job["attempts"] != 1);
     }
-    println!("{} jobs accepted, {interrupted} interrupted, none lost", accepted.len());
+    println!(
+        "{} jobs accepted, {interrupted} interrupted, none lost",
+        accepted.len()
+    );
     assert!(interrupted > 0, "no kill hit a running job");
 }
 
@@ -61,13 +74,21 @@ async fn a_crash_costs_no_retry_and_forgets_no_key() {
     let mut first_id = Value::Null;
     for (attempt, signal) in (1..).zip(["KILL", "KILL", "TERM", "KILL", "KILL"]) {
         let mut lab = start(&folder, &receiver);
-        let id = expect_json(202, post(&lab, "polling", &report).header("idempotency-key", "k")).await["id"].take();
+        let id = expect_json(
+            202,
+            post(&lab, "polling", &report).header("idempotency-key", "k"),
+        )
+        .await["id"]
+            .take();
         if attempt == 1 {
             first_id = id.clone();
         }
         assert_eq!(id, first_id);
         let job = job_when(&lab, id.as_str().unwrap(), "/attempts", attempt).await;
-        assert_eq!((&job["status"], &job["error"]), (&json!("running"), &Value::Null));
+        assert_eq!(
+            (&job["status"], &job["error"]),
+            (&json!("running"), &Value::Null)
+        );
         lab.end_with(signal).await;
     }
 }
@@ -80,11 +101,20 @@ async fn a_webhook_cut_off_by_a_crash_comes_again_under_the_same_id_and_secret()
     let first = eventually("it is sent", async || receiver.calls("hang,204").pop()).await;
     lab.end_with("KILL").await;
 
-    job_when(&start(&folder, &receiver), &id, "/webhook/status", "delivered").await;
+    job_when(
+        &start(&folder, &receiver),
+        &id,
+        "/webhook/status",
+        "delivered",
+    )
+    .await;
     let second = receiver.calls("hang,204").remove(1);
     assert_eq!(first.headers["webhook-id"], second.headers["webhook-id"]);
     let secret = std::fs::read_to_string(folder.path().join("webhook-secret")).unwrap();
     for call in [first, second] {
-        Webhook::new(secret.trim()).unwrap().verify(call.body.as_bytes(), &call.headers).unwrap();
+        Webhook::new(secret.trim())
+            .unwrap()
+            .verify(call.body.as_bytes(), &call.headers)
+            .unwrap();
     }
 }

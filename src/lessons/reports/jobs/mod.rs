@@ -37,7 +37,11 @@ pub fn routes() -> OpenApiRouter<Lab> {
     (status = OK, description = "The job.", body = JobView),
     (status = NOT_FOUND, description = "There is no such job, or it has expired.", body = Problem, content_type = "application/problem+json"),
 ))]
-async fn job_status(State(lab): State<Lab>, Id { id }: Id, wait: Wait) -> Result<(Wait, JobView), Problem> {
+async fn job_status(
+    State(lab): State<Lab>,
+    Id { id }: Id,
+    wait: Wait,
+) -> Result<(Wait, JobView), Problem> {
     let job = lab.jobs.engine.store.get(id).await?;
     let job = wait.for_end_of(job, &lab).await;
     Ok((wait, JobView::new(&job, &lab)))
@@ -52,7 +56,10 @@ async fn cancel_job(State(lab): State<Lab>, Id { id }: Id) -> Result<JobView, Pr
     let job = lab.jobs.cancel(id).await?;
     match job.status {
         Status::Cancelled => Ok(JobView::new(&job, &lab)),
-        ended => Err(Problem::new(StatusCode::CONFLICT, format!("the job has already {}", ended.name()))),
+        ended => Err(Problem::new(
+            StatusCode::CONFLICT,
+            format!("the job has already {}", ended.name()),
+        )),
     }
 }
 
@@ -69,12 +76,26 @@ async fn job_result(State(lab): State<Lab>, Id { id }: Id) -> Result<Csv, Proble
     }
     let detail = format!("the job has no result: its status is {}", status.name());
     let problem = Problem::new(StatusCode::CONFLICT, detail);
-    Err(if status.is_finished() { problem } else { problem.retry_after(POLL_EVERY) })
+    Err(if status.is_finished() {
+        problem
+    } else {
+        problem.retry_after(POLL_EVERY)
+    })
 }
 
 /// The job's events from the first, or after `Last-Event-ID`, until it is finished.
-#[utoipa::path(get, path = "/jobs/{id}/events", tag = "jobs", params(Id, LastEventId), responses(StreamResponses))]
-async fn job_events(State(lab): State<Lab>, Id { id }: Id, LastEventId { seen }: LastEventId) -> Result<Response, Problem> {
+#[utoipa::path(
+    get,
+    path = "/jobs/{id}/events",
+    tag = "jobs",
+    params(Id, LastEventId),
+    responses(StreamResponses)
+)]
+async fn job_events(
+    State(lab): State<Lab>,
+    Id { id }: Id,
+    LastEventId { seen }: LastEventId,
+) -> Result<Response, Problem> {
     let store = &lab.jobs.engine.store;
     if let Some(seen) = seen {
         let job = store.get(id).await?;
@@ -83,7 +104,10 @@ async fn job_events(State(lab): State<Lab>, Id { id }: Id, LastEventId { seen }:
         }
     }
     let events = follow(store.watch(id).await?, seen.unwrap_or(0));
-    Ok(sse::respond(&lab, events.map(|(id, event)| (Some(id), event))))
+    Ok(sse::respond(
+        &lab,
+        events.map(|(id, event)| (Some(id), event)),
+    ))
 }
 
 #[derive(IntoParams)]

@@ -64,7 +64,10 @@ impl JobView {
         Self {
             id: job.id,
             status: job.status,
-            progress: Progress { step, steps: job.report.steps },
+            progress: Progress {
+                step,
+                steps: job.report.steps,
+            },
             attempts: job.attempts.len(),
             error: job.error.clone(),
             result_url: job.result_url(),
@@ -84,7 +87,10 @@ impl Webhook {
             status: attempt.status,
             error: attempt.error.clone(),
         });
-        Self { status: delivery.status, attempts: attempts.collect() }
+        Self {
+            status: delivery.status,
+            attempts: attempts.collect(),
+        }
     }
 }
 
