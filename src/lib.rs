@@ -11,8 +11,22 @@ pub mod hazards;
 pub mod jobs;
 pub mod lab;
 pub mod lessons;
+pub mod load;
 pub mod metrics;
 pub mod pool;
+pub mod report;
 pub mod runtime;
+pub mod scenario;
 pub mod server;
 pub mod tls;
+pub mod watch;
+
+/// Property tests run the same cases every time.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(247),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

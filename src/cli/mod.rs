@@ -1,13 +1,22 @@
 //! The command line: one file for each subcommand.
 
 mod burst;
+mod demo;
+mod list;
+mod output;
 mod process;
+mod progress;
+mod run;
 mod serve;
+mod url;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use console::style;
+
+use self::url::HttpUrl;
+use crate::scenario::ScenarioFile;
 
 #[derive(Parser)]
 #[command(version, about, max_term_width = 100)]
@@ -18,8 +27,15 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Demo),
     Serve(Box<serve::Serve>),
+    /// List the bundled scenarios
+    List,
+    Run(Box<run::Run>),
     Burst(burst::Burst),
+    /// Print the JSON Schema of scenario files, for an editor
+    #[command(after_help = "Example:\n  starvelab schema > scenario.schema.json")]
+    Schema,
     /// Print shell completions
     #[command(after_help = "Example:\n  starvelab completions zsh > ~/.zfunc/_starvelab")]
     Completions {
@@ -27,12 +43,12 @@ enum Command {
     },
 }
 
-/// How a command that ran to its end came out. One that could not is an error, and exits with 2.
-#[derive(Clone, Copy)]
+/// How a command came out, as its exit code.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Outcome {
     Held = 0,
-    #[allow(dead_code)]
     Failed = 1,
+    Invalid = 2,
 }
 
 pub fn main() -> ExitCode {
@@ -44,7 +60,7 @@ pub fn main() -> ExitCode {
                 "{} {error:#}",
                 style("error:").for_stderr().red().bold()
             ));
-            ExitCode::from(2)
+            ExitCode::from(Outcome::Invalid as u8)
         }
     }
 }
@@ -52,8 +68,17 @@ pub fn main() -> ExitCode {
 impl Command {
     async fn run(self) -> anyhow::Result<Outcome> {
         match self {
+            Self::Demo(demo) => demo.run().await,
             Self::Serve(serve) => serve.run().await,
             Self::Burst(burst) => burst.run().await,
+            Self::List => list::run(),
+            Self::Run(run) => run.run().await,
+            Self::Schema => {
+                process::print(serde_json::to_string_pretty(&schemars::schema_for!(
+                    ScenarioFile
+                ))?)?;
+                Ok(Outcome::Held)
+            }
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "starvelab", &mut script);

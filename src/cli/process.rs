@@ -62,3 +62,14 @@ pub fn interrupted() -> io::Result<impl Future<Output = ()>> {
         }
     })
 }
+
+/// Drops `work` on Ctrl-C or SIGTERM, which ends its child processes and clears its scratch data.
+pub async fn unless_interrupted<T>(
+    work: impl Future<Output = anyhow::Result<T>>,
+) -> anyhow::Result<T> {
+    tokio::select! {
+        biased;
+        () = interrupted()? => anyhow::bail!("interrupted"),
+        outcome = work => outcome,
+    }
+}

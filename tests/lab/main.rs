@@ -3,5 +3,6 @@
 mod burst;
 mod dotnet;
 mod jobs;
+mod run;
 mod serve;
 mod support;

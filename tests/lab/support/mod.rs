@@ -1,4 +1,5 @@
 mod lab;
+mod workspace;
 
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
@@ -6,6 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Mutex, MutexGuard};
 
 pub use self::lab::Lab;
+pub use self::workspace::Workspace;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -65,6 +67,10 @@ pub fn finish(command: &mut Command) -> Finished {
 }
 
 impl Finished {
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
     #[track_caller]
     pub fn exited_with(self, code: i32) -> Self {
         assert_eq!(

@@ -1,0 +1,125 @@
+//! Starts a client for each arrival, on time.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::response;
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+use tower::retry::budget::{Budget, TpsBudget};
+
+use super::retry::{MAX_WAIT, retry_after};
+use super::{Client, Failure, Recorder, RequestTemplate, Retry, Schedule, Target, Window};
+
+/// A request that the driver reaches later than this would measure the driver, not the subject.
+const MAX_LAG: Duration = Duration::from_millis(500);
+const MAX_IN_FLIGHT: usize = 100_000;
+/// Clients started between two looks at the replies, whose connections the next ones can reuse.
+const BATCH: u64 = 64;
+
+#[derive(Clone, Debug)]
+pub struct Load {
+    pub name: String,
+    pub request: RequestTemplate,
+    pub schedule: Schedule,
+    pub timeout: Duration,
+    pub retry: Option<Retry>,
+}
+
+pub struct Driver {
+    pub recorder: Recorder,
+    load: Load,
+    client: Client,
+    budget: Option<TpsBudget>,
+}
+
+impl Driver {
+    pub fn new(mut load: Load, target: Target, windows: &[Window]) -> Arc<Self> {
+        load.request.address_to(&target.authority);
+        Arc::new(Self {
+            recorder: Recorder::new(&load, windows),
+            client: Client::new(target),
+            budget: load.retry.and_then(|retry| retry.budget()),
+            load,
+        })
+    }
+
+    /// Runs the load from `start` until its last request is answered or has timed out.
+    /// Dropping the future stops the arrivals.
+    pub async fn run(self: &Arc<Self>, start: Instant) {
+        // As a task it queues behind the clients that it has started, and cannot outrun them.
+        let arrivals = AbortOnDropHandle::new(tokio::spawn(self.clone().dispatch(start)));
+        arrivals.await.expect("the driver does not panic");
+    }
+
+    async fn dispatch(self: Arc<Self>, start: Instant) {
+        let clients = TaskTracker::new();
+        for (number, offset) in (1..).zip(self.load.schedule.arrivals()) {
+            let due = start + offset;
+            let mut now = Instant::now();
+            if due > now || number % BATCH == 0 {
+                if due > now {
+                    sleep_until(due).await
+                } else {
+                    tokio::task::yield_now().await
+                }
+                now = Instant::now();
+            }
+            self.recorder.arrived();
+            if now - due > MAX_LAG.min(self.load.timeout) {
+                self.recorder
+                    .ended(offset, now - due, 0, Err(Failure::BEHIND));
+            } else if clients.len() >= MAX_IN_FLIGHT {
+                self.recorder
+                    .ended(offset, now - due, 0, Err(Failure::TOO_MANY_IN_FLIGHT));
+            } else {
+                let driver = self.clone();
+                clients.spawn(async move {
+                    let (attempts, outcome) = driver.request(number, due).await;
+                    driver
+                        .recorder
+                        .ended(offset, due.elapsed(), attempts, outcome.map(drop));
+                });
+            }
+        }
+        clients.close();
+        clients.wait().await;
+        sleep_until(start + self.load.schedule.duration()).await;
+    }
+
+    /// One arrival's request with its retries. Returns how many attempts it made.
+    async fn request(&self, number: u64, due: Instant) -> (u64, Result<response::Parts, Failure>) {
+        let mut waits = self.load.retry.iter().flat_map(Retry::waits);
+        self.budget.iter().for_each(Budget::deposit);
+        let (mut attempts, mut began) = (0, due);
+        loop {
+            attempts += 1;
+            let sending = self.client.send(
+                || self.load.request.build(number),
+                |_| ControlFlow::Continue(()),
+            );
+            let (failure, asked_to_wait) =
+                match timeout_at(began + self.load.timeout, sending).await {
+                    Ok(Ok(head)) if head.status.as_u16() < 400 => return (attempts, Ok(head)),
+                    Ok(Ok(head)) => (Failure::Status(head.status), retry_after(&head.headers)),
+                    Ok(Err(failure)) => (failure, None),
+                    Err(_) => (Failure::Timeout, None),
+                };
+            let wait = waits
+                .next()
+                .map(|wait| wait.max(asked_to_wait.unwrap_or_default()));
+            match wait {
+                Some(wait)
+                    if wait <= MAX_WAIT
+                        && failure.is_transient()
+                        && self.budget.iter().all(Budget::withdraw) =>
+                {
+                    sleep(wait).await;
+                    began = Instant::now();
+                }
+                _ => return (attempts, Err(failure)),
+            }
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Why a request did not succeed.
+
+use std::fmt;
+use std::io::{self, ErrorKind};
+
+use http::StatusCode;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Failure {
+    Timeout,
+    ConnectionRefused,
+    ConnectionLost,
+    /// A 4xx or a 5xx.
+    Status(StatusCode),
+    /// The driver's own fault, and never the subject's. It says what the driver ran out of.
+    NotSent(&'static str),
+}
+
+impl Failure {
+    pub const BEHIND: Self = Self::NotSent("it fell behind its schedule (too little CPU)");
+    pub const TOO_MANY_IN_FLIGHT: Self =
+        Self::NotSent("it reached its limit of requests in flight");
+
+    /// Whether trying again could help.
+    pub fn is_transient(self) -> bool {
+        match self {
+            Self::Timeout | Self::ConnectionRefused | Self::ConnectionLost => true,
+            Self::Status(status) => matches!(status.as_u16(), 408 | 429 | 502..=504),
+            Self::NotSent(_) => false,
+        }
+    }
+
+    pub(super) fn of_connect(error: io::Error) -> Self {
+        match (error.kind(), error.raw_os_error()) {
+            (_, Some(libc::EMFILE | libc::ENFILE)) => {
+                Self::NotSent("it ran out of file descriptors (see `ulimit -Hn`)")
+            }
+            (ErrorKind::AddrNotAvailable | ErrorKind::AddrInUse, _) => {
+                Self::NotSent("it ran out of local ports")
+            }
+            (_, Some(libc::ENOMEM | libc::ENOBUFS)) => Self::NotSent("it ran out of memory"),
+            (ErrorKind::ConnectionRefused, _) => Self::ConnectionRefused,
+            (ErrorKind::TimedOut, _) => Self::Timeout,
+            _ => Self::ConnectionLost,
+        }
+    }
+
+    /// Every cause that a result can name.
+    pub fn causes() -> impl Iterator<Item = Self> {
+        let statuses = (400..600).flat_map(StatusCode::from_u16).map(Self::Status);
+        [Self::Timeout, Self::ConnectionRefused, Self::ConnectionLost]
+            .into_iter()
+            .chain(statuses)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Timeout => f.write_str("timeout"),
+            Self::ConnectionRefused => f.write_str("connection_refused"),
+            Self::ConnectionLost => f.write_str("connection_lost"),
+            Self::Status(status) => write!(f, "http_{}", status.as_u16()),
+            Self::NotSent(reason) => f.write_str(reason),
+        }
+    }
+}

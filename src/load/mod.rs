@@ -1,0 +1,25 @@
+//! An open-model load driver: arrivals keep coming whether or not replies do.
+//!
+//! A closed loop sends its next request only after a reply, so it eases off just when the server
+//! starves, and hides the outage. This module knows nothing of the lessons.
+
+mod client;
+mod driver;
+mod failure;
+mod recorder;
+mod request;
+mod retry;
+mod schedule;
+mod stats;
+mod tally;
+mod target;
+
+pub use self::client::Client;
+pub use self::driver::{Driver, Load};
+pub use self::failure::Failure;
+pub use self::recorder::{Progress, Recorder, Window, slice_of};
+pub use self::request::RequestTemplate;
+pub use self::retry::Retry;
+pub use self::schedule::{MAX_DURATION, MAX_RATE, Schedule, Stage};
+pub use self::stats::{LoadResult, Moment, Stats, round};
+pub use self::target::Target;

@@ -1,0 +1,148 @@
+//! Sorts each outcome into the whole run, its windows and its slice of the timeline.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::tally::Tally;
+use super::{Failure, Load, LoadResult, round};
+
+const SHORTEST_SLICE: Duration = Duration::from_millis(500);
+/// How many slices a long schedule is cut into.
+const SLICES: u32 = 240;
+
+/// The time between two points on the timeline of a run that takes `duration`.
+pub fn slice_of(duration: Duration) -> Duration {
+    SHORTEST_SLICE.max(duration / SLICES)
+}
+
+/// A stretch of the run whose requests are also counted apart.
+#[derive(Clone, Debug)]
+pub struct Window {
+    pub name: String,
+    pub due: Range<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    pub ok: u64,
+    pub failed: u64,
+    pub in_flight: u64,
+}
+
+impl std::iter::Sum for Progress {
+    fn sum<I: Iterator<Item = Self>>(loads: I) -> Self {
+        loads.fold(Self::default(), |sum, load| Self {
+            ok: sum.ok + load.ok,
+            failed: sum.failed + load.failed,
+            in_flight: sum.in_flight + load.in_flight,
+        })
+    }
+}
+
+pub struct Recorder {
+    heading: LoadResult,
+    /// From the first arrival to the end of the schedule.
+    span: Range<Duration>,
+    slice: Duration,
+    counts: Mutex<Counts>,
+}
+
+struct Counts {
+    arrived: u64,
+    whole: Tally,
+    windows: Vec<(Window, Tally)>,
+    slices: Vec<Tally>,
+}
+
+impl Recorder {
+    pub(super) fn new(load: &Load, windows: &[Window]) -> Self {
+        let duration = load.schedule.duration();
+        let windows = windows
+            .iter()
+            .map(|window| (window.clone(), Tally::new(3)))
+            .collect();
+        Self {
+            heading: LoadResult {
+                name: load.name.clone(),
+                request: format!("{} {}", load.request.method, load.request.uri.path()),
+                timeout_ms: round(load.timeout.as_secs_f64() * 1000.0),
+                ..LoadResult::default()
+            },
+            span: load.schedule.arrivals().next().unwrap_or_default()..duration,
+            slice: slice_of(duration.max(load.timeout)),
+            counts: Mutex::new(Counts {
+                arrived: 0,
+                whole: Tally::new(3),
+                windows,
+                slices: Vec::new(),
+            }),
+        }
+    }
+
+    pub(super) fn arrived(&self) {
+        self.counts.lock().arrived += 1;
+    }
+
+    pub(super) fn ended(
+        &self,
+        due: Duration,
+        took: Duration,
+        attempts: u64,
+        outcome: Result<(), Failure>,
+    ) {
+        let Counts {
+            whole,
+            windows,
+            slices,
+            ..
+        } = &mut *self.counts.lock();
+        let slice = (due + took).div_duration_f64(self.slice) as usize;
+        if slices.len() <= slice {
+            slices.resize_with(slice + 1, || Tally::new(2));
+        }
+        let windows = windows
+            .iter_mut()
+            .filter(|(window, _)| window.due.contains(&due));
+        for tally in windows
+            .map(|(_, tally)| tally)
+            .chain([whole, &mut slices[slice]])
+        {
+            tally.add(due, took, attempts, outcome);
+        }
+    }
+
+    pub fn progress(&self) -> Progress {
+        let Counts { arrived, whole, .. } = &*self.counts.lock();
+        let failed = whole.latency_us.len() - whole.ok;
+        Progress {
+            ok: whole.ok,
+            failed,
+            in_flight: arrived - whole.ok - failed - whole.not_sent,
+        }
+    }
+
+    /// The requests that have ended so far.
+    pub fn result(&self) -> LoadResult {
+        let counts = self.counts.lock();
+        let in_window = |(window, tally): &(Window, Tally)| {
+            let overlap = self
+                .span
+                .end
+                .min(window.due.end)
+                .saturating_sub(self.span.start.max(window.due.start));
+            (window.name.clone(), tally.stats(overlap))
+        };
+        LoadResult {
+            stats: counts.whole.stats(self.span.end - self.span.start),
+            not_sent_because: counts.whole.not_sent_because.map(str::to_owned),
+            windows: counts.windows.iter().map(in_window).collect(),
+            timeline: (1..)
+                .zip(&counts.slices)
+                .map(|(n, tally)| tally.moment(n, self.slice))
+                .collect(),
+            ..self.heading.clone()
+        }
+    }
+}

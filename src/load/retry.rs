@@ -1,0 +1,98 @@
+//! Whether and when a client tries again.
+
+use std::time::{Duration, SystemTime};
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use http::HeaderMap;
+use http::header::RETRY_AFTER;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tower::retry::budget::TpsBudget;
+
+/// A client that is told to wait longer than this gives up.
+pub(super) const MAX_WAIT: Duration = Duration::from_secs(30);
+const BUDGET_MEMORY: Duration = Duration::from_secs(10);
+
+/// Client retries, for transient failures only. `Retry-After` is honoured.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Retry {
+    /// Tries for each arrival, the first included. Each has the load's whole timeout.
+    pub attempts: std::num::NonZeroU8,
+    /// The first wait, which then doubles. Without it, retries come at once.
+    #[serde(default, with = "humantime_serde")]
+    #[schemars(with = "Option<String>")]
+    pub backoff: Duration,
+    /// Lengthens each wait by a random share of itself.
+    #[serde(default)]
+    pub jitter: bool,
+    /// Allows retries up to this share of the last 10 s of arrivals.
+    pub budget_percent: Option<u16>,
+}
+
+impl Retry {
+    pub(super) fn waits(&self) -> impl Iterator<Item = Duration> + use<> {
+        let backoff = ExponentialBuilder::new()
+            .with_min_delay(self.backoff.min(MAX_WAIT / 2))
+            .with_max_delay(MAX_WAIT / 2)
+            .with_max_times(usize::from(self.attempts.get()) - 1);
+        if self.jitter {
+            backoff.with_jitter()
+        } else {
+            backoff
+        }
+        .build()
+    }
+
+    pub(super) fn budget(&self) -> Option<TpsBudget> {
+        self.budget_percent
+            .map(|percent| TpsBudget::new(BUDGET_MEMORY, 0, f32::from(percent) / 100.0))
+    }
+}
+
+/// `Retry-After`, which is a number of seconds or a date.
+pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?;
+    let until_date = || {
+        httpdate::parse_http_date(text)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .ok()
+    };
+    text.parse()
+        .map(Duration::from_secs)
+        .ok()
+        .or_else(until_date)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn waits_double_and_end_with_the_attempts() {
+        let waits = |policy| {
+            let retry: Retry = toml::from_str(policy).unwrap();
+            retry
+                .waits()
+                .map(|wait| wait.as_millis())
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(waits("attempts = 4\nbackoff = '1s'"), [1000, 2000, 4000]);
+        assert_eq!(waits("attempts = 3"), [0, 0]);
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        let read = |text: &str| {
+            retry_after(&HeaderMap::from_iter([(
+                RETRY_AFTER,
+                text.parse().unwrap(),
+            )]))
+        };
+        assert_eq!(read("3"), Some(Duration::from_secs(3)));
+        let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
+        assert!(read(&in_an_hour).unwrap() > Duration::from_secs(3000));
+        assert_eq!(read("soon"), None);
+    }
+}

@@ -1,0 +1,63 @@
+//! What a load measured.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LoadResult {
+    pub name: String,
+    /// The method and path. The query is left out, since it may hold a secret.
+    pub request: String,
+    pub timeout_ms: f64,
+    #[serde(flatten)]
+    pub stats: Stats,
+    /// What the driver ran out of, when `not_sent` is above 0.
+    pub not_sent_because: Option<String>,
+    /// The same figures, for the requests that were due within each window.
+    pub windows: BTreeMap<String, Stats>,
+    pub timeline: Vec<Moment>,
+}
+
+/// Latency runs from the moment a request was due, and includes failures at the time they took.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Stats {
+    pub scheduled: u64,
+    pub ok: u64,
+    pub failed: u64,
+    pub not_sent: u64,
+    pub failed_percent: Option<f64>,
+    pub p50_ms: Option<f64>,
+    pub p90_ms: Option<f64>,
+    pub p99_ms: Option<f64>,
+    pub max_ms: Option<f64>,
+    /// Arrivals a second.
+    pub offered_per_s: Option<f64>,
+    /// Successes a second.
+    pub goodput_per_s: Option<f64>,
+    /// Requests sent, retries included.
+    pub attempts: u64,
+    /// Attempts for each arrival.
+    pub amplification: Option<f64>,
+    /// When the last request to fail was due, from the start of the run.
+    pub last_failure_s: Option<f64>,
+    /// Failed requests by cause.
+    pub failures: BTreeMap<String, u64>,
+}
+
+/// The requests that ended in one slice of the run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Moment {
+    /// The end of the slice.
+    pub at_s: f64,
+    pub ok_per_s: f64,
+    pub failed_per_s: f64,
+    pub attempts_per_s: f64,
+    pub p50_ms: Option<f64>,
+    pub p99_ms: Option<f64>,
+}
+
+/// Rounds a figure for a result: more digits would be noise.
+pub fn round(figure: f64) -> f64 {
+    (figure * 1000.0).round() / 1000.0
+}

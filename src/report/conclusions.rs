@@ -1,0 +1,96 @@
+//! Plain sentences, each made only of what the run measured.
+
+use super::VariantResult;
+use super::figures::{list, number, with_unit};
+use crate::load::LoadResult;
+
+/// Below this, the machine was plainly not short of CPU.
+const IDLE_CPU_PERCENT: f64 = 25.0;
+/// A backend counts as steady while its slowest moment is within this of its fastest.
+const STEADY_RATIO: f64 = 1.25;
+
+pub fn draw(variants: &[VariantResult]) -> Vec<String> {
+    let variants: Vec<_> = variants
+        .iter()
+        .filter(|variant| variant.was_fully_loaded())
+        .collect();
+    let (failing, healthy): (Vec<_>, Vec<_>) = variants
+        .iter()
+        .copied()
+        .partition(|variant| failing_loads(variant).next().is_some());
+    let mut sentences: Vec<_> = failing.iter().map(|variant| what_failed(variant)).collect();
+    sentences.extend(backend(&variants).filter(|_| !failing.is_empty()));
+    sentences.extend(what_held(&healthy));
+    sentences
+}
+
+fn failing_loads(variant: &VariantResult) -> impl Iterator<Item = &LoadResult> {
+    variant.loads.iter().filter(|load| load.stats.failed > 0)
+}
+
+fn what_failed(variant: &VariantResult) -> String {
+    let share = |load: &LoadResult| {
+        format!(
+            "{} of {}",
+            with_unit(load.stats.failed_percent, "%"),
+            load.name
+        )
+    };
+    let shares: Vec<_> = failing_loads(variant).map(share).collect();
+    let mut sentence = format!("With `{}`, {} requests failed", variant.name, list(&shares));
+    if let Some(cpu) = variant.cpu_percent {
+        let only = if cpu < IDLE_CPU_PERCENT { "only " } else { "" };
+        sentence += &format!(
+            ", while the subject used {only}{}% of one core",
+            number(cpu)
+        );
+    }
+    sentence += ".";
+    if let Some(capacity) = &variant.capacity {
+        sentence += &format!(
+            " Its {pool} were all waiting, so capacity = {} {pool} / {} ms = {} requests/s predicted, and {} measured.",
+            capacity.threads,
+            number(capacity.latency_ms),
+            number(capacity.predicted_per_s),
+            number(capacity.measured_per_s),
+            pool = capacity.pool,
+        );
+    }
+    sentence
+}
+
+fn backend(variants: &[&VariantResult]) -> Option<String> {
+    let moments = || {
+        variants
+            .iter()
+            .flat_map(|variant| &variant.timeline)
+            .filter_map(|sample| sample.backend_ms)
+    };
+    let (fastest, slowest) = (moments().reduce(f64::min)?, moments().reduce(f64::max)?);
+    let range = format!("{} to {} ms", number(fastest), number(slowest));
+    Some(if slowest <= fastest * STEADY_RATIO {
+        format!("The backend was healthy throughout: its queries took {range}.")
+    } else {
+        format!("The backend's latency was not steady: it ranged from {range}.")
+    })
+}
+
+fn what_held(healthy: &[&VariantResult]) -> Option<String> {
+    let first_load = &healthy.first()?.loads.first()?.name;
+    let names: Vec<_> = healthy
+        .iter()
+        .map(|variant| format!("`{}`", variant.name))
+        .collect();
+    let median = |variant: &&VariantResult| {
+        with_unit(
+            variant.load(first_load).and_then(|load| load.stats.p50_ms),
+            " ms",
+        )
+    };
+    let medians: Vec<_> = healthy.iter().map(median).collect();
+    Some(format!(
+        "With {}, no request failed, and the median of {first_load} was {}.",
+        list(&names),
+        list(&medians)
+    ))
+}

@@ -1,0 +1,15 @@
+//! One result type, and its forms: for the terminal, as JSON and as a page.
+
+mod conclusions;
+mod figures;
+pub mod files;
+mod result;
+mod table;
+pub mod terminal;
+
+pub use self::figures::number;
+pub use self::result::{
+    Capacity, EventResult, ExpectationResult, Machine, MetricSummary, Sample, ScenarioResult,
+    VariantResult,
+};
+pub use self::table::{Row, Table};

@@ -1,0 +1,197 @@
+//! The variants side by side: which rows there are, and what each cell says.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::VariantResult;
+use super::figures::{number, with_unit};
+use crate::load::{LoadResult, Stats};
+
+#[derive(Serialize)]
+pub struct Table {
+    pub columns: Vec<String>,
+    /// Each group's heading, and its rows.
+    pub groups: Vec<(String, Vec<Row>)>,
+}
+
+#[derive(Serialize)]
+pub struct Row {
+    pub label: String,
+    pub cells: Vec<Cell>,
+}
+
+#[derive(Serialize)]
+pub struct Cell {
+    pub text: String,
+    pub alarming: bool,
+}
+
+impl Table {
+    pub fn new(variants: &[VariantResult]) -> Self {
+        let mut groups = Vec::new();
+        for (index, load) in variants
+            .first()
+            .iter()
+            .flat_map(|variant| variant.loads.iter().enumerate())
+        {
+            let loads: Vec<_> = variants
+                .iter()
+                .map(|variant| variant.loads.get(index))
+                .collect();
+            groups.push((load.name.clone(), load_rows(&loads)));
+        }
+        if variants
+            .iter()
+            .any(|variant| variant.cpu_percent.is_some() || !variant.metrics.is_empty())
+        {
+            groups.push(("subject".into(), subject_rows(variants)));
+        }
+        Self {
+            columns: variants
+                .iter()
+                .map(|variant| variant.name.clone())
+                .collect(),
+            groups,
+        }
+    }
+}
+
+impl Row {
+    fn new(label: &str, unit: &str, figures: impl Iterator<Item = Option<f64>>) -> Self {
+        let cells = figures.map(|figure| Cell {
+            text: with_unit(figure, unit),
+            alarming: false,
+        });
+        Self {
+            label: label.into(),
+            cells: cells.collect(),
+        }
+    }
+
+    /// A row in which anything above 0 is bad news.
+    fn of_trouble(label: &str, unit: &str, figures: impl Iterator<Item = Option<f64>>) -> Self {
+        let cell = |figure: Option<f64>| Cell {
+            text: with_unit(figure, unit),
+            alarming: figure > Some(0.0),
+        };
+        Self {
+            label: label.into(),
+            cells: figures.map(cell).collect(),
+        }
+    }
+
+    fn if_alarming(self) -> Option<Self> {
+        self.cells.iter().any(|cell| cell.alarming).then_some(self)
+    }
+}
+
+fn load_rows(loads: &[Option<&LoadResult>]) -> Vec<Row> {
+    let each = |figure: &dyn Fn(&Stats) -> Option<f64>| {
+        loads
+            .iter()
+            .map(|load| figure(&(*load)?.stats))
+            .collect::<Vec<_>>()
+            .into_iter()
+    };
+    let present = || loads.iter().flatten();
+
+    let mut rows = vec![
+        Row::new("offered", "/s", each(&|stats| stats.offered_per_s)),
+        Row::new("served", "/s", each(&|stats| stats.goodput_per_s)),
+        Row::of_trouble("failed", "%", each(&|stats| stats.failed_percent)),
+    ];
+    for cause in present()
+        .flat_map(|load| load.stats.failures.keys())
+        .collect::<BTreeSet<_>>()
+    {
+        let count =
+            |stats: &Stats| Some(stats.failures.get(cause).map_or(0.0, |count| *count as f64));
+        rows.push(Row::new(
+            &format!("  {}", cause.replace('_', " ")),
+            "",
+            each(&count),
+        ));
+    }
+    for window in present()
+        .flat_map(|load| load.windows.keys())
+        .collect::<BTreeSet<_>>()
+    {
+        let failed = loads
+            .iter()
+            .map(|load| (*load)?.windows.get(window)?.failed_percent);
+        rows.push(Row::of_trouble(&format!("failed, {window}"), "%", failed));
+    }
+    rows.extend(
+        Row::of_trouble("not sent", "", each(&|stats| Some(stats.not_sent as f64))).if_alarming(),
+    );
+    if present().any(|load| load.stats.amplification > Some(1.0)) {
+        rows.push(Row::new(
+            "attempts each",
+            "×",
+            each(&|stats| stats.amplification),
+        ));
+    }
+    rows.push(Row::new("median", " ms", each(&|stats| stats.p50_ms)));
+    rows.push(Row::new("p99", " ms", each(&|stats| stats.p99_ms)));
+    rows
+}
+
+fn subject_rows(variants: &[VariantResult]) -> Vec<Row> {
+    let each = |figure: fn(&VariantResult) -> Option<f64>| variants.iter().map(figure);
+    let peak =
+        |variant: &VariantResult, name: &str| variant.metrics.get(name).map(|metric| metric.peak);
+    let peaks = |name| variants.iter().map(move |variant| peak(variant, name));
+
+    let mut rows = vec![
+        Row::new("CPU, of one core", "%", each(|variant| variant.cpu_percent)),
+        Row::new("peak memory", " MB", each(|variant| variant.peak_memory_mb)),
+        Row::new(
+            "peak threads",
+            "",
+            each(|variant| variant.peak_threads.map(|threads| threads as f64)),
+        ),
+    ];
+    if variants.iter().any(|variant| variant.backend_ms.is_some()) {
+        rows.push(Row::new(
+            "backend latency",
+            " ms",
+            each(|variant| variant.backend_ms),
+        ));
+    }
+    let mut blocked = Row::of_trouble("peak workers blocked", "", peaks("workers_blocked"));
+    for (cell, workers) in blocked.cells.iter_mut().zip(peaks("workers")) {
+        cell.text
+            .extend(workers.map(|workers| format!(" of {}", number(workers))));
+    }
+    rows.push(blocked);
+    for (label, name) in [
+        ("peak accept queue", "accept_queue"),
+        ("peak offloads waiting", "offloads_waiting"),
+        ("peak pool queue", "pool_queue"),
+        ("peak pool threads", "pool_threads"),
+    ] {
+        // One or two are only a reading that caught work on its way in.
+        if peaks(name).any(|peak| peak > Some(2.0)) {
+            rows.push(Row::new(label, "", peaks(name)));
+        }
+    }
+    let own = variants
+        .iter()
+        .flat_map(|variant| &variant.metrics)
+        .filter(|(_, metric)| !metric.standard);
+    for name in own.map(|(name, _)| name).collect::<BTreeSet<_>>() {
+        let figure = |variant: &VariantResult| {
+            variant
+                .metrics
+                .get(name)
+                .map(|metric| metric.increase.unwrap_or(metric.peak))
+        };
+        rows.push(Row::new(
+            &name.replace('_', " "),
+            "",
+            variants.iter().map(figure),
+        ));
+    }
+    rows
+}

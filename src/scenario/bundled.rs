@@ -1,0 +1,65 @@
+//! The scenarios that are built into the binary, and finding one by name or path.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
+use include_dir::{Dir, include_dir};
+
+use super::Scenario;
+use super::document::suggestion;
+
+static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
+const FIRST: &str = "incident";
+const MAX_FILE_BYTES: u64 = 256 * 1024;
+
+/// The incident first, then the rest by name.
+pub fn all() -> anyhow::Result<Vec<Scenario>> {
+    let mut names: Vec<_> = names().collect();
+    names.sort_by_key(|name| (*name != FIRST, *name));
+    names.into_iter().map(by_name).collect()
+}
+
+pub fn by_name(name: &str) -> anyhow::Result<Scenario> {
+    let file_name = format!("{}.toml", name.to_lowercase());
+    let Some(text) = FOLDER
+        .get_file(&file_name)
+        .and_then(|file| file.contents_utf8())
+    else {
+        bail!(
+            "there is no scenario `{name}`{} (`starvelab list` shows them all)",
+            suggestion(name, names())
+        );
+    };
+    Scenario::parse(Path::new(&file_name), text)
+}
+
+/// A bundled scenario, or else the user's own file.
+pub fn by_name_or_path(argument: &str) -> anyhow::Result<Scenario> {
+    let path = Path::new(argument);
+    let is_bundled = names().any(|name| name == argument);
+    if is_bundled || !(path.is_file() || argument.contains(['.', '/'])) {
+        return by_name(argument);
+    }
+    let read = || {
+        let mut bytes = Vec::new();
+        File::open(path)?
+            .take(MAX_FILE_BYTES + 1)
+            .read_to_end(&mut bytes)?;
+        ensure!(
+            bytes.len() as u64 <= MAX_FILE_BYTES,
+            "it is larger than {MAX_FILE_BYTES} bytes"
+        );
+        String::from_utf8(bytes).context("it must be saved as UTF-8")
+    };
+    Scenario::parse(
+        path,
+        &read().with_context(|| format!("cannot read {argument}"))?,
+    )
+}
+
+fn names() -> impl Iterator<Item = &'static str> {
+    let paths = FOLDER.files().filter_map(|file| file.path().to_str());
+    paths.filter_map(|path| path.strip_suffix(".toml"))
+}

@@ -1,0 +1,115 @@
+//! A client of the lab's control port, or of the probe in a user's service.
+
+use std::net::SocketAddr;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use bytes::Bytes;
+use starvelab_probe::Diagnosis;
+use tokio::time::{Instant, sleep, timeout};
+use url::Url;
+
+use super::Scrape;
+use crate::load::{Client, RequestTemplate, Target};
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_REPLY_BYTES: usize = 32 * 1024 * 1024;
+
+#[derive(Clone)]
+pub struct ProbeClient {
+    client: Arc<Client>,
+    authorization: Option<String>,
+}
+
+impl ProbeClient {
+    pub fn local(address: SocketAddr) -> Self {
+        Self {
+            client: Arc::new(Client::new(Target::local(address))),
+            authorization: None,
+        }
+    }
+
+    /// `url` may carry a `?token=`, as `serve` prints it.
+    pub async fn connect(url: &Url, allow_remote: bool) -> anyhow::Result<Self> {
+        let target = Target::resolve(url, allow_remote)
+            .await
+            .context("--probe")?;
+        let token = url.query_pairs().find(|(name, _)| name == "token");
+        let authorization = token.map(|(_, token)| format!("Bearer {token}"));
+        let probe = Self {
+            client: Arc::new(Client::new(target)),
+            authorization,
+        };
+        probe
+            .diagnosis()
+            .await
+            .context("--probe must be the address of a probe, or the lab's control address")?;
+        Ok(probe)
+    }
+
+    pub async fn metrics(&self) -> anyhow::Result<Scrape> {
+        Ok(Scrape(String::from_utf8(
+            self.call("GET", "/metrics").await?,
+        )?))
+    }
+
+    pub async fn diagnosis(&self) -> anyhow::Result<Diagnosis> {
+        Ok(serde_json::from_slice(
+            &self.call("GET", "/diagnosis").await?,
+        )?)
+    }
+
+    pub async fn post(&self, path: &str) -> anyhow::Result<()> {
+        self.call("POST", path).await.map(drop)
+    }
+
+    /// Gives the subject a while to get over a load. Only a lab is told to let go.
+    pub async fn settle(&self) -> anyhow::Result<()> {
+        if self
+            .metrics()
+            .await?
+            .0
+            .contains("\nstarvelab_offloads_running ")
+        {
+            self.post("/reset").await?;
+        }
+        let deadline = Instant::now() + TIMEOUT;
+        while !self.diagnosis().await?.findings.is_empty() && Instant::now() < deadline {
+            sleep(Duration::from_millis(100)).await;
+        }
+        Ok(())
+    }
+
+    async fn call(&self, method: &str, path: &str) -> anyhow::Result<Vec<u8>> {
+        let authority = self.client.target.authority.as_str();
+        let authorization = self
+            .authorization
+            .as_deref()
+            .map(|value| ("authorization", value));
+        let headers = [("host", authority)].into_iter().chain(authorization);
+        let request = RequestTemplate::new(method, path, headers, Bytes::new())?;
+
+        let mut body = Vec::new();
+        let keep = |data: &[u8]| {
+            body.extend_from_slice(data);
+            if body.len() > MAX_REPLY_BYTES {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
+        let reply = timeout(TIMEOUT, self.client.send(|| request.build(0), keep)).await;
+        let call = format!("{method} {authority}{path}");
+        let head = reply
+            .with_context(|| format!("{call} timed out"))?
+            .map_err(|failure| anyhow!("{call}: {failure}"))?;
+        ensure!(head.status.is_success(), "{call} answered {}", head.status);
+        ensure!(
+            body.len() <= MAX_REPLY_BYTES,
+            "{call} answered with more than {MAX_REPLY_BYTES} bytes"
+        );
+        Ok(body)
+    }
+}

@@ -1,0 +1,243 @@
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+use crate::support::{Lab, Workspace, eventually, finish, machine, starvelab};
+
+const QUICK: &str = r#"
+[[load]]
+name = "health"
+url = "/healthz"
+rate = 20
+duration = "500ms"
+"#;
+
+#[tokio::test]
+async fn the_demo_starves_the_subject_explains_it_and_writes_the_result() {
+    let _alone = machine().await;
+    let workspace = Workspace::new();
+    // The user's own settings must not reach the subject.
+    let run = finish(
+        workspace
+            .starvelab(["demo"])
+            .env("STARVELAB_BACKEND_CAPACITY", "1"),
+    );
+    let result = workspace.read_json("starvelab-results/incident/result.json");
+
+    // An unoptimised subject may use more CPU than the scenario allows. CI also runs it optimised.
+    for expectation in result["variants"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|v| v["expectations"].as_array().unwrap())
+    {
+        assert!(
+            expectation["held"] == true || expectation["figure"] == "cpu_percent",
+            "{}",
+            run.stdout
+        );
+    }
+    let blocking = &result["variants"][0];
+    assert_eq!(blocking["loads"][0]["scheduled"], 800);
+    assert!(blocking["cpu_percent"].as_f64().unwrap() < 25.0);
+    assert!((15.0..25.0).contains(&blocking["capacity"]["measured_per_s"].as_f64().unwrap()));
+    assert!(
+        run.stdout.contains("capacity = 4 workers") && !run.stdout.contains('\x1b'),
+        "{}",
+        run.stdout
+    );
+}
+
+#[test]
+fn the_exit_code_tells_held_from_failed() {
+    let workspace = Workspace::new();
+    let held = workspace
+        .run_scenario(&format!("expect.health.ok = 10\n{QUICK}"), &[])
+        .exited_with(0);
+    assert_eq!(held.json()["passed"], true);
+
+    let failed = workspace
+        .run_scenario(&format!("expect.health.ok = '> 10'\n{QUICK}"), &[])
+        .exited_with(1);
+    assert_eq!(
+        failed.json()["variants"][0]["expectations"][0]["measured"],
+        10
+    );
+}
+
+#[test]
+fn what_cannot_be_measured_is_an_error_and_never_a_pass() {
+    let (lab, workspace) = (Lab::start(&[]), Workspace::new());
+    let scenario = format!("expect.cpu_percent = '< 1000'\n{QUICK}");
+    let (target, probe) = (lab.subject(""), lab.control(""));
+
+    let blind = workspace
+        .run_scenario(&scenario, &["--target", &target])
+        .exited_with(2);
+    assert!(
+        blind.json()["passed"] == false && blind.stderr.contains("--probe"),
+        "{}",
+        blind.stderr
+    );
+    workspace
+        .run_scenario(&scenario, &["--target", &target, "--probe", &probe])
+        .exited_with(0);
+}
+
+#[test]
+fn a_variant_cannot_set_the_flags_of_a_target() {
+    let lab = Lab::start(&[]);
+    let run = finish(&mut Workspace::new().starvelab([
+        "run",
+        "more-workers",
+        "--target",
+        &lab.subject(""),
+    ]));
+    assert!(
+        run.exited_with(2)
+            .stderr
+            .contains("cannot run with --target")
+    );
+}
+
+#[test]
+fn failures_are_counted_by_cause_and_only_transient_ones_are_retried() {
+    let scenario = r#"
+        server.bulkhead = 1
+        [[load]]
+        name = "missing"
+        url = "/nothing"
+        rate = 2
+        duration = "1s"
+        retry.attempts = 3
+        [[load]]
+        name = "slow"
+        url = "/orders/limited/1?latency=30s"
+        rate = 1
+        duration = "1s"
+        timeout = "2s"
+        [[load]]
+        name = "refused"
+        url = "/orders/limited/1"
+        start = "1s"
+        rate = 1
+        duration = "1s"
+        retry.attempts = 2
+    "#;
+    let result = Workspace::new()
+        .run_scenario(scenario, &[])
+        .exited_with(0)
+        .json();
+    let summary = |load: &Value| format!("{} in {}", load["failures"], load["attempts"]);
+    let loads = result["variants"][0]["loads"].as_array().unwrap();
+    let summaries: Vec<_> = loads.iter().map(summary).collect();
+    assert_eq!(
+        summaries,
+        [
+            r#"{"http_404":2} in 2"#,
+            r#"{"timeout":1} in 1"#,
+            r#"{"http_503":1} in 2"#
+        ]
+    );
+    assert!(
+        loads[1]["p50_ms"].as_f64().unwrap() >= 2000.0,
+        "a timeout counts at the time it took"
+    );
+    assert!(
+        loads[2]["p50_ms"].as_f64().unwrap() >= 1000.0,
+        "Retry-After is honoured"
+    );
+}
+
+#[test]
+fn a_killed_subject_comes_back_on_the_same_port() {
+    let scenario = r#"
+        event = [{ at = "0s", action = "kill" }, { at = "2s", action = "restart" }]
+        window = { down = { from = "1s", to = "1500ms" }, up = { from = "6s" } }
+        expect.health.down.failures.connection_refused = 5
+        expect.health.up.ok = 5
+        load = [{ name = "health", url = "/healthz", rate = 10, duration = "6500ms" }]
+    "#;
+    Workspace::new().run_scenario(scenario, &[]).exited_with(0);
+}
+
+#[tokio::test]
+async fn a_driver_out_of_descriptors_blames_itself() {
+    let _alone = machine().await;
+    let (lab, workspace) = (Lab::start(&[]), Workspace::new());
+    let scenario =
+        "load = [{ name = 'a', url = '/orders/async/1?latency=2s', rate = 200, duration = '1s' }]";
+    let mut limited = Command::new("sh");
+    limited.args([
+        "-c",
+        r#"ulimit -n 64; exec "$@""#,
+        "sh",
+        env!("CARGO_BIN_EXE_starvelab"),
+        "run",
+        "--json",
+    ]);
+    limited
+        .arg(workspace.write("mine.toml", scenario))
+        .args(["--target", &lab.subject("")]);
+
+    let run = finish(limited.current_dir(workspace.path())).exited_with(2);
+    let load = &run.json()["variants"][0]["loads"][0];
+    assert!(
+        load["not_sent"].as_u64().unwrap() > 100 && load["failed"] == 0,
+        "{load}"
+    );
+    assert!(
+        run.stderr.contains("the driver, not the subject")
+            && run.stderr.contains("file descriptors")
+    );
+}
+
+#[tokio::test]
+async fn the_subject_does_not_outlive_a_run_that_is_killed() {
+    let workspace = Workspace::new();
+    workspace.write("mine.toml", &QUICK.replace("500ms", "60s"));
+    let mut run = workspace.starvelab(["run", "mine.toml"]);
+    let mut run = run
+        .env("TMPDIR", workspace.path())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    BufReader::new(run.stderr.take().unwrap()).lines().next();
+
+    // Each process that is not a zombie, with its parent.
+    let alive = || {
+        let table = finish(Command::new("ps").args(["-A", "-o", "pid=,ppid=,stat="])).stdout;
+        let rows = table
+            .lines()
+            .filter(|row| !row.contains('Z'))
+            .map(|row| row.split_whitespace());
+        rows.map(|mut row| [(); 2].map(|()| row.next().unwrap().parse::<u32>().unwrap()))
+            .collect::<Vec<_>>()
+    };
+    let [subject, _] = eventually("it has a child", async || {
+        alive().into_iter().find(|[_, parent]| *parent == run.id())
+    })
+    .await;
+    run.kill().unwrap();
+    run.wait().unwrap();
+    eventually("the child has ended", async || {
+        alive().iter().all(|[pid, _]| *pid != subject).then_some(())
+    })
+    .await;
+}
+
+#[test]
+fn list_has_a_line_for_each_scenario_and_a_wrong_name_gets_a_suggestion() {
+    let listed = finish(starvelab().arg("list")).exited_with(0).stdout;
+    assert!(listed.starts_with("incident "), "{listed}");
+    assert_eq!(
+        listed.lines().count(),
+        std::fs::read_dir("scenarios").unwrap().count()
+    );
+
+    let refusal = finish(starvelab().args(["run", "incidnet"]))
+        .exited_with(2)
+        .stderr;
+    assert!(refusal.contains("did you mean `incident`?"), "{refusal}");
+}
