@@ -3,6 +3,7 @@
 mod burst;
 mod dotnet;
 mod jobs;
+mod k6;
 mod run;
 mod serve;
 mod support;

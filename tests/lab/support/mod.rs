@@ -1,11 +1,14 @@
+mod k6;
 mod lab;
 mod workspace;
 
+use std::path::Path;
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
 use tokio::sync::{Mutex, MutexGuard};
 
+pub use self::k6::K6;
 pub use self::lab::Lab;
 pub use self::workspace::Workspace;
 
@@ -13,6 +16,10 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 pub fn starvelab() -> Command {
     Command::new(env!("CARGO_BIN_EXE_starvelab"))
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
 /// Held by each test that loads the machine, so that no two overlap.
