@@ -1,7 +1,8 @@
 //! The probe's core, without a listener.
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::panic::Location;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use prometheus::{Registry, TextEncoder};
 use tokio::runtime::Handle;
@@ -28,15 +29,21 @@ pub struct Builder {
     runtime: Handle,
     registry: Registry,
     options: watch::Options,
+    /// The file that asked for the probe, whose crate is the service's own.
+    starter: &'static str,
+    pub(crate) remote_diagnosis: bool,
 }
 
 impl Monitor {
     /// Prepares to watch `runtime`.
+    #[track_caller]
     pub fn builder(runtime: Handle) -> Builder {
         Builder {
             runtime,
             registry: Registry::new(),
             options: watch::Options::default(),
+            starter: Location::caller().file(),
+            remote_diagnosis: false,
         }
     }
 
@@ -70,6 +77,10 @@ impl Monitor {
         watch::lock(&self.shared.pools).push(pool.clone());
         pool
     }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        self.shared.ready.get().is_some()
+    }
 }
 
 impl fmt::Debug for Monitor {
@@ -99,18 +110,45 @@ impl Builder {
         self
     }
 
+    /// Counts a dependency from a registry or from git as the service's own code, so that
+    /// findings point into it. Workspace members and path dependencies already count.
+    pub fn own_crate(mut self, package: impl Into<String>) -> Self {
+        self.options.own_crates.push(package.into());
+        self
+    }
+
+    /// Lets [`serve`](Self::serve) show `/diagnosis`, with its stacks, to any client.
+    pub fn allow_remote_diagnosis(mut self, allowed: bool) -> Self {
+        self.remote_diagnosis = allowed;
+        self
+    }
+
+    /// Reads no thread's state or stack, as on systems without `/proc`, so that Linux can test that.
+    #[doc(hidden)]
+    pub fn portable(mut self, enabled: bool) -> Self {
+        self.options.portable = enabled;
+        self
+    }
+
     /// Starts watching.
     pub fn start(self) -> Result<Monitor, Error> {
         let shared = Arc::new(Shared {
             routes: Routes::leak(),
             pools: Mutex::default(),
             latest: Mutex::default(),
+            ready: OnceLock::new(),
         });
         let metrics = Metrics::new(Arc::clone(&shared), &self.runtime);
         self.registry
             .register(Box::new(metrics))
             .map_err(Error::Registry)?;
-        watch::start(self.runtime, self.options, Arc::clone(&shared)).map_err(Error::Thread)?;
+        watch::start(
+            self.runtime,
+            self.options,
+            self.starter,
+            Arc::clone(&shared),
+        )
+        .map_err(Error::Thread)?;
         Ok(Monitor {
             shared,
             registry: self.registry,

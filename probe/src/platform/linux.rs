@@ -1,9 +1,36 @@
 //! Threads and sockets, from `/proc` and the kernel.
 
 use std::fs;
+use std::io::Read;
 
 use super::sys::linux as sys;
-pub(crate) use sys::thread_id;
+use super::{ThreadId, ThreadStatus};
+pub(crate) use sys::{cpu_time, thread_id};
+
+pub(crate) fn threads() -> Vec<ThreadId> {
+    let entries = fs::read_dir("/proc/self/task")
+        .into_iter()
+        .flatten()
+        .flatten();
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .collect()
+}
+
+pub(crate) fn thread_status(thread: ThreadId) -> Option<ThreadStatus> {
+    // The name and the state come first: `12 (name) S ...`. The name may hold brackets itself.
+    let mut start = [0; 48];
+    let length = fs::File::open(format!("/proc/self/task/{thread}/stat"))
+        .ok()?
+        .read(&mut start)
+        .ok()?;
+    let text = String::from_utf8_lossy(&start[..length]);
+    let (name, rest) = text.split_once('(')?.1.rsplit_once(") ")?;
+    Some(ThreadStatus {
+        family: name.replace(|c: char| c.is_ascii_digit(), ""),
+        runnable: rest.starts_with('R'),
+    })
+}
 
 /// The descriptors of the process's listening sockets. Asking each possible descriptor is
 /// several times quicker than listing `/proc/self/fd`, let alone `/proc/net/tcp`.

@@ -1,5 +1,6 @@
 //! What the operating system can tell. Whatever it cannot is `None` or empty, never zero.
 
+mod cgroup;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(not(target_os = "linux"))]
@@ -9,10 +10,13 @@ mod sys;
 
 use std::time::Duration;
 
+pub(crate) use cgroup::{Quota, Throttling};
 #[cfg(target_os = "linux")]
 pub(crate) use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use portable::*;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub(crate) use sys::signal;
 #[cfg(unix)]
 pub(crate) use sys::usage;
 
@@ -25,4 +29,31 @@ pub(crate) struct Usage {
     pub cpu: Duration,
     pub voluntary_switches: u64,
     pub involuntary_switches: u64,
+}
+
+pub(crate) struct ThreadStatus {
+    /// The thread's name without digits, which the threads of one pool share.
+    pub family: String,
+    /// On a CPU or waiting for one, as opposed to asleep.
+    pub runnable: bool,
+}
+
+pub(crate) fn process_cpu_time() -> Duration {
+    usage().map_or_else(
+        || {
+            let seconds = metrics_process::collector::collect().cpu_seconds_total;
+            Duration::from_secs_f64(seconds.unwrap_or_default())
+        },
+        |usage| usage.cpu,
+    )
+}
+
+/// How many other threads of the process are on a CPU or waiting for one.
+pub(crate) fn runnable_threads() -> usize {
+    let me = thread_id();
+    let others = threads().into_iter().filter(|&thread| thread != me);
+    others
+        .filter_map(thread_status)
+        .filter(|status| status.runnable)
+        .count()
 }

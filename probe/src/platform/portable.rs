@@ -2,7 +2,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::ThreadId;
+use std::time::Duration;
+
+use super::{ThreadId, ThreadStatus};
 
 pub(crate) fn thread_id() -> ThreadId {
     static NEXT: AtomicU32 = AtomicU32::new(1);
@@ -10,6 +12,18 @@ pub(crate) fn thread_id() -> ThreadId {
         static ID: ThreadId = NEXT.fetch_add(1, Relaxed);
     }
     ID.with(|id| *id)
+}
+
+pub(crate) fn threads() -> Vec<ThreadId> {
+    Vec::new()
+}
+
+pub(crate) fn thread_status(_thread: ThreadId) -> Option<ThreadStatus> {
+    None
+}
+
+pub(crate) fn cpu_time(_thread: ThreadId) -> Option<Duration> {
+    None
 }
 
 pub(crate) fn listeners() -> Vec<i32> {

@@ -1,24 +1,46 @@
-//! The sampler.
+//! The sampler: some fifty times a second it looks at every worker, from outside the runtime.
+//!
+//! Tokio says how many workers are unparked, but not which threads they are. The kernel says which
+//! threads sleep, and where. `assign` puts the two together, and `rules` judges the result.
+
+mod assign;
+mod canary;
+mod discovery;
+mod estimate;
+mod log;
+mod observer;
+mod sampler;
+mod thread;
+mod workers;
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
 
 use crate::requests::Routes;
-use crate::{Diagnosis, Pool, WorkerSample, WorkerState, platform, slots};
+use crate::stacks::OwnCode;
+use crate::{Diagnosis, Kind, Pool, WorkerSample};
+pub(crate) use assign::{Hold, Sample};
+pub(crate) use canary::Lap;
+pub(crate) use discovery::Census;
 
 #[derive(Debug, Default)]
 pub(crate) struct Options {
     pub sample_busy_threads: bool,
     pub long_lived_routes: Vec<String>,
+    pub own_crates: Vec<String>,
+    pub portable: bool,
 }
 
+/// What the sampler shares with the monitor. Each lock is held only to copy a pointer or a name.
 pub(crate) struct Shared {
     pub routes: &'static Routes,
     pub pools: Mutex<Vec<Pool>>,
     pub latest: Mutex<Arc<Snapshot>>,
+    /// Set once the self-test is over, and sampling has begun.
+    pub ready: OnceLock<()>,
 }
 
 #[derive(Default)]
@@ -26,7 +48,7 @@ pub(crate) struct Snapshot {
     pub diagnosis: Arc<Diagnosis>,
     pub workers: Vec<WorkerSample>,
     pub listeners: Vec<i32>,
-    pub findings_begun: [u64; 6],
+    pub findings_begun: [u64; Kind::ALL.len()],
     pub blocked_time: Duration,
     pub blocking_pool_wait: Duration,
     pub throttled_time: Option<Duration>,
@@ -38,34 +60,61 @@ impl Shared {
     }
 }
 
+pub(crate) fn start(
+    runtime: Handle,
+    options: Options,
+    starter: &str,
+    shared: Arc<Shared>,
+) -> io::Result<()> {
+    let own = OwnCode::new(starter, options.own_crates.clone());
+    let canaries = canary::Canaries::start(runtime.clone())?;
+    let log = log::Log::start()?;
+    let workers = workers::Workers::new(runtime.metrics(), Instant::now());
+    *lock(&shared.latest) = Arc::new(Snapshot {
+        workers: assign::lanes(&workers),
+        listeners: crate::platform::listeners(),
+        ..Snapshot::default()
+    });
+    spawn("probe-sampler", move || {
+        sampler::Sampler::new(shared, options, own, workers, canaries, log).run();
+    })
+}
+
+pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    std::thread::Builder::new()
+        .name(name.into())
+        .spawn(work)
+        .map(drop)
+}
+
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(crate) fn start(runtime: Handle, _options: Options, shared: Arc<Shared>) -> io::Result<()> {
-    let metrics = runtime.metrics();
-    std::thread::Builder::new().spawn(move || {
-        loop {
-            let _ = slots::notes();
-            let workers = (0..metrics.num_workers())
-                .map(|id| WorkerSample {
-                    id,
-                    pool: "tokio".into(),
-                    state: if metrics.worker_park_unpark_count(id) % 2 == 1 {
-                        WorkerState::Parked
-                    } else {
-                        WorkerState::Running
-                    },
-                    route: None,
-                })
-                .collect();
-            *lock(&shared.latest) = Arc::new(Snapshot {
-                workers,
-                listeners: platform::listeners(),
-                ..Snapshot::default()
-            });
-            std::thread::sleep(Duration::from_millis(50));
+/// Spaces out a costly chore so that it takes a bounded share of one core.
+#[derive(Default)]
+pub(crate) struct Pace {
+    last: Option<(Instant, Duration)>,
+}
+
+impl Pace {
+    /// Runs `chore` if `gap` has passed since it last ran, and `ratio` times what it then cost.
+    pub fn run<T>(&mut self, gap: Duration, ratio: u32, chore: impl FnOnce() -> T) -> Option<T> {
+        if self
+            .last
+            .is_some_and(|(at, cost)| at.elapsed() < gap.max(cost * ratio))
+        {
+            return None;
         }
-    })?;
-    Ok(())
+        let cpu_time =
+            || crate::platform::cpu_time(crate::platform::thread_id()).unwrap_or_default();
+        let before = cpu_time();
+        let result = chore();
+        // Reading debug data for the first time is slow, and says nothing about the next run.
+        let cost = cpu_time()
+            .saturating_sub(before)
+            .min(Duration::from_millis(10));
+        self.last = Some((Instant::now(), cost));
+        Some(result)
+    }
 }

@@ -1,0 +1,228 @@
+//! `requests-stuck`: the runtime is healthy, yet a route's requests do not finish.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use super::wording::{advice, count, time};
+use super::{Inputs, Report};
+use crate::requests::{BOUNDS, COHORTS, Outcome, Route, RouteStats, Routes, Totals};
+use crate::watch::Pace;
+use crate::{Finding, Kind};
+
+/// A request is overdue after the greater of this, and this many times its route's usual p99.
+const MIN_PATIENCE: Duration = Duration::from_secs(2);
+const P99_FACTOR: u32 = 10;
+/// Clients may give up before that. Then this many must have done so, with no answer in between.
+const MIN_ABANDONED: u64 = 3;
+/// A route that has never answered has no usual time. While the blocking pool is at work for
+/// each of its requests, it gets this long.
+const FIRST_OFFLOAD: Duration = Duration::from_secs(10);
+
+pub(super) struct Stuck {
+    long_lived: Vec<String>,
+    routes: HashMap<Route, Tracked>,
+    /// Waits that began during another fault count from its end.
+    healthy_since: Instant,
+    offloads: usize,
+    census_pace: Pace,
+}
+
+#[derive(Default)]
+struct Tracked {
+    last: Totals,
+    /// When each cohort stopped taking requests; `None` for the open one and the empty ones.
+    closed: [Option<Instant>; COHORTS],
+    open: usize,
+    /// The durations of good answers given while the runtime was healthy, by bucket.
+    usual: [u64; BOUNDS.len() + 1],
+    /// Since when requests have come and none was answered, and how many were abandoned before.
+    unanswered: Option<(Instant, u64)>,
+    active: Option<Instant>,
+}
+
+impl Stuck {
+    pub fn new(long_lived: Vec<String>) -> Self {
+        Self {
+            long_lived,
+            routes: HashMap::new(),
+            healthy_since: Instant::now(),
+            offloads: 0,
+            census_pace: Pace::default(),
+        }
+    }
+
+    pub fn judge(&mut self, inputs: &mut Inputs, routes: &Routes, healthy: bool) -> Vec<Report> {
+        let now = inputs.sample.at;
+        if !healthy {
+            self.healthy_since = now;
+        }
+        let mut reports = Vec::new();
+        for stats in routes
+            .iter()
+            .filter(|stats| !self.long_lived.contains(&stats.template))
+        {
+            let tracked = self.routes.entry(stats.route).or_default();
+            tracked.update(stats, healthy, now);
+            let Some(overdue) = tracked.overdue(self.healthy_since, now) else {
+                continue;
+            };
+            // A request that is on a thread, as in `block_in_place`, is being worked on.
+            let mut at_work = inputs
+                .notes
+                .iter()
+                .filter(|note| note.route == Some(stats.route))
+                .count();
+            if !overdue.has_answered && now - overdue.since < FIRST_OFFLOAD {
+                self.census_pace.run(Duration::from_millis(500), 100, || {
+                    (inputs.census)(&mut |census| self.offloads = census.at_work());
+                });
+                at_work = at_work.max(self.offloads);
+            }
+            if overdue.requests.max(1) > at_work {
+                reports.push(overdue.report(&stats.template, now));
+            }
+        }
+        reports
+    }
+}
+
+impl Tracked {
+    fn update(&mut self, stats: &RouteStats, healthy: bool, now: Instant) {
+        let totals = stats.totals();
+        let last = std::mem::replace(&mut self.last, totals.clone());
+        if healthy {
+            let ok = Outcome::Ok as usize;
+            for (bucket, usual) in self.usual.iter_mut().enumerate() {
+                *usual += totals.finished[ok][bucket] - last.finished[ok][bucket];
+            }
+        }
+
+        let ended = |outcome| totals.count(outcome) > last.count(outcome);
+        if totals.in_flight.iter().any(|&count| count > 0) || ended(Outcome::Cancelled) {
+            self.active = Some(now);
+            self.unanswered
+                .get_or_insert((now, last.count(Outcome::Cancelled)));
+        }
+        let quiet = self.active.is_none_or(|at| now - at > MIN_PATIENCE / 4);
+        if quiet
+            || [Outcome::Ok, Outcome::ClientError, Outcome::ServerError]
+                .into_iter()
+                .any(ended)
+        {
+            self.unanswered = None;
+        }
+
+        if totals.in_flight[self.open] > 0
+            && let Some(empty) = totals.in_flight.iter().position(|&count| count == 0)
+        {
+            stats.open_cohort(empty);
+            self.closed[self.open] = Some(now);
+            (self.open, self.closed[empty]) = (empty, None);
+        } else {
+            // A request that read the cohort just before it closed may join it late.
+            let empty = self
+                .closed
+                .iter_mut()
+                .zip(totals.in_flight)
+                .filter(|(_, count)| *count == 0);
+            empty.for_each(|(closed, _)| *closed = closed.map(|_| now));
+        }
+    }
+
+    /// The lower edge of the bucket that holds it.
+    fn p99(&self) -> Option<Duration> {
+        let total: u64 = self.usual.iter().sum();
+        let mut slower = 0;
+        let bucket = self.usual.iter().rposition(|count| {
+            slower += count;
+            slower * 100 > total
+        })?;
+        Some(
+            bucket
+                .checked_sub(1)
+                .map_or(Duration::ZERO, |below| BOUNDS[below]),
+        )
+    }
+
+    fn overdue(&self, healthy_since: Instant, now: Instant) -> Option<Overdue> {
+        let patience = MIN_PATIENCE.max(self.p99().unwrap_or_default() * P99_FACTOR);
+        let too_old = |since: Instant| now - since.max(healthy_since) >= patience;
+        let cohorts = self
+            .closed
+            .iter()
+            .zip(self.last.in_flight)
+            .filter_map(|(closed, count)| Some(((*closed)?, count)));
+        let old: Vec<_> = cohorts
+            .filter(|&(closed, count)| count > 0 && too_old(closed))
+            .collect();
+        let abandoned = self
+            .unanswered
+            .map(|(since, before)| (since, self.last.count(Outcome::Cancelled) - before));
+        let abandoned =
+            abandoned.filter(|&(since, count)| too_old(since) && count >= MIN_ABANDONED);
+        Some(Overdue {
+            since: old
+                .iter()
+                .map(|(closed, _)| *closed)
+                .chain(abandoned.map(|(since, _)| since))
+                .min()?,
+            requests: old.iter().map(|(_, count)| *count as usize).sum(),
+            waited: old
+                .iter()
+                .map(|(closed, count)| (now - *closed) * *count)
+                .sum(),
+            abandoned: abandoned.map(|(_, count)| count),
+            in_flight: self.last.in_flight.iter().sum(),
+            patience,
+            has_answered: self.p99().is_some(),
+        })
+    }
+}
+
+struct Overdue {
+    since: Instant,
+    requests: usize,
+    waited: Duration,
+    abandoned: Option<u64>,
+    in_flight: u32,
+    patience: Duration,
+    has_answered: bool,
+}
+
+impl Overdue {
+    fn report(&self, route: &str, now: Instant) -> Report {
+        let mut evidence = Vec::new();
+        if self.requests > 0 {
+            evidence.push(format!(
+                "Of {} in flight, at least {} began over {} ago.",
+                count(self.in_flight as usize, "request"),
+                self.requests,
+                time(self.patience),
+            ));
+        }
+        evidence.extend(self.abandoned.map(|clients| {
+            format!("{clients} clients have given up since the route last answered.")
+        }));
+        evidence.push(match self.has_answered {
+            true => "That is several times the route's usual p99.".to_owned(),
+            false => "The route has no good answer to compare with. If it is meant to wait, mark it with long_lived_route.".into(),
+        });
+        evidence.push("No worker is blocked or busy, and the blocking pool has room.".into());
+        Report {
+            key: route.to_owned(),
+            since: self.since,
+            stack: None,
+            finding: Finding {
+                kind: Kind::RequestsStuck,
+                route: Some(route.to_owned()),
+                headline: format!(
+                    "requests to {route} do not finish, although the runtime is healthy"
+                ),
+                evidence,
+                advice: advice(Kind::RequestsStuck, None).into(),
+                time_lost_ms: self.waited.max(now - self.since).as_millis() as u64,
+                ..Finding::default()
+            },
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Stacks on x86-64 Linux.
+//!
+//! A signal would make the service's `nanosleep`, `poll` and timed reads fail with `EINTR`. So a
+//! sleeping thread is never signalled: the kernel says where it stopped, and its stack is read
+//! from there through `/proc/self/mem`, where a bad address is an error and not a crash.
+
+mod memory;
+mod modules;
+mod sleep;
+mod unwind;
+mod wait;
+
+use std::collections::HashMap;
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use super::{Asleep, OwnCode, Stack};
+use crate::platform::{self, ThreadId, signal};
+use memory::Memory;
+use modules::Modules;
+pub(crate) use sleep::{Sleep, SleepFile};
+
+/// Distinct stacks kept resolved, at some 20 kB each.
+const MAX_STACKS: usize = 256;
+
+const NO_ACCESS: &str = "Findings have no stack or source line: this process may not read \
+    /proc/self/task/*/syscall and /proc/self/mem. That follows a setuid call or file capabilities; \
+    start it as its final user, or call prctl(PR_SET_DUMPABLE, 1). Some sandboxes lack those files.";
+const STRIPPED: &str = "Findings have no stack or source line, as the program is stripped. Remove \
+    `strip`, and set `debug = \"line-tables-only\"` under [profile.release] in Cargo.toml.";
+const NO_LINES: &str = "Findings may name functions but no source line, as line tables are missing. \
+    Set `debug = \"line-tables-only\"` under [profile.release] in Cargo.toml, for dependencies too.";
+
+pub(crate) struct Reader {
+    memory: Memory,
+    modules: Modules,
+    own: OwnCode,
+    current_thread: bool,
+    tokio_has_lines: bool,
+    resolved: HashMap<Vec<u64>, Arc<Stack>>,
+}
+
+impl Reader {
+    /// Tests itself on a thread of its own, and adds what is missing to `limits`.
+    pub fn start(mut own: OwnCode, current_thread: bool, limits: &mut Vec<String>) -> Option<Self> {
+        let mut lacks = |limit: &str| {
+            limits.push(limit.into());
+            None
+        };
+        let Ok(memory) = Memory::open() else {
+            return lacks(NO_ACCESS);
+        };
+        let mut modules = Modules::load();
+        let mut function_at =
+            |address: *const ()| modules.frames_at(address as u64).pop().unwrap_or_default();
+        let in_tokio = function_at(tokio::runtime::Handle::try_current as _);
+        let in_probe = function_at(Self::passes_self_test as _);
+        if !in_tokio.is_in("runtime") {
+            return lacks(STRIPPED);
+        }
+        own.orient(in_tokio.file.as_deref(), in_probe.file.as_deref());
+        let mut reader = Self {
+            memory,
+            modules,
+            own,
+            current_thread,
+            tokio_has_lines: in_tokio.file.is_some(),
+            resolved: HashMap::new(),
+        };
+        if !reader.passes_self_test() {
+            return lacks(NO_ACCESS);
+        }
+        if !reader.tokio_has_lines {
+            lacks(NO_LINES);
+        }
+        Some(reader)
+    }
+
+    fn passes_self_test(&mut self) -> bool {
+        let (tell, told) = mpsc::channel();
+        let (_release, released) = mpsc::channel::<()>();
+        let _subject = thread::Builder::new()
+            .name("probe-self-test".into())
+            .spawn(move || {
+                let _ = tell.send(platform::thread_id());
+                let _ = released.recv();
+            });
+        let Some(file) = told.recv().ok().and_then(SleepFile::open) else {
+            return false;
+        };
+        (0..500).any(|_| {
+            thread::sleep(Duration::from_millis(2));
+            file.read()
+                .and_then(|sleep| self.asleep(&file, sleep))
+                .is_some()
+        })
+    }
+
+    /// Without them `block_in_place` looks like any other blocking.
+    pub fn sees_inlined_frames(&self) -> bool {
+        self.tokio_has_lines
+    }
+
+    /// The stack of a thread found in `sleep`, unless it has moved on meanwhile.
+    pub fn asleep(&mut self, file: &SleepFile, sleep: Sleep) -> Option<Asleep> {
+        let cpu_before = platform::cpu_time(file.thread);
+        if file.read() != Some(sleep) {
+            return None;
+        }
+        let addresses = unwind::walk(
+            &mut self.modules,
+            &self.memory,
+            [sleep.pc, sleep.sp, unwind::UNKNOWN],
+            &mut self.memory.words(),
+        );
+        if platform::cpu_time(file.thread) != cpu_before || file.read() != Some(sleep) {
+            return None;
+        }
+        let stack = self.resolve(addresses);
+        let (wait, call) = wait::of(sleep, &stack.frames);
+        Some(Asleep { stack, wait, call })
+    }
+
+    /// The stack of a thread that is computing, by a signal.
+    pub fn running(&mut self, thread: ThreadId) -> Option<Arc<Stack>> {
+        let signal::Capture { registers, stack } = signal::capture(thread)?;
+        let mut words = |address: u64| {
+            stack
+                .get(address.checked_sub(registers[1])? as usize / 8)
+                .copied()
+        };
+        let addresses = unwind::walk(&mut self.modules, &self.memory, registers, &mut words);
+        Some(self.resolve(addresses))
+    }
+
+    fn resolve(&mut self, addresses: Vec<u64>) -> Arc<Stack> {
+        if let Some(stack) = self.resolved.get(&addresses) {
+            return Arc::clone(stack);
+        }
+        let mut frames: Vec<_> = addresses
+            .iter()
+            .flat_map(|&address| self.modules.frames_at(address))
+            .collect();
+        for frame in &mut frames {
+            frame.own = frame
+                .file
+                .as_ref()
+                .is_some_and(|file| self.own.contains(file));
+        }
+        let stack = Arc::new(Stack::new(frames, self.current_thread));
+        if self.resolved.len() >= MAX_STACKS {
+            self.resolved.clear();
+        }
+        self.resolved.insert(addresses, Arc::clone(&stack));
+        stack
+    }
+}

@@ -1,0 +1,79 @@
+//! Where a thread sleeps, from `/proc/self/task/TID/syscall`.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
+use crate::platform::ThreadId;
+
+/// Kept open for a worker, so that a service that runs out of descriptors is still watched.
+pub(crate) struct SleepFile {
+    pub(super) thread: ThreadId,
+    file: File,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Sleep {
+    /// The system call's number, or -1 in a page fault.
+    pub(super) call: i64,
+    pub(super) first_argument: u64,
+    pub(super) sp: u64,
+    pub(super) pc: u64,
+}
+
+impl SleepFile {
+    pub fn open(thread: ThreadId) -> Option<Self> {
+        let file = File::open(format!("/proc/self/task/{thread}/syscall")).ok()?;
+        Some(Self { thread, file })
+    }
+
+    /// `None` while the thread is on a CPU, or merely waiting for one.
+    pub fn read(&self) -> Option<Sleep> {
+        let mut line = [0; 256];
+        let length = self.file.read_at(&mut line, 0).ok()?;
+        Sleep::parse(str::from_utf8(&line[..length]).ok()?)
+    }
+}
+
+impl Sleep {
+    fn parse(line: &str) -> Option<Self> {
+        let hex = |word: &str| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok();
+        let mut words = line.split_ascii_whitespace();
+        Some(Self {
+            call: words.next()?.parse().ok()?,
+            pc: hex(words.next_back()?)?,
+            sp: hex(words.next_back()?)?,
+            first_argument: words.next().map_or(Some(0), hex)?,
+        })
+    }
+
+    pub fn polls_io(self) -> bool {
+        matches!(
+            self.call,
+            libc::SYS_epoll_wait | libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_each_form_that_the_kernel_writes() {
+        let sleep = |call, first_argument| {
+            Some(Sleep {
+                call,
+                first_argument,
+                sp: 0x7f0,
+                pc: 0x55a,
+            })
+        };
+        assert_eq!(
+            Sleep::parse("202 0x10 0x1 0x0 0x0 0x0 0x0 0x7f0 0x55a\n"),
+            sleep(202, 16)
+        );
+        assert_eq!(Sleep::parse("-1 0x7f0 0x55a\n"), sleep(-1, 0));
+        assert_eq!(Sleep::parse("running\n"), None);
+        assert_eq!(Sleep::parse(""), None);
+    }
+}

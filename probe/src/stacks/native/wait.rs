@@ -1,0 +1,121 @@
+//! Names what a thread sleeps on, from its system call and the frames above it.
+
+use std::fs;
+
+use super::Sleep;
+use crate::{Frame, Wait};
+
+/// Words in a library frame's file or name. Channels and executors are built from condition
+/// variables and locks, so they are looked for first.
+const FUTEX_USERS: [(Wait, &[&str]); 5] = [
+    (
+        Wait::Channel,
+        &[
+            "mpsc",
+            "mpmc",
+            "crossbeam-channel",
+            "crossbeam_channel",
+            "flume",
+            "blocking_recv",
+        ],
+    ),
+    (
+        Wait::Lock,
+        &["blocking_lock", "blocking_read", "blocking_write"],
+    ),
+    (Wait::BlockOn, &["block_on", "local_pool", "pollster"]),
+    (Wait::Thread, &["condvar", "barrier", "join"]),
+    (
+        Wait::Lock,
+        &[
+            "mutex",
+            "raw_mutex",
+            "rwlock",
+            "raw_rwlock",
+            "once",
+            "dashmap",
+            "reentrant_lock",
+        ],
+    ),
+];
+
+/// The kind of wait, and the system call in words.
+pub(super) fn of(sleep: Sleep, frames: &[Frame]) -> (Wait, String) {
+    let mentions = |words: &[&str]| {
+        let library = frames.iter().take_while(|frame| !frame.own);
+        library.take(24).any(|frame| {
+            let file = frame.file.as_deref().unwrap_or_default();
+            let file = file
+                .rsplit_once("/registry/")
+                .map_or(file, |(_, rest)| rest);
+            let name = frame
+                .function
+                .split('<')
+                .find(|part| !part.is_empty())
+                .unwrap_or_default();
+            words
+                .iter()
+                .any(|word| has_word(file, word) || has_word(name, word))
+        })
+    };
+    let on_descriptor = |call: &str| {
+        let target = fs::read_link(format!("/proc/self/fd/{}", sleep.first_argument));
+        let target = target.unwrap_or_default().to_string_lossy().into_owned();
+        let wait = match target.split([':', '/']).collect::<Vec<_>>()[..] {
+            ["socket", ..] => Wait::Socket,
+            ["pipe", ..] | ["", "dev", "pts" | "tty", ..] => Wait::Pipe,
+            _ => Wait::File,
+        };
+        (wait, format!("{call} on {target}"))
+    };
+
+    let (wait, call) = match sleep.call {
+        libc::SYS_nanosleep | libc::SYS_clock_nanosleep => (Wait::Sleep, "nanosleep".into()),
+        libc::SYS_futex => {
+            let user = FUTEX_USERS.iter().find(|(_, words)| mentions(words));
+            let own = frames.iter().find(|frame| frame.own);
+            let unnamed = match mentions(&["park", "park_timeout"]) {
+                // A `block_on` is short enough that services write their own.
+                true if own.is_some_and(|own| has_word(&own.function, "block_on")) => Wait::BlockOn,
+                true => Wait::Thread,
+                false => Wait::Lock,
+            };
+            (user.map_or(unnamed, |(wait, _)| *wait), "futex".into())
+        }
+        libc::SYS_read | libc::SYS_readv | libc::SYS_pread64 => on_descriptor("read"),
+        libc::SYS_write | libc::SYS_writev | libc::SYS_pwrite64 => on_descriptor("write"),
+        libc::SYS_recvfrom | libc::SYS_recvmsg => on_descriptor("recv"),
+        libc::SYS_sendto | libc::SYS_sendmsg => on_descriptor("send"),
+        libc::SYS_connect => on_descriptor("connect"),
+        libc::SYS_accept | libc::SYS_accept4 => on_descriptor("accept"),
+        libc::SYS_fsync | libc::SYS_fdatasync => on_descriptor("fsync"),
+        libc::SYS_flock | libc::SYS_fcntl => on_descriptor("a file lock"),
+        libc::SYS_open | libc::SYS_openat => (Wait::File, "open".into()),
+        libc::SYS_stat | libc::SYS_statx | libc::SYS_newfstatat | libc::SYS_getdents64 => {
+            (Wait::File, "a look-up in the file system".into())
+        }
+        libc::SYS_wait4 | libc::SYS_waitid => (Wait::Process, "wait".into()),
+        libc::SYS_poll | libc::SYS_ppoll | libc::SYS_select | libc::SYS_pselect6 => {
+            (Wait::Socket, "poll".into())
+        }
+        _ if sleep.polls_io() && mentions(&["block_on"]) => (Wait::BlockOn, "epoll_wait".into()),
+        _ if sleep.polls_io() => (Wait::Socket, "epoll_wait".into()),
+        -1 => (Wait::Other, "a page fault".into()),
+        number => (Wait::Other, format!("system call {number}")),
+    };
+    match wait {
+        Wait::Socket if mentions(&["getaddrinfo", "lookup_host", "to_socket_addrs"]) => {
+            (Wait::Dns, call)
+        }
+        Wait::Socket | Wait::Pipe if mentions(&["process"]) => (Wait::Process, call),
+        _ => (wait, call),
+    }
+}
+
+/// Whether `word` stands in `text` on its own, and not as part of a longer identifier.
+fn has_word(text: &str, word: &str) -> bool {
+    let identifier = |c: char| c.is_alphanumeric() || c == '_';
+    text.match_indices(word).any(|(start, _)| {
+        !text[..start].ends_with(identifier) && !text[start + word.len()..].starts_with(identifier)
+    })
+}

@@ -1,0 +1,207 @@
+//! Finds the threads that may be holding a worker, where the kernel shows thread states.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use super::canary::Canaries;
+use super::thread::{Activity, Budget, Seen, Watched};
+use super::workers::Workers;
+use super::{Census, Pace};
+use crate::platform::ThreadId;
+use crate::slots::{self, Note};
+use crate::stacks::{Reader, Role};
+
+const STACKS_PER_SAMPLE: usize = 16;
+/// A worker silent for this long, with no sleeping thread to explain it, calls for a census.
+const UNEXPLAINED: Duration = Duration::from_millis(50);
+
+pub(super) struct Observer {
+    pub reader: Option<Reader>,
+    /// The threads that are, or may be, Tokio's workers.
+    workers: BTreeMap<ThreadId, Watched>,
+    pool_threads: BTreeMap<ThreadId, Watched>,
+    census: Census,
+    census_pace: Pace,
+}
+
+impl Observer {
+    pub fn new(reader: Option<Reader>) -> Self {
+        Self {
+            reader,
+            workers: BTreeMap::new(),
+            pool_threads: BTreeMap::new(),
+            census: Census::default(),
+            census_pace: Pace::default(),
+        }
+    }
+
+    /// Whether a stack alone proves that its thread holds a worker.
+    pub fn is_exact(&self) -> bool {
+        self.reader
+            .as_ref()
+            .is_some_and(Reader::sees_inlined_frames)
+    }
+
+    /// Whether a parked worker waits for I/O and timers; unknown without stacks.
+    pub fn io_is_driven(&self) -> Option<bool> {
+        self.reader.as_ref()?;
+        Some(self.workers.values().any(Watched::polls_io))
+    }
+
+    pub fn take_census(&mut self, canaries: &Canaries) -> &Census {
+        self.census
+            .update(canaries.thread_family(), self.reader.as_mut());
+        &self.census
+    }
+
+    pub fn look(
+        &mut self,
+        workers: &Workers,
+        notes: &[Note],
+        canaries: &Canaries,
+        now: Instant,
+    ) -> Vec<Seen> {
+        let mut seen = self.look_at_workers(workers, notes, now);
+        let asleep = seen
+            .iter()
+            .filter(|seen| matches!(seen.activity, Activity::Asleep { .. }))
+            .count();
+        let explained = if self.is_exact() { asleep } else { 0 };
+        self.find_workers(
+            workers.all.len(),
+            workers.silent_for(UNEXPLAINED) > explained,
+            canaries,
+        );
+        seen.extend(self.look_at_pools(notes, now));
+        seen
+    }
+
+    fn look_at_workers(&mut self, workers: &Workers, notes: &[Note], now: Instant) -> Vec<Seen> {
+        let worth_a_look = match self.is_exact() {
+            true => workers.unparked(),
+            false => workers.silent_for(Duration::ZERO),
+        };
+        if worth_a_look == 0 {
+            self.workers.values_mut().for_each(Watched::rest);
+            return Vec::new();
+        }
+        let with_stacks = self.reader.is_some();
+        let mut budget = Budget {
+            reader: self.reader.as_mut(),
+            stacks: self.workers.len().max(STACKS_PER_SAMPLE),
+        };
+        let mut seen = Vec::new();
+        for (&thread, watched) in &mut self.workers {
+            let note = notes.iter().find(|note| note.thread == thread);
+            let note = note.copied().unwrap_or(Note {
+                thread,
+                ..Note::default()
+            });
+            let in_task = |seen: &Seen| match &seen.activity {
+                Activity::Asleep {
+                    detail: Some(asleep),
+                    ..
+                } => asleep.stack.role == Role::Polling,
+                Activity::Asleep { detail: None, .. } => !with_stacks,
+                Activity::Running { .. } => true,
+            };
+            seen.extend(
+                watched
+                    .look(note, now, &mut budget)
+                    .filter(in_task)
+                    .filter(is_current),
+            );
+        }
+        seen
+    }
+
+    fn look_at_pools(&mut self, notes: &[Note], now: Instant) -> Vec<Seen> {
+        let with_stacks = self.reader.is_some();
+        let mut budget = Budget {
+            reader: self.reader.as_mut(),
+            stacks: STACKS_PER_SAMPLE,
+        };
+        let mut before = std::mem::take(&mut self.pool_threads);
+        let mut seen = Vec::new();
+        for &note in notes.iter().filter(|note| note.pool != 0 && note.working) {
+            let mut watched = before
+                .remove(&note.thread)
+                .unwrap_or_else(|| Watched::new(note.thread, None, with_stacks));
+            seen.extend(watched.look(note, now, &mut budget).filter(is_current));
+            self.pool_threads.insert(note.thread, watched);
+        }
+        seen
+    }
+
+    /// Keeps the list of workers up to date, as `block_in_place` moves them between threads.
+    fn find_workers(&mut self, expected: usize, urgent: bool, canaries: &Canaries) {
+        let with_stacks = self.reader.is_some();
+        if let Some(sole) = canaries.sole_worker() {
+            self.workers.retain(|&thread, _| thread == sole);
+            self.workers
+                .entry(sole)
+                .or_insert_with(|| Watched::new(sole, None, with_stacks));
+            return;
+        }
+        let is_worker = |role| matches!(role, Some(Role::Scheduling | Role::Polling));
+        self.workers
+            .retain(|_, watched| watched.role.is_none() || is_worker(watched.role));
+        let known = |workers: &BTreeMap<_, Watched>| {
+            workers
+                .values()
+                .filter(|watched| watched.role.is_some())
+                .count()
+        };
+        let (gap, ratio) = match (urgent, with_stacks && known(&self.workers) < expected) {
+            (true, _) => (Duration::from_millis(60), 20),
+            (false, true) => (Duration::from_millis(100), 200),
+            (false, false) => (Duration::from_secs(5), 2000),
+        };
+        let census = || {
+            self.census
+                .update(canaries.thread_family(), self.reader.as_mut())
+        };
+        if self.census_pace.run(gap, ratio, census).is_none() {
+            return;
+        }
+
+        let threads = &self.census.threads;
+        self.workers
+            .retain(|thread, watched| threads.contains_key(thread) && watched.is_alive());
+        for (&thread, counted) in threads
+            .iter()
+            .filter(|(_, counted)| counted.role().is_some())
+        {
+            if is_worker(counted.role()) {
+                let watched = self
+                    .workers
+                    .entry(thread)
+                    .or_insert_with(|| Watched::new(thread, None, true));
+                watched.role = counted.role();
+            } else {
+                self.workers.remove(&thread);
+            }
+        }
+        // A running thread shows no stack, so it may be one of the workers still missing.
+        if known(&self.workers) >= expected {
+            self.workers.retain(|_, watched| watched.role.is_some());
+            return;
+        }
+        for (&thread, _) in threads
+            .iter()
+            .filter(|(_, counted)| counted.runnable || !with_stacks)
+        {
+            self.workers
+                .entry(thread)
+                .or_insert_with(|| Watched::new(thread, None, with_stacks));
+        }
+    }
+}
+
+/// Whether the thread is still where its note says, so that route and stack belong together.
+fn is_current(seen: &Seen) -> bool {
+    let running = matches!(seen.activity, Activity::Running { .. });
+    running
+        || slots::note(seen.note.slot)
+            .is_none_or(|note| note.thread != seen.note.thread || note == seen.note)
+}

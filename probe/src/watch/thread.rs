@@ -1,0 +1,167 @@
+//! Follows one thread from sample to sample.
+
+use std::time::{Duration, Instant};
+
+use crate::platform::{self, ThreadId};
+use crate::slots::Note;
+use crate::stacks::{Asleep, Reader, Role, Sleep, SleepFile};
+
+/// A thread that may be holding a worker, in one sample.
+#[derive(Clone, Debug)]
+pub(super) struct Seen {
+    pub note: Note,
+    /// For how long it has been found like this, in the same poll as far as the layer knows.
+    pub lasted: Duration,
+    pub activity: Activity,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Activity {
+    /// On a CPU or waiting for one, having used `cpu` while it lasted.
+    Running { cpu: Duration },
+    Asleep {
+        /// For how long it has not run at all.
+        unbroken: Duration,
+        /// `None` where stacks cannot be read, and until this one's turn has come.
+        detail: Option<Asleep>,
+    },
+}
+
+/// The stack reader, and how many more stacks this sample may spend time on.
+pub(super) struct Budget<'a> {
+    pub reader: Option<&'a mut Reader>,
+    pub stacks: usize,
+}
+
+pub(super) struct Watched {
+    thread: ThreadId,
+    file: Option<SleepFile>,
+    /// The role in its latest stack.
+    pub role: Option<Role>,
+    /// The places where it has been found parked, which need no second unwinding.
+    parks: Vec<Sleep>,
+    last: Option<Look>,
+}
+
+struct Look {
+    cpu: Duration,
+    turns: u64,
+    state: State,
+    began: (Instant, Duration),
+    last_ran: Instant,
+}
+
+enum State {
+    Running,
+    Parked { polls_io: bool },
+    Asleep(Option<Asleep>),
+}
+
+impl Watched {
+    pub fn new(thread: ThreadId, role: Option<Role>, with_stacks: bool) -> Self {
+        Self {
+            thread,
+            file: with_stacks.then(|| SleepFile::open(thread)).flatten(),
+            role,
+            parks: Vec::new(),
+            last: None,
+        }
+    }
+
+    pub fn is_alive(&self) -> bool {
+        platform::cpu_time(self.thread).is_some()
+    }
+
+    pub fn polls_io(&self) -> bool {
+        matches!(
+            self.last,
+            Some(Look {
+                state: State::Parked { polls_io: true },
+                ..
+            })
+        )
+    }
+
+    /// Ends the current stretch, when the thread is known to have been idle.
+    pub fn rest(&mut self) {
+        self.last
+            .take_if(|last| !matches!(last.state, State::Parked { .. }));
+    }
+
+    /// `None` if the thread is parked, or gone.
+    pub fn look(&mut self, note: Note, now: Instant, budget: &mut Budget) -> Option<Seen> {
+        let cpu = platform::cpu_time(self.thread)?;
+        let last = self.last.take();
+        let still = last.as_ref().filter(|last| last.cpu == cpu);
+        let state = match still.map(|last| &last.state) {
+            Some(&State::Parked { polls_io }) => State::Parked { polls_io },
+            Some(State::Asleep(known)) => self.state(known.as_ref(), budget)?,
+            _ => self.state(None, budget)?,
+        };
+        let same_stretch = |last: &&Look| {
+            last.turns == note.turns
+                && std::mem::discriminant(&last.state) == std::mem::discriminant(&state)
+        };
+        let began = last
+            .as_ref()
+            .filter(same_stretch)
+            .map_or((now, cpu), |last| last.began);
+        let last_ran = still.filter(same_stretch).map_or(now, |last| last.last_ran);
+        let activity = match &state {
+            State::Parked { .. } => None,
+            State::Running => Some(Activity::Running {
+                cpu: cpu.saturating_sub(began.1),
+            }),
+            State::Asleep(detail) => Some(Activity::Asleep {
+                unbroken: now - last_ran,
+                detail: detail.clone(),
+            }),
+        };
+        self.last = Some(Look {
+            cpu,
+            turns: note.turns,
+            state,
+            began,
+            last_ran,
+        });
+        Some(Seen {
+            note,
+            lasted: now - began.0,
+            activity: activity?,
+        })
+    }
+
+    fn state(&mut self, known: Option<&Asleep>, budget: &mut Budget) -> Option<State> {
+        let (Some(file), Some(reader)) = (&self.file, &mut budget.reader) else {
+            let runnable = platform::thread_status(self.thread)?.runnable;
+            return Some(if runnable {
+                State::Running
+            } else {
+                State::Asleep(None)
+            });
+        };
+        let Some(sleep) = file.read() else {
+            return Some(State::Running);
+        };
+        let parked = State::Parked {
+            polls_io: sleep.polls_io(),
+        };
+        if self.parks.contains(&sleep) {
+            return Some(parked);
+        }
+        if known.is_some() || budget.stacks == 0 {
+            return Some(State::Asleep(known.cloned()));
+        }
+        budget.stacks -= 1;
+        let Some(asleep) = reader.asleep(file, sleep) else {
+            return Some(State::Running);
+        };
+        self.role = Some(asleep.stack.role);
+        if asleep.stack.role != Role::Scheduling {
+            return Some(State::Asleep(Some(asleep)));
+        }
+        self.parks.insert(0, sleep);
+        self.parks.truncate(4);
+        Some(parked)
+    }
+}

@@ -1,0 +1,74 @@
+//! Correct code that keeps threads busy or requests open, and the fixed twins of the faults.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use axum::http::StatusCode;
+use axum::routing::get;
+use tokio::sync::Semaphore;
+use tokio::task::{block_in_place, spawn_blocking, yield_now};
+use tokio::time::sleep;
+
+use crate::{Millis, compute, millis};
+
+pub fn routes() -> Router {
+    Router::new()
+        .route("/healthz", get("ok"))
+        .route("/error", get(StatusCode::BAD_GATEWAY))
+        .route("/await/{ms}", get(|ms| sleep(millis(ms))))
+        .route("/long-poll", get(std::future::pending::<()>))
+        .route("/offload-compute/{ms}", get(offloads_computation))
+        .route(
+            "/in-place-compute/{ms}",
+            get(async |ms| block_in_place(|| compute(millis(ms)))),
+        )
+        .route("/yielding/{ms}", get(yields_often))
+        .route(
+            "/background-yielding/{ms}",
+            get(async |ms| drop(tokio::spawn(yields_often(ms)))),
+        )
+        .route("/short-lock", get(locks_briefly))
+        .route("/async-lock/{ms}", get(awaits_under_lock))
+        .route("/one-connection", get(takes_connections_in_turn))
+        .route("/other-runtime/{ms}", get(blocks_another_runtime))
+}
+
+async fn offloads_computation(ms: Millis) {
+    spawn_blocking(|| compute(millis(ms))).await.unwrap();
+}
+
+async fn yields_often(ms: Millis) {
+    let until = Instant::now() + millis(ms);
+    while Instant::now() < until {
+        compute(Duration::from_millis(2));
+        yield_now().await;
+    }
+}
+
+async fn locks_briefly() {
+    static LOCK: Mutex<()> = Mutex::new(());
+    let _held = LOCK.lock();
+    compute(Duration::from_micros(50));
+}
+
+async fn awaits_under_lock(ms: Millis) {
+    static LOCK: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let _held = LOCK.lock().await;
+    sleep(millis(ms)).await;
+}
+
+async fn takes_connections_in_turn() {
+    static CONNECTIONS: Semaphore = Semaphore::const_new(2);
+    for _ in 0..2 {
+        let _connection = CONNECTIONS.acquire().await;
+        sleep(Duration::from_millis(20)).await;
+    }
+}
+
+/// Its threads have the same name as the watched runtime's.
+async fn blocks_another_runtime(ms: Millis) {
+    let other = tokio::runtime::Runtime::new().unwrap();
+    let _ = other.spawn(async { std::thread::sleep(millis(ms)) }).await;
+    other.shutdown_background();
+}

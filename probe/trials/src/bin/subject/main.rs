@@ -1,0 +1,70 @@
+//! A service full of faults and look-alikes. It prints its two addresses, and exits when its
+//! standard input closes. Each argument is a switch.
+#![allow(clippy::disallowed_methods, reason = "blocking is what it is for")]
+
+mod faults;
+mod healthy;
+
+use std::io::{Read, stderr, stdin};
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use axum::extract::Path;
+use starvelab_probe::Monitor;
+use tokio::net::TcpSocket;
+use tokio::runtime::{Builder, Handle};
+
+/// The last segment of most routes: how long the work takes.
+type Millis = Path<u64>;
+
+fn millis(Path(millis): Millis) -> Duration {
+    Duration::from_millis(millis)
+}
+
+fn compute(time: Duration) {
+    let started = Instant::now(); // compute
+    while started.elapsed() < time {}
+}
+
+fn has(switch: &str) -> bool {
+    std::env::args().any(|argument| argument == switch)
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    tracing_subscriber::fmt()
+        .with_writer(stderr)
+        .with_ansi(false)
+        .init();
+    std::thread::spawn(|| {
+        let _ = stdin().read(&mut [0]);
+        std::process::exit(0);
+    });
+    let mut runtime = match has("current-thread") {
+        true => Builder::new_current_thread(),
+        false => Builder::new_multi_thread(),
+    };
+    let blocking_threads = if has("small-pool") { 4 } else { 512 };
+    runtime
+        .worker_threads(4)
+        .max_blocking_threads(blocking_threads);
+    runtime.enable_all().build()?.block_on(serve())
+}
+
+async fn serve() -> Result<(), Box<dyn std::error::Error>> {
+    let probe = Monitor::builder(Handle::current())
+        .sample_busy_threads(has("signals"))
+        .portable(has("portable"))
+        .long_lived_route("/long-poll")
+        .serve("127.0.0.1:0")?;
+    let mut app = Router::new()
+        .merge(faults::routes(probe.monitor()))
+        .merge(healthy::routes());
+    if !has("no-layer") {
+        app = app.layer(probe.layer());
+    }
+    let socket = TcpSocket::new_v4()?;
+    socket.bind(([127, 0, 0, 1], 0).into())?;
+    let listener = socket.listen(1024)?;
+    println!("{} {}", listener.local_addr()?, probe.local_addr());
+    Ok(tokio::spawn(axum::serve(listener, app).into_future()).await??)
+}

@@ -1,0 +1,48 @@
+//! The probe, tried from outside on a service of its own.
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#![allow(clippy::disallowed_methods, reason = "none of this is asynchronous")]
+
+mod degraded;
+mod look_alikes;
+mod metrics;
+mod starvation;
+
+use std::path::Path;
+
+use starvelab_probe::{Finding, Kind};
+use starvelab_probe_trials::Subject;
+
+fn start(switches: &[&str]) -> Subject {
+    start_altered(switches, |_| {})
+}
+
+fn start_altered(switches: &[&str], alter: impl FnOnce(&Path)) -> Subject {
+    Subject::start(Path::new(env!("CARGO_BIN_EXE_subject")), switches, alter)
+}
+
+/// Waits for a finding of `kind` at the line whose comment is `marker`.
+#[track_caller]
+fn found_at(subject: &Subject, kind: Kind, marker: &str) -> Finding {
+    let source = include_str!("../../src/bin/subject/faults.rs");
+    let index = source
+        .lines()
+        .position(|line| line.ends_with(&format!("// {marker}")));
+    let location = format!(
+        "src/bin/subject/faults.rs:{}",
+        index.expect("a marked line") + 1
+    );
+    subject.finding(|found| found.kind == kind && found.location().as_ref() == Some(&location))
+}
+
+/// Lets the load run, and checks that nothing but a lack of CPU was found, which may be true.
+#[track_caller]
+fn assert_no_alarm(subject: &Subject, seconds: f64) {
+    std::thread::sleep(std::time::Duration::from_secs_f64(seconds));
+    let mut alarms = subject.all_findings();
+    alarms.retain(|found| !matches!(found.kind, Kind::CpuSaturated | Kind::CpuThrottled));
+    let alarms: Vec<_> = alarms
+        .iter()
+        .map(|found| (&found.summary, &found.evidence))
+        .collect();
+    assert!(alarms.is_empty(), "{alarms:#?}");
+}

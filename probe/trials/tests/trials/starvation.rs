@@ -1,0 +1,198 @@
+//! Each kind of starvation gets its finding, at its line.
+
+use std::time::Duration;
+
+use starvelab_probe::Kind::{BlockingPoolFull, WorkerBlocked, WorkerBusy};
+use starvelab_probe::Wait;
+
+use crate::{found_at, start};
+
+#[test]
+fn each_kind_of_wait_is_named_with_its_line_and_route() {
+    for (path, route, marker, wait) in [
+        ("/sleep/60000", "/sleep/{ms}", "sleep", Wait::Sleep),
+        ("/socket/60000", "/socket/{ms}", "socket", Wait::Socket),
+        ("/condvar/60000", "/condvar/{ms}", "condvar", Wait::Thread),
+        ("/block-on", "/block-on", "block-on", Wait::BlockOn),
+        ("/deadlock", "/deadlock", "deadlock", Wait::Lock),
+        ("/child", "/child", "child", Wait::Process),
+        ("/file-lock", "/file-lock", "file-lock", Wait::File),
+        ("/own-pool/60000", "/own-pool/{ms}", "own-pool", Wait::Sleep),
+    ] {
+        let subject = start(&[]);
+        let _request = subject.send(path);
+        let finding = found_at(&subject, WorkerBlocked, marker);
+        assert_eq!(
+            (finding.route.as_deref(), finding.waits_on),
+            (Some(route), Some(wait))
+        );
+        assert_eq!(finding.threads, 1);
+        assert!(finding.summary.contains(route) && finding.summary.contains("faults.rs:"));
+    }
+}
+
+#[test]
+fn a_task_stranded_in_the_lifo_slot() {
+    let subject = start(&[]);
+    let _request = subject.send("/lifo");
+    assert_eq!(
+        found_at(&subject, WorkerBlocked, "lifo").waits_on,
+        Some(Wait::Channel)
+    );
+}
+
+#[test]
+fn a_background_task_that_stops_all_io_is_reported_and_not_cured() {
+    let subject = start(&[]);
+    subject.get("/background/60000");
+    let finding = found_at(&subject, WorkerBlocked, "background");
+    assert_eq!(finding.route, None);
+    assert!(
+        finding
+            .evidence
+            .iter()
+            .any(|line| line.starts_with("Nobody drives I/O")),
+        "{finding:#?}"
+    );
+
+    let _bystander = subject.send("/healthz");
+    std::thread::sleep(Duration::from_millis(700));
+    assert_eq!(subject.metric("starvelab_accept_queue_length"), Some(1.0));
+}
+
+#[test]
+fn a_convoys_waiters_are_told_from_its_sleeper() {
+    let mut subject = start(&[]);
+    subject.load(8, "/convoy/100");
+    assert_eq!(
+        found_at(&subject, WorkerBlocked, "holder").waits_on,
+        Some(Wait::Sleep)
+    );
+    assert_eq!(
+        found_at(&subject, WorkerBlocked, "waiter").waits_on,
+        Some(Wait::Lock)
+    );
+}
+
+#[test]
+fn short_blocks_add_up_and_are_ranked_by_time_lost() {
+    let mut subject = start(&[]);
+    subject.load(12, "/sleep/15");
+    subject.load(4, "/other-sleep/10");
+    found_at(&subject, WorkerBlocked, "sleep");
+    subject.finding(|found| {
+        found.duration_ms > 1500 && found.route.as_deref() == Some("/other-sleep/{ms}")
+    });
+    assert_eq!(
+        subject.diagnosis().findings[0].route.as_deref(),
+        Some("/sleep/{ms}")
+    );
+}
+
+#[test]
+fn a_current_thread_runtime_and_a_service_without_the_layer() {
+    for (switch, route) in [("current-thread", Some("/sleep/{ms}")), ("no-layer", None)] {
+        let subject = start(&[switch]);
+        let _request = subject.send("/sleep/60000");
+        assert_eq!(
+            found_at(&subject, WorkerBlocked, "sleep").route.as_deref(),
+            route
+        );
+    }
+}
+
+#[test]
+fn workers_are_still_known_after_block_in_place_has_moved_them() {
+    let subject = start(&[]);
+    let _moved: Vec<_> = (0..16).map(|_| subject.send("/in-place/60000")).collect();
+    subject.until(|| {
+        subject
+            .metric("process_threads")
+            .filter(|&threads| threads > 24.0)
+    });
+    let _request = subject.send("/sleep/60000");
+    found_at(&subject, WorkerBlocked, "sleep");
+    assert_eq!(subject.all_findings().len(), 1);
+}
+
+#[test]
+fn a_slow_hash_names_its_route_and_with_signals_its_line() {
+    for (switch, has_line) in [("", false), ("signals", true)] {
+        let mut subject = start(&[switch]);
+        subject.load(2, "/compute/1000");
+        let finding =
+            subject.finding(|found| found.kind == WorkerBusy && found.line.is_some() == has_line);
+        assert_eq!(finding.route.as_deref(), Some("/compute/{ms}"));
+        assert_eq!(
+            finding
+                .file
+                .is_some_and(|file| file.ends_with("subject/main.rs")),
+            has_line
+        );
+    }
+}
+
+#[test]
+fn a_background_computation_is_busy() {
+    for switch in ["", "current-thread"] {
+        let subject = start(&[switch, "signals"]);
+        let _request = subject.send("/background-compute/60000");
+        let finding = subject.finding(|found| found.kind == WorkerBusy && found.line.is_some());
+        assert_eq!(finding.route, None);
+    }
+}
+
+#[test]
+fn a_blocking_pool_is_full_of_stuck_or_abandoned_work() {
+    for (path, marker, timeout) in [
+        ("/offload/60000", "offload", 20_000),
+        ("/offload/300", "offload", 100),
+        ("/in-place/60000", "in-place", 20_000),
+    ] {
+        let mut subject = start(&["small-pool"]);
+        subject.impatient_load(12, path, Duration::from_millis(timeout));
+        found_at(&subject, BlockingPoolFull, marker);
+        assert!(
+            subject
+                .all_findings()
+                .iter()
+                .all(|found| found.kind == BlockingPoolFull)
+        );
+    }
+}
+
+#[test]
+fn a_timed_read_is_never_interrupted() {
+    let subject = start(&["signals"]);
+    for _ in 0..5 {
+        assert_eq!(subject.get("/socket/200"), "WouldBlock");
+    }
+    found_at(&subject, WorkerBlocked, "socket");
+}
+
+#[test]
+fn a_stuck_log_pipe_is_a_finding_and_silences_nothing() {
+    let subject = start(&[]);
+    let _request = subject.send("/log");
+    let first = found_at(&subject, WorkerBlocked, "log");
+    assert_eq!(first.waits_on, Some(Wait::Pipe));
+    subject.finding(|found| found.duration_ms > first.duration_ms + 300);
+}
+
+#[test]
+fn a_recurring_finding_ends_in_the_history_and_is_logged_once() {
+    let subject = start(&[]);
+    for round in 1..=2 {
+        subject.get("/sleep/600");
+        subject.until(|| {
+            Some(subject.diagnosis())
+                .filter(|now| now.findings.is_empty() && now.history.len() == round)
+        });
+    }
+    let log = subject.log();
+    assert_eq!(log.lines().count(), 1, "{log}");
+    assert!(
+        log.contains("WARN") && log.contains("/sleep/{ms}") && log.contains("faults.rs:"),
+        "{log}"
+    );
+}
