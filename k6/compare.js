@@ -8,7 +8,7 @@
 
 import exec from "k6/execution";
 import { BASE_URL, CONTROL_URL, commonOptions, commonThresholds, send } from "./lib.js";
-import { DURATION, RATE, TIMEOUT, objectives, scenarios } from "./orders.js";
+import { DURATION, objectives, RATE, scenarios, TIMEOUT } from "./orders.js";
 
 export { requireLab as setup } from "./lib.js";
 export { health, orders } from "./orders.js";

@@ -8,7 +8,7 @@
 // and CALM (0s), a time at a tenth of the rate before and after, to show the onset and the recovery.
 
 import { commonOptions, commonThresholds, duration } from "./lib.js";
-import { DURATION, RATE, objectives, scenarios } from "./orders.js";
+import { DURATION, objectives, RATE, scenarios } from "./orders.js";
 
 export { requireLab as setup } from "./lib.js";
 export { health, orders } from "./orders.js";

@@ -68,7 +68,7 @@ export function duration(name, fallback) {
   const text = (__ENV[name] || fallback).trim().toLowerCase();
   const [, amount, unit] = /^(\d+(?:\.\d+)?)(ms|s|m|h)$/.exec(text === "0" ? "0s" : text) ?? [];
   if (!unit) throw invalid(name, "a number and a unit, such as 200ms, 8s or 2m");
-  return Math.round(Number(amount) * MILLISECONDS[/** @type {keyof MILLISECONDS} */ (unit)]);
+  return Math.round(Number(amount) * MILLISECONDS[/** @type {keyof typeof MILLISECONDS} */ (unit)]);
 }
 
 /**

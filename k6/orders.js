@@ -15,7 +15,13 @@ const HEALTH_RATE = 10;
  * @param {{style: string, rate: number, duration: number, start: number}} phase
  */
 export function scenarios(name, { style, rate, duration, start }) {
-  const shared = { duration, start, longest: TIMEOUT, tags: { style }, env: { ORDER_STYLE: style } };
+  const shared = {
+    duration,
+    start,
+    longest: TIMEOUT,
+    tags: { style },
+    env: { ORDER_STYLE: style },
+  };
   return {
     [`${name}-orders`]: arrivals({ ...shared, exec: "orders", rate }),
     [`${name}-health`]: arrivals({ ...shared, exec: "health", rate: HEALTH_RATE }),
