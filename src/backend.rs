@@ -1,22 +1,25 @@
 //! The "database". Its latency is the one simulated thing in the lab.
 //!
 //! It runs on its own thread, so it stays healthy whatever happens to the subject. Like most real
-//! databases, it finishes a query even when the caller has left.
+//! databases, it finishes a query even when the caller has left, unless it is told to stop.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use http::StatusCode;
 use parking_lot::Mutex;
 use prometheus::{
-    Histogram, IntGauge, Registry, register_histogram_with_registry,
-    register_int_gauge_with_registry,
+    Histogram, IntCounter, IntGauge, Registry, register_histogram_with_registry,
+    register_int_counter_with_registry, register_int_gauge_with_registry,
 };
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 
 use crate::hazards::{Hazards, LetGo};
 use crate::metrics::Counted;
 use crate::server::Problem;
+use crate::waste::{Errand, WasteMeter};
 
 /// The longest that a caller may ask a query to take.
 pub const MAX_LATENCY: Duration = Duration::from_secs(60);
@@ -36,6 +39,8 @@ struct Inner {
     slowdown: Mutex<Duration>,
     in_flight: IntGauge,
     duration: Histogram,
+    cancelled: IntCounter,
+    waste: WasteMeter,
 }
 
 impl Backend {
@@ -62,23 +67,27 @@ impl Backend {
                 LATENCY_BUCKETS.to_vec(),
                 registry
             )?,
+            cancelled: register_int_counter_with_registry!(
+                "starvelab_backend_queries_cancelled_total",
+                "Queries that the backend gave up at their caller's request.",
+                registry
+            )?,
+            waste: WasteMeter::new("backend", registry)?,
         })))
     }
 
     /// The asynchronous driver. At zero latency it answers without waiting.
     pub async fn query(&self, latency: Duration) -> Result<(), Problem> {
-        let latency = latency + *self.0.slowdown.lock();
-        if latency.is_zero() {
-            self.0.duration.observe(0.0);
-            return Ok(());
-        }
-        if self.0.in_flight.get() >= MAX_QUERIES {
-            return Err(Problem::busy(format!(
-                "the backend already has {MAX_QUERIES} queries"
-            )));
-        }
-        let answer = self.0.runtime.spawn(self.0.clone().execute(latency));
-        Ok(answer.await.unwrap_or(Err(LetGo::Released))?)
+        self.submit(latency, None).await
+    }
+
+    /// A query that the backend gives up when `cancel` fires.
+    pub async fn query_cancellable(
+        &self,
+        latency: Duration,
+        cancel: CancellationToken,
+    ) -> Result<(), Problem> {
+        self.submit(latency, Some(cancel)).await
     }
 
     /// The synchronous driver: the calling thread sleeps until the answer comes.
@@ -90,17 +99,56 @@ impl Backend {
     pub fn slow_down(&self, extra: Duration) {
         *self.0.slowdown.lock() = extra;
     }
+
+    async fn submit(
+        &self,
+        latency: Duration,
+        cancel: Option<CancellationToken>,
+    ) -> Result<(), Problem> {
+        let latency = latency + *self.0.slowdown.lock();
+        if latency.is_zero() {
+            self.0.duration.observe(0.0);
+            return Ok(());
+        }
+        if self.0.in_flight.get() >= MAX_QUERIES {
+            return Err(Problem::busy(format!(
+                "the backend already has {MAX_QUERIES} queries"
+            )));
+        }
+        let (_caller, errand) = self.0.waste.errand();
+        let answer = self
+            .0
+            .runtime
+            .spawn(self.0.clone().execute(latency, cancel, errand));
+        answer.await.unwrap_or_else(|_| Err(LetGo::Released.into()))
+    }
 }
 
 impl Inner {
-    async fn execute(self: Arc<Self>, latency: Duration) -> Result<(), LetGo> {
+    async fn execute(
+        self: Arc<Self>,
+        latency: Duration,
+        cancel: Option<CancellationToken>,
+        errand: Errand,
+    ) -> Result<(), Problem> {
         let _in_flight = Counted::new(&self.in_flight);
         let arrived = Instant::now();
-        let query = async {
+        let query = self.hazards.until_released(async {
             let _slot = self.slots.acquire().await;
+            let _running = errand.begin();
             tokio::time::sleep(latency).await;
             self.duration.observe(arrived.elapsed().as_secs_f64());
+        });
+        let Some(cancel) = cancel else {
+            return Ok(query.await?);
         };
-        self.hazards.until_released(query).await
+        let Some(answer) = cancel.run_until_cancelled(query).await else {
+            self.cancelled.inc();
+            return Err(Problem::new(
+                StatusCode::GATEWAY_TIMEOUT,
+                "the query was cancelled",
+            ));
+        };
+        Ok(answer?)
     }
 }

@@ -15,6 +15,7 @@ use crate::hazards::{Hazards, LetGo};
 use crate::metrics::Counted;
 use crate::pool::{self, Pool};
 use crate::server::Problem;
+use crate::waste::WasteMeter;
 
 /// Work whose client has left still waits its turn, so the queue needs a bound.
 const MAX_WAITING_OFFLOADS: i64 = 100_000;
@@ -57,6 +58,7 @@ pub struct Executor {
     // Counted here because Tokio's blocking-pool metrics are unstable.
     offloads_waiting: IntGauge,
     offloads_running: IntGauge,
+    waste: WasteMeter,
 }
 
 impl Executor {
@@ -78,6 +80,7 @@ impl Executor {
                 "Offloaded calls that have a thread.",
                 registry
             )?,
+            waste: WasteMeter::new("offload", registry)?,
         })
     }
 
@@ -117,9 +120,10 @@ impl Executor {
         }
         let waiting = Counted::new(&self.offloads_waiting);
         let running = self.offloads_running.clone();
+        let (_caller, errand) = self.waste.errand();
         let counted_work = move || {
             drop(waiting);
-            let _running = Counted::new(&running);
+            let _running = (Counted::new(&running), errand.begin());
             work()
         };
         match &self.pool {

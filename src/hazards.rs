@@ -74,6 +74,17 @@ impl Hazards {
             .ok_or(LetGo::Released)
     }
 
+    /// For a loop that holds its thread: whether it may go on, having begun at `since`.
+    pub fn check(&self, since: Instant) -> Result<(), LetGo> {
+        if self.release.lock().is_cancelled() {
+            return Err(LetGo::Released);
+        }
+        if since.elapsed() > self.max_hold {
+            return Err(LetGo::MaxHold(self.max_hold));
+        }
+        Ok(())
+    }
+
     /// Ends every hang, and refuses new ones until [`rearm`](Self::rearm).
     pub fn release(&self) {
         let release = self.release.lock().clone();

@@ -11,11 +11,14 @@ use crate::executor::Executor;
 use crate::hazards::Hazards;
 use crate::jobs::Jobs;
 use crate::lessons::bulkhead::Bulkhead;
+use crate::lessons::cpu::CpuPool;
+use crate::lessons::dedicated_threads::DedicatedThreads;
+use crate::lessons::fanout::CallCounts;
 use crate::lessons::reports::BackgroundQueue;
+use crate::lessons::timeouts::Deadlines;
 use crate::pool::Pool;
 use crate::server::Config;
 
-const MAX_DEDICATED_THREADS: usize = 1000;
 const MAX_DETACHED_REPORTS: usize = 10_000;
 
 /// The subject's state: one pointer, since axum clones it for every request.
@@ -27,9 +30,12 @@ pub struct Parts {
     pub executor: Executor,
     pub hazards: Hazards,
     pub bulkhead: Bulkhead,
-    pub dedicated_threads: Bulkhead,
+    pub dedicated_threads: DedicatedThreads,
     pub detached_reports: Bulkhead,
     pub background_reports: BackgroundQueue,
+    pub cpu_pool: CpuPool,
+    pub deadlines: Deadlines,
+    pub fanout_calls: CallCounts,
     pub jobs: Jobs,
 }
 
@@ -47,9 +53,12 @@ impl Lab {
             executor: Executor::new(pool, hazards.clone(), registry)?,
             hazards,
             bulkhead: Bulkhead::new("places in the bulkhead", config.bulkhead),
-            dedicated_threads: Bulkhead::new("dedicated threads", MAX_DEDICATED_THREADS),
+            dedicated_threads: DedicatedThreads::default(),
             detached_reports: Bulkhead::new("places for detached reports", MAX_DETACHED_REPORTS),
             background_reports: BackgroundQueue::start(&jobs, config.drain),
+            cpu_pool: CpuPool::new(config.cpu_threads),
+            deadlines: Deadlines::new(registry)?,
+            fanout_calls: CallCounts::new(registry)?,
             jobs,
         })))
     }

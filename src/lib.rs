@@ -19,6 +19,7 @@ pub mod runtime;
 pub mod scenario;
 pub mod server;
 pub mod tls;
+pub mod waste;
 pub mod watch;
 
 /// Property tests run the same cases every time.

@@ -1,10 +1,15 @@
 //! The subject's routes. A file that is faulty on purpose says so in its first line.
 
 pub mod bulkhead;
+pub mod cpu;
+mod deadlock_cures;
+pub mod dedicated_threads;
+pub mod fanout;
 mod healthz;
 pub mod orders;
 pub mod reports;
 mod sync_context;
+pub mod timeouts;
 
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -15,5 +20,10 @@ pub fn routes() -> OpenApiRouter<Lab> {
     OpenApiRouter::new()
         .routes(routes!(healthz::healthz))
         .merge(orders::routes())
+        .routes(routes!(deadlock_cures::await_on_the_context))
+        .routes(routes!(deadlock_cures::continue_elsewhere))
+        .merge(timeouts::routes())
+        .merge(fanout::routes())
+        .merge(cpu::routes())
         .merge(reports::routes())
 }

@@ -27,9 +27,23 @@ impl SyncContext {
         work: impl Future<Output = T> + Send + 'static,
     ) -> Task<T> {
         let continuations = self.continuations.clone();
-        let (first_part, task) =
-            async_task::spawn(work, move |rest| drop(continuations.send(rest)));
-        first_part.run();
-        task
+        start(work, move |rest| drop(continuations.send(rest)))
     }
+
+    /// `ConfigureAwait(false)`: the rest of `work` runs on whichever thread ends its wait.
+    pub fn start_without_returning<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> Task<T> {
+        start(work, |rest| _ = rest.run())
+    }
+}
+
+fn start<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+    continue_with: impl Fn(Runnable) + Send + Sync + 'static,
+) -> Task<T> {
+    let (first_part, task) = async_task::spawn(work, continue_with);
+    first_part.run();
+    task
 }

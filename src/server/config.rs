@@ -41,6 +41,10 @@ pub struct Config {
     #[arg(long, env = "STARVELAB_BULKHEAD", value_name = "N", default_value_t = 32, value_parser = up_to(4096))]
     pub bulkhead: usize,
 
+    /// Threads that the bounded offload of CPU-bound work uses, up to 256
+    #[arg(long, env = "STARVELAB_CPU_THREADS", value_name = "N", default_value_t = 2, value_parser = up_to(256))]
+    pub cpu_threads: usize,
+
     /// Queries that the backend works on at once [default: no limit]
     #[arg(long, env = "STARVELAB_BACKEND_CAPACITY", value_name = "N", value_parser = up_to(100_000))]
     pub backend_capacity: Option<usize>,

@@ -147,7 +147,7 @@ pub async fn read_body(body: Body) -> Result<Bytes, Problem> {
 }
 
 /// serde words its errors as "what it found, expected what it wanted".
-fn expectation(error: impl ToString) -> String {
+pub fn expectation(error: impl ToString) -> String {
     let message = error.to_string();
     match message.split_once(", expected ") {
         Some((found, wanted)) if found.starts_with("unknown field") => {

@@ -1,5 +1,6 @@
 //! Errors as RFC 9457 problem details.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use axum::response::{IntoResponse, Response};
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderValue, Method, StatusCode, Uri};
 use serde::Serialize;
+use serde_json::Value;
 use utoipa::ToSchema;
 
 const MAX_ECHOED_CHARS: usize = 200;
@@ -37,6 +39,9 @@ struct Input {
     /// What it may be.
     #[serde(skip_serializing_if = "Option::is_none")]
     allowed: Option<String>,
+    /// What a route adds, such as a fan-out's timeline.
+    #[serde(flatten)]
+    extensions: BTreeMap<String, Value>,
 }
 
 impl Problem {
@@ -58,6 +63,7 @@ impl Problem {
             field: Some(field.to_string()),
             value: Some(value),
             allowed: Some(allowed.to_string()),
+            extensions: BTreeMap::new(),
         });
         Self {
             input,
@@ -85,6 +91,14 @@ impl Problem {
             retry_after: self.retry_after,
             ..Self::new(status, self.detail)
         }
+    }
+
+    /// Adds the fields of `more` as extension members.
+    pub fn extended(mut self, more: impl Serialize) -> Self {
+        if let Value::Object(members) = serde_json::json!(more) {
+            self.input.extensions.extend(members);
+        }
+        self
     }
 
     pub fn retry_after(self, wait: Duration) -> Self {

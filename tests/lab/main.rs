@@ -2,6 +2,7 @@
 
 mod burst;
 mod dotnet;
+mod fanout;
 mod jobs;
 mod k6;
 mod run;

@@ -3,11 +3,9 @@
 
 use axum::Json;
 use axum::extract::State;
-use tokio::sync::oneshot;
 
 use super::{Order, OrderQuery, OrderReply, OrderResponses};
 use crate::lab::Lab;
-use crate::server::Problem;
 
 /// Gives the synchronous call its own thread (`LongRunning`).
 #[utoipa::path(
@@ -18,15 +16,10 @@ use crate::server::Problem;
     responses(OrderResponses)
 )]
 pub async fn use_own_thread(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let place = lab.dedicated_threads.enter()?;
-    let (answer, answered) = oneshot::channel();
-    std::thread::Builder::new()
-        .name("dedicated".into())
-        .spawn(move || {
-            let _place = place;
-            drop(answer.send(Order::fetch_sync(&lab.backend, query)));
-        })
-        .map_err(|error| Problem::busy(format!("cannot start a thread: {error}")))?;
-    let order = answered.await.map_err(Problem::internal)??;
+    let backend = lab.backend.clone();
+    let order = lab
+        .dedicated_threads
+        .run(move || Order::fetch_sync(&backend, query))
+        .await??;
     Ok(Json(order))
 }

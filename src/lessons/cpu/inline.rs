@@ -1,0 +1,20 @@
+//! Faulty on purpose: a worker that computes serves nobody else, just like one that sleeps. The
+//! timeouts are the same, but this time the CPU is high.
+
+use axum::extract::State;
+
+use super::work::{Hash, HashParams, HashReply, HashResponses};
+use crate::lab::Lab;
+
+/// Faulty: computes on the worker.
+#[utoipa::path(
+    get,
+    path = "/cpu/inline",
+    tag = "cpu",
+    params(HashParams),
+    responses(HashResponses)
+)]
+pub async fn hash_on_the_worker(State(lab): State<Lab>, hash: Hash) -> HashReply {
+    hash.compute(&lab.hazards)?;
+    Ok("done\n")
+}

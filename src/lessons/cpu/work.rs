@@ -1,0 +1,93 @@
+//! The computation: a hash of many rounds, as for a password.
+//!
+//! Its size is given in CPU time, and not in rounds, so that a scenario means the same on a fast
+//! machine and a slow one. A thread that waits for a core makes no progress, as with any real work.
+
+use std::hash::{DefaultHasher, Hasher};
+use std::hint::black_box;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use axum::extract::FromRequestParts;
+use http::request::Parts;
+use rustix::time::{ClockId, clock_gettime};
+use serde::Deserialize;
+use utoipa::{IntoParams, IntoResponses};
+
+use crate::hazards::{Hazards, LetGo};
+use crate::server::Problem;
+use crate::server::extract::{self, Query};
+
+const MAX_WORK: Duration = Duration::from_secs(10);
+const ROUNDS_BETWEEN_LOOKS: u64 = 200;
+const TURN_WITH_THE_LOCK: Duration = Duration::from_micros(50);
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct HashParams {
+    /// How much CPU time it takes, up to `10s`.
+    #[param(default = "50ms", example = "50ms")]
+    work: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Hash(Duration);
+
+impl Hash {
+    pub fn compute(self, hazards: &Hazards) -> Result<(), LetGo> {
+        let (began, done_at) = (Instant::now(), thread_cpu_time() + self.0);
+        let mut hasher = DefaultHasher::new();
+        while thread_cpu_time() < done_at {
+            hazards.check(began)?;
+            (0..ROUNDS_BETWEEN_LOOKS).for_each(|round| hasher.write_u64(black_box(round)));
+        }
+        black_box(hasher.finish());
+        Ok(())
+    }
+
+    /// The same work in short turns, each under one lock that every request shares.
+    pub fn compute_under_shared_lock(self, hazards: &Hazards) -> Result<(), LetGo> {
+        static SHARED: Mutex<()> = Mutex::new(());
+        let began = Instant::now();
+        self.in_parts(TURN_WITH_THE_LOCK).try_for_each(|part| {
+            let _turn = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+            hazards.check(began)?;
+            part.compute(hazards)
+        })
+    }
+
+    pub fn in_parts(self, each: Duration) -> impl Iterator<Item = Self> {
+        std::iter::repeat_n(Self(each), self.0.div_duration_f64(each).ceil() as usize)
+    }
+}
+
+fn thread_cpu_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime)
+        .try_into()
+        .expect("CPU time is not negative")
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Hash {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let Query(HashParams { work }) = Query::from_request_parts(parts, state).await?;
+        extract::duration("work", work.as_deref().unwrap_or("50ms"), MAX_WORK).map(Self)
+    }
+}
+
+pub type HashReply = Result<&'static str, Problem>;
+
+#[derive(IntoResponses)]
+#[expect(dead_code, reason = "only describes the replies")]
+pub enum HashResponses {
+    /// The work is done.
+    #[response(status = OK)]
+    Done(String),
+    /// `work` is not allowed.
+    #[response(status = BAD_REQUEST, content_type = "application/problem+json")]
+    Invalid(Problem),
+    /// A limit is reached, or the lab let go.
+    #[response(status = SERVICE_UNAVAILABLE, content_type = "application/problem+json")]
+    Unavailable(Problem),
+}
