@@ -1,0 +1,24 @@
+FROM rust:1.95-slim-bookworm AS build
+# Cargo features, such as "temporal".
+ARG FEATURES=""
+WORKDIR /src
+COPY . .
+# Not stripped: the diagnosis reads source lines from the binary.
+RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
+    --mount=type=cache,target=/src/target,sharing=locked \
+    cargo build --release --locked --features "$FEATURES" \
+    && cp target/release/starvelab /usr/local/bin/
+
+FROM debian:bookworm-slim
+RUN useradd --uid 10001 --user-group starvelab \
+    && install --directory --owner starvelab --group starvelab --mode 700 /data
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /usr/local/bin/starvelab /usr/local/bin/
+USER 10001:10001
+WORKDIR /data
+ENV STARVELAB_LISTEN=0.0.0.0:8080
+ENV STARVELAB_CONTROL=0.0.0.0:9464
+EXPOSE 8080 9464
+# No HEALTHCHECK: /healthz is meant to time out, and a restart would end the lesson.
+ENTRYPOINT ["starvelab"]
+CMD ["serve"]

@@ -1,0 +1,91 @@
+# docker compose up -d         the lab, Prometheus, and Grafana at http://localhost:3000
+# docker compose run --rm k6   the incident
+#
+# docs/grafana.md has the rest.
+
+name: starvelab
+
+x-k6: &k6
+  image: grafana/k6:2.3.0
+  depends_on: [lab, prometheus]
+  volumes: ["./k6:/scripts:ro"]
+  working_dir: /scripts
+  environment:
+    BASE_URL: http://lab:8080
+    CONTROL_URL: http://lab:9464
+    TOKEN: ${STARVELAB_TOKEN:-}
+    STYLE: ${STYLE:-}
+    RATE: ${RATE:-}
+    LATENCY: ${LATENCY:-}
+    TIMEOUT: ${TIMEOUT:-}
+    DURATION: ${DURATION:-40s}
+    CALM: ${CALM:-20s}
+    K6_NO_USAGE_REPORT: "true"
+    K6_OUT: experimental-prometheus-rw
+    K6_PROMETHEUS_RW_SERVER_URL: http://prometheus:9090/api/v1/write
+    K6_PROMETHEUS_RW_PUSH_INTERVAL: 1s
+    # Otherwise k6 sends percentiles of the whole run, which hide a recovery and cannot be added up.
+    K6_FEATURES: native-histograms
+
+services:
+  lab:
+    build: .
+    command: [serve, --data-dir, /data]
+    environment:
+      STARVELAB_LISTEN: 0.0.0.0:8080
+      STARVELAB_CONTROL: 0.0.0.0:9464
+      STARVELAB_WORKERS: ${STARVELAB_WORKERS:-4}
+      STARVELAB_EXECUTOR: ${STARVELAB_EXECUTOR:-tokio}
+      # No default, since a token that everyone knows keeps no website out. Unset, the lab makes
+      # one and prints it: `docker compose logs lab`.
+      STARVELAB_TOKEN:
+    ports: ["127.0.0.1:8080:8080", "127.0.0.1:9464:9464"]
+    volumes: ["lab:/data"]
+    cap_drop: [ALL]
+
+  prometheus:
+    image: prom/prometheus:v3.15.1
+    command:
+      - --config.file=/etc/prometheus/prometheus.yml
+      - --storage.tsdb.path=/prometheus
+      - --storage.tsdb.retention.time=2d
+      - --web.enable-remote-write-receiver
+    ports: ["127.0.0.1:9090:9090"]
+    volumes: ["./deploy/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+
+  grafana:
+    image: grafana/grafana:13.2.3
+    depends_on: [prometheus]
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/incident.json
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+    ports: ["127.0.0.1:3000:3000"]
+    volumes:
+      - ./dashboards:/etc/grafana/dashboards:ro
+      - ./deploy/grafana/provisioning/dashboards:/etc/grafana/provisioning/dashboards:ro
+      - ./deploy/grafana/provisioning/datasources:/etc/grafana/provisioning/datasources:ro
+
+  k6:
+    <<: *k6
+    profiles: [load]
+    command: [run, incident.js]
+
+  # The same load from two runners: docker compose --profile distributed up
+  k6-first:
+    <<: *k6
+    profiles: [distributed]
+    command: run --execution-segment=0:1/2 --execution-segment-sequence=0,1/2,1 --tag=runner=first incident.js
+
+  k6-second:
+    <<: *k6
+    profiles: [distributed]
+    command: run --execution-segment=1/2:1 --execution-segment-sequence=0,1/2,1 --tag=runner=second incident.js
+
+volumes:
+  lab:
+  prometheus:
