@@ -29,6 +29,8 @@ pub enum Event {
     },
     /// A stored job has a URL for its result. A report that is only streamed brings it along.
     Completed {
+        /// RFC 3339.
+        finished_at: String,
         #[serde(skip_serializing_if = "Option::is_none")]
         result_url: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,6 +78,7 @@ impl Job {
         let last = match self.status {
             Status::Queued | Status::Running => None,
             Status::Completed => Some(Event::Completed {
+                finished_at: self.ended_at().to_string(),
                 result_url: self.result_url(),
                 csv: None,
             }),
@@ -103,7 +106,6 @@ pub fn follow(watch: Watch, seen: usize) -> impl Stream<Item = (usize, Event)> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use crate::jobs::store::behaviour::job;
     use crate::jobs::{Change, Queue, Timestamp};
@@ -119,7 +121,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), ..Default::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn history_only_grows_and_ends_once(moves in prop::collection::vec((0..20u8, change()), 0..40)) {

@@ -243,6 +243,11 @@ impl Job {
             == (other.pattern, other.report, other.callback())
     }
 
+    /// When it finished, or until then, when it was made.
+    pub fn ended_at(&self) -> Timestamp {
+        self.finished_at.unwrap_or(self.created_at)
+    }
+
     pub fn callback(&self) -> Option<&Callback> {
         self.delivery.as_ref().map(|delivery| &delivery.callback)
     }

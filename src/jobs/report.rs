@@ -7,7 +7,7 @@ use futures_util::{Stream, stream};
 use serde::{Deserialize, Serialize};
 
 use super::metrics::Meter;
-use super::{Event, Status};
+use super::{Event, Status, Timestamp};
 use crate::metrics::Counted;
 
 /// What to render. Each step waits, as if on a slow query, and adds one row to a CSV file.
@@ -66,6 +66,7 @@ impl Report {
                 let csv = Some(render.into_csv());
                 return Some((
                     Event::Completed {
+                        finished_at: Timestamp::now().to_string(),
                         result_url: None,
                         csv,
                     },

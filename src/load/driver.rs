@@ -9,8 +9,11 @@ use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use tower::retry::budget::{Budget, TpsBudget};
 
+use super::follow::{Follower, keep};
 use super::retry::{MAX_WAIT, retry_after};
-use super::{Client, Failure, Recorder, RequestTemplate, Retry, Schedule, Target, Window};
+use super::{
+    Client, Failure, Follow, LoadResult, Recorder, RequestTemplate, Retry, Schedule, Target, Window,
+};
 
 /// A request that the driver reaches later than this would measure the driver, not the subject.
 const MAX_LAG: Duration = Duration::from_millis(500);
@@ -25,6 +28,7 @@ pub struct Load {
     pub schedule: Schedule,
     pub timeout: Duration,
     pub retry: Option<Retry>,
+    pub follow: Option<Follow>,
 }
 
 pub struct Driver {
@@ -32,6 +36,7 @@ pub struct Driver {
     load: Load,
     client: Client,
     budget: Option<TpsBudget>,
+    follower: Option<Follower>,
 }
 
 impl Driver {
@@ -41,6 +46,10 @@ impl Driver {
             recorder: Recorder::new(&load, windows),
             client: Client::new(target),
             budget: load.retry.and_then(|retry| retry.budget()),
+            follower: load
+                .follow
+                .take()
+                .map(|follow| Follower::new(follow, &load.request)),
             load,
         })
     }
@@ -51,6 +60,14 @@ impl Driver {
         // As a task it queues behind the clients that it has started, and cannot outrun them.
         let arrivals = AbortOnDropHandle::new(tokio::spawn(self.clone().dispatch(start)));
         arrivals.await.expect("the driver does not panic");
+    }
+
+    /// The requests that have ended so far, and what became of their jobs.
+    pub fn result(&self) -> LoadResult {
+        LoadResult {
+            jobs: self.follower.as_ref().map(Follower::stats),
+            ..self.recorder.result()
+        }
     }
 
     async fn dispatch(self: Arc<Self>, start: Instant) {
@@ -76,10 +93,10 @@ impl Driver {
             } else {
                 let driver = self.clone();
                 clients.spawn(async move {
-                    let (attempts, outcome) = driver.request(number, due).await;
+                    let (attempts, outcome) = driver.client_of(number, due).await;
                     driver
                         .recorder
-                        .ended(offset, due.elapsed(), attempts, outcome.map(drop));
+                        .ended(offset, due.elapsed(), attempts, outcome);
                 });
             }
         }
@@ -88,16 +105,41 @@ impl Driver {
         sleep_until(start + self.load.schedule.duration()).await;
     }
 
+    /// All that one arrival does. Returns how many attempts its request took.
+    async fn client_of(&self, number: u64, due: Instant) -> (u64, Result<(), Failure>) {
+        let mut body = Vec::new();
+        let (attempts, reply) = self.request(number, due, &mut body).await;
+        let outcome = match (reply, &self.follower) {
+            // Boxed, or every request in flight would carry room for it.
+            (Ok(reply), Some(follower)) => {
+                Box::pin(follower.follow(&self.client, &reply, &body, attempts)).await
+            }
+            (reply, _) => reply.map(drop),
+        };
+        (attempts, outcome)
+    }
+
     /// One arrival's request with its retries. Returns how many attempts it made.
-    async fn request(&self, number: u64, due: Instant) -> (u64, Result<response::Parts, Failure>) {
+    async fn request(
+        &self,
+        number: u64,
+        due: Instant,
+        body: &mut Vec<u8>,
+    ) -> (u64, Result<response::Parts, Failure>) {
         let mut waits = self.load.retry.iter().flat_map(Retry::waits);
         self.budget.iter().for_each(Budget::deposit);
         let (mut attempts, mut began) = (0, due);
         loop {
             attempts += 1;
+            body.clear();
             let sending = self.client.send(
                 || self.load.request.build(number),
-                |_| ControlFlow::Continue(()),
+                |data| {
+                    if self.follower.is_some() {
+                        keep(body, data);
+                    }
+                    ControlFlow::Continue(())
+                },
             );
             let (failure, asked_to_wait) =
                 match timeout_at(began + self.load.timeout, sending).await {

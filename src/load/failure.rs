@@ -12,6 +12,12 @@ pub enum Failure {
     ConnectionLost,
     /// A 4xx or a 5xx.
     Status(StatusCode),
+    /// A followed job failed or was cancelled.
+    JobFailed,
+    /// A followed job was unknown to the server, or not heard of in time.
+    JobLost,
+    /// A 202 had no `Location`, or no `id`, to follow its job by.
+    JobUnnamed,
     /// The driver's own fault, and never the subject's. It says what the driver ran out of.
     NotSent(&'static str),
 }
@@ -26,7 +32,7 @@ impl Failure {
         match self {
             Self::Timeout | Self::ConnectionRefused | Self::ConnectionLost => true,
             Self::Status(status) => matches!(status.as_u16(), 408 | 429 | 502..=504),
-            Self::NotSent(_) => false,
+            Self::JobFailed | Self::JobLost | Self::JobUnnamed | Self::NotSent(_) => false,
         }
     }
 
@@ -50,6 +56,7 @@ impl Failure {
         let statuses = (400..600).flat_map(StatusCode::from_u16).map(Self::Status);
         [Self::Timeout, Self::ConnectionRefused, Self::ConnectionLost]
             .into_iter()
+            .chain([Self::JobFailed, Self::JobLost, Self::JobUnnamed])
             .chain(statuses)
     }
 }
@@ -61,6 +68,9 @@ impl fmt::Display for Failure {
             Self::ConnectionRefused => f.write_str("connection_refused"),
             Self::ConnectionLost => f.write_str("connection_lost"),
             Self::Status(status) => write!(f, "http_{}", status.as_u16()),
+            Self::JobFailed => f.write_str("job_failed"),
+            Self::JobLost => f.write_str("job_lost"),
+            Self::JobUnnamed => f.write_str("job_unnamed"),
             Self::NotSent(reason) => f.write_str(reason),
         }
     }

@@ -6,6 +6,7 @@
 mod client;
 mod driver;
 mod failure;
+mod follow;
 mod recorder;
 mod request;
 mod retry;
@@ -17,6 +18,7 @@ mod target;
 pub use self::client::Client;
 pub use self::driver::{Driver, Load};
 pub use self::failure::Failure;
+pub use self::follow::{By, CALLBACK, Follow, JobStats, Receiver};
 pub use self::recorder::{Progress, Recorder, Window, slice_of};
 pub use self::request::RequestTemplate;
 pub use self::retry::Retry;

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::JobStats;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LoadResult {
     pub name: String,
@@ -16,6 +18,8 @@ pub struct LoadResult {
     pub not_sent_because: Option<String>,
     /// The same figures, for the requests that were due within each window.
     pub windows: BTreeMap<String, Stats>,
+    /// Present when the load followed its jobs to their end.
+    pub jobs: Option<JobStats>,
     pub timeline: Vec<Moment>,
 }
 

@@ -10,10 +10,10 @@ const IDLE_CPU_PERCENT: f64 = 25.0;
 const STEADY_RATIO: f64 = 1.25;
 
 pub fn draw(variants: &[VariantResult]) -> Vec<String> {
-    let variants: Vec<_> = variants
+    let (followed, variants): (Vec<_>, Vec<_>) = variants
         .iter()
         .filter(|variant| variant.was_fully_loaded())
-        .collect();
+        .partition(|variant| variant.loads.iter().all(|load| load.jobs.is_some()));
     let (failing, healthy): (Vec<_>, Vec<_>) = variants
         .iter()
         .copied()
@@ -21,6 +21,12 @@ pub fn draw(variants: &[VariantResult]) -> Vec<String> {
     let mut sentences: Vec<_> = failing.iter().map(|variant| what_failed(variant)).collect();
     sentences.extend(backend(&variants).filter(|_| !failing.is_empty()));
     sentences.extend(what_held(&healthy));
+    sentences.extend(
+        followed
+            .into_iter()
+            .chain(variants)
+            .flat_map(super::jobs::sentences),
+    );
     sentences
 }
 

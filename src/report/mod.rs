@@ -3,6 +3,7 @@
 mod conclusions;
 mod figures;
 pub mod files;
+mod jobs;
 mod result;
 mod table;
 pub mod terminal;

@@ -58,7 +58,7 @@ impl Table {
 }
 
 impl Row {
-    fn new(label: &str, unit: &str, figures: impl Iterator<Item = Option<f64>>) -> Self {
+    pub(super) fn new(label: &str, unit: &str, figures: impl Iterator<Item = Option<f64>>) -> Self {
         let cells = figures.map(|figure| Cell {
             text: with_unit(figure, unit),
             alarming: false,
@@ -70,7 +70,11 @@ impl Row {
     }
 
     /// A row in which anything above 0 is bad news.
-    fn of_trouble(label: &str, unit: &str, figures: impl Iterator<Item = Option<f64>>) -> Self {
+    pub(super) fn of_trouble(
+        label: &str,
+        unit: &str,
+        figures: impl Iterator<Item = Option<f64>>,
+    ) -> Self {
         let cell = |figure: Option<f64>| Cell {
             text: with_unit(figure, unit),
             alarming: figure > Some(0.0),
@@ -134,6 +138,7 @@ fn load_rows(loads: &[Option<&LoadResult>]) -> Vec<Row> {
     }
     rows.push(Row::new("median", " ms", each(&|stats| stats.p50_ms)));
     rows.push(Row::new("p99", " ms", each(&|stats| stats.p99_ms)));
+    rows.extend(super::jobs::rows(loads));
     rows
 }
 

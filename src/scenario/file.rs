@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::load::{Retry, Stage};
+use crate::load::{Follow, Retry, Stage};
 
 pub type Table = Map<String, Value>;
 
@@ -79,6 +79,7 @@ pub struct LoadTable {
     #[schemars(with = "Option<String>")]
     pub timeout: Option<Duration>,
     pub retry: Option<Retry>,
+    pub follow: Option<Follow>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

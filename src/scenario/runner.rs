@@ -10,7 +10,7 @@ use tokio::time::{Instant, interval, sleep, sleep_until};
 
 use super::expect::Expectation;
 use super::{Action, Event, LabProcess, Scenario, Subject, Variant};
-use crate::load::{Driver, Progress, Target, round};
+use crate::load::{By, Driver, Progress, Receiver, Target, round};
 use crate::report::{EventResult, ScenarioResult, VariantResult};
 use crate::watch::{ProbeClient, Watcher};
 
@@ -56,6 +56,14 @@ fn check_runs_on(variant: &Variant, elsewhere: &Subject) -> anyhow::Result<()> {
         !variant.has_own_server,
         "the variant `{name}` sets flags of the server, so it cannot run with --target"
     );
+    ensure!(
+        variant
+            .loads
+            .iter()
+            .flat_map(|load| &load.follow)
+            .all(|follow| follow.by != By::Callback),
+        "the variant `{name}` needs a server that may call its receiver, so it cannot run with --target"
+    );
     for event in &variant.events {
         match event.action {
             Action::Kill | Action::Restart => {
@@ -76,7 +84,17 @@ async fn run_on_fresh_lab(
     variant: &Variant,
     observer: &mut impl Observer,
 ) -> anyhow::Result<VariantResult> {
-    let mut lab = LabProcess::start(&variant.server_flags).await?;
+    let variant = &mut variant.clone();
+    let (mut flags, mut receivers) = (variant.server_flags.clone(), Vec::new());
+    for load in &mut variant.loads {
+        receivers.extend(Receiver::start_for(load).await?);
+    }
+    flags.extend(
+        receivers
+            .iter()
+            .map(|receiver| format!("--allow-callback={}", receiver.origin)),
+    );
+    let mut lab = LabProcess::start(&flags).await?;
     let subject = Subject {
         target: Target::local(lab.addresses.subject),
         base_path: String::new(),
@@ -147,10 +165,7 @@ async fn measure(
     Ok(VariantResult {
         name: variant.name.clone(),
         duration_s: round(start.elapsed().as_secs_f64()),
-        loads: drivers
-            .iter()
-            .map(|driver| driver.recorder.result())
-            .collect(),
+        loads: drivers.iter().map(|driver| driver.result()).collect(),
         events,
         ..watched
     })

@@ -35,7 +35,7 @@ impl Message {
             result_url: job.result_url(),
             error: job.error.clone(),
         };
-        Self::new(data, job.finished_at.unwrap_or(job.created_at))
+        Self::new(data, job.ended_at())
     }
 
     /// For a report that no store knows of.

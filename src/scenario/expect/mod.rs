@@ -168,6 +168,7 @@ fn blank_result(variant: &Variant) -> VariantResult {
             .map(|load| LoadResult {
                 name: load.name.clone(),
                 windows: windows(),
+                jobs: load.follow.as_ref().map(|_| Default::default()),
                 ..Default::default()
             })
             .collect(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::HeaderValue;
 use http::header::CONTENT_TYPE;
 
-use crate::load::{Load, MAX_DURATION, MAX_RATE, RequestTemplate, Schedule, Stage};
+use crate::load::{By, CALLBACK, Load, MAX_DURATION, MAX_RATE, RequestTemplate, Schedule, Stage};
 use crate::scenario::ScenarioFile;
 use crate::scenario::document::Document;
 use crate::scenario::file::{LoadTable, Table};
@@ -42,12 +42,33 @@ fn resolve(load: &LoadTable, vars: &Table) -> Result<Load, Mistake> {
             "`timeout` must be above zero and up to 1h".into(),
         ));
     }
+    let mut vars = vars.clone();
+    if let Some(follow) = &load.follow {
+        if follow.within.is_zero() || follow.within > MAX_TIMEOUT {
+            return Err(("follow", "`within` must be above zero and up to 1h".into()));
+        }
+        if follow.by == By::Callback {
+            if !load
+                .body
+                .as_ref()
+                .is_some_and(|body| body.contains(CALLBACK))
+            {
+                return Err((
+                    "follow",
+                    format!("to get callbacks, the `body` must pass on {CALLBACK}"),
+                ));
+            }
+            // Left as it is, for the run to fill in once its receiver has a port.
+            vars.insert("callback".into(), CALLBACK.into());
+        }
+    }
     Ok(Load {
         name: load.name.clone(),
-        request: request(load, vars)?,
+        request: request(load, &vars)?,
         schedule: schedule(load)?,
         timeout,
         retry: load.retry,
+        follow: load.follow.clone(),
     })
 }
 

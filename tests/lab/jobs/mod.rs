@@ -5,6 +5,7 @@ mod durable;
 mod events;
 mod in_memory;
 mod receiver;
+mod scenarios;
 mod webhooks;
 
 use reqwest::{RequestBuilder, Response};

@@ -59,7 +59,7 @@ impl JobView {
     pub fn new(job: &Job, lab: &Lab) -> Self {
         let step = job.attempts.last().map_or(0, |attempt| attempt.steps_done);
         let settled = job.due().is_none();
-        let put_off = !job.leased && job.due_at > job.finished_at.unwrap_or(job.created_at);
+        let put_off = !job.leased && job.due_at > job.ended_at();
         let retention = lab.jobs.engine.store.limits().retention;
         Self {
             id: job.id,

@@ -1,0 +1,221 @@
+//! Following a job to its end. A 202 is only a promise, and this finds out whether it was kept.
+
+mod events;
+mod receiver;
+mod tally;
+
+use std::ops::ControlFlow;
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
+use http::{HeaderValue, Request, StatusCode, Uri, response};
+use http_body_util::Full;
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::time::{Instant, sleep, timeout};
+
+use self::events::EventReader;
+use self::receiver::Inbox;
+pub use self::receiver::{CALLBACK, Receiver};
+pub use self::tally::JobStats;
+use self::tally::JobTally;
+use super::retry::retry_after;
+use super::{Client, Failure, RequestTemplate};
+
+const MAX_REPLY_BYTES: usize = 64 * 1024;
+/// Between polls when the server does not say, and before asking again after a failure.
+const PAUSE: Duration = Duration::from_secs(1);
+
+/// Follows each job that gets 202. Its arrival succeeds only when the job is known to be complete.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Follow {
+    pub by: By,
+    /// How long after its 202 a job counts as lost: 1m if not set.
+    #[serde(default = "a_minute", with = "humantime_serde")]
+    #[schemars(with = "String")]
+    pub within: Duration,
+    #[serde(skip)]
+    inbox: Inbox,
+}
+
+fn a_minute() -> Duration {
+    Duration::from_secs(60)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum By {
+    /// Asks `Location` as often as `Retry-After` says.
+    Polling,
+    /// Asks `Location` with `Prefer: wait=30`.
+    LongPolling,
+    /// Listens to the server-sent events at `Location` + `/events`.
+    Events,
+    /// Waits for a webhook at `{callback}`, a URL that the body must pass on.
+    Callback,
+}
+
+/// The news that a job has ended.
+#[derive(Clone, Debug, PartialEq)]
+struct End {
+    completed: bool,
+    /// From the end, by the server's clock, until the news came.
+    delay: Option<Duration>,
+}
+
+impl End {
+    fn of(status: &str, finished_at: &Value) -> Option<Self> {
+        let finished_at = finished_at
+            .as_str()
+            .and_then(|at| humantime::parse_rfc3339(at).ok());
+        matches!(status, "completed" | "failed" | "cancelled").then(|| Self {
+            completed: status == "completed",
+            delay: finished_at.and_then(|at| SystemTime::now().duration_since(at).ok()),
+        })
+    }
+
+    fn of_status_reply(body: &[u8]) -> Option<Self> {
+        let job: Value = serde_json::from_slice(body).ok()?;
+        Self::of(job["status"].as_str()?, &job["finished_at"])
+    }
+}
+
+/// Adds to a reply's body, up to a bound.
+pub fn keep(body: &mut Vec<u8>, data: &[u8]) {
+    body.extend(data.iter().take(MAX_REPLY_BYTES.saturating_sub(body.len())));
+}
+
+pub struct Follower {
+    follow: Follow,
+    /// Has the load's headers, since they may hold its credentials.
+    request: Request<Full<Bytes>>,
+    tally: Mutex<JobTally>,
+}
+
+impl Follower {
+    pub fn new(follow: Follow, submission: &RequestTemplate) -> Self {
+        let mut request = Request::default();
+        let headers = request.headers_mut();
+        headers.clone_from(&submission.headers);
+        for about_the_submission in [CONTENT_TYPE.as_str(), CONTENT_LENGTH.as_str(), "prefer"] {
+            headers.remove(about_the_submission);
+        }
+        if follow.by == By::LongPolling {
+            headers.insert("prefer", HeaderValue::from_static("wait=30"));
+        }
+        Self {
+            follow,
+            request,
+            tally: Mutex::default(),
+        }
+    }
+
+    /// Takes over once a submission has succeeded, with its reply and the attempts that it took.
+    pub async fn follow(
+        &self,
+        client: &Client,
+        reply: &response::Parts,
+        body: &[u8],
+        attempts: u64,
+    ) -> Result<(), Failure> {
+        let mut requests = attempts;
+        let end = if reply.status != StatusCode::ACCEPTED {
+            Ok(End {
+                completed: true,
+                delay: None,
+            })
+        } else {
+            let news = self.wait_for_end(client, reply, body, &mut requests);
+            timeout(self.follow.within, news)
+                .await
+                .unwrap_or(Err(Failure::JobLost))
+        };
+        self.tally.lock().add(requests, &end);
+        if end?.completed {
+            Ok(())
+        } else {
+            Err(Failure::JobFailed)
+        }
+    }
+
+    pub fn stats(&self) -> JobStats {
+        self.tally.lock().stats()
+    }
+
+    async fn wait_for_end(
+        &self,
+        client: &Client,
+        accepted: &response::Parts,
+        body: &[u8],
+        requests: &mut u64,
+    ) -> Result<End, Failure> {
+        let by = self.follow.by;
+        if by == By::Callback {
+            let job: Value = serde_json::from_slice(body).unwrap_or_default();
+            let id = job["id"].as_str().ok_or(Failure::JobUnnamed)?;
+            return Ok(self.follow.inbox.wait_for(id).await);
+        }
+        if let Some(end) = End::of_status_reply(body) {
+            return Ok(end);
+        }
+        let uri = job_uri(accepted, by).ok_or(Failure::JobUnnamed)?;
+        let mut pause = (by == By::Polling).then(|| asked_pause(accepted));
+        loop {
+            sleep(pause.unwrap_or_default()).await;
+            *requests += 1;
+            let asked = Instant::now();
+            pause = match self.ask(client, &uri).await {
+                Ok((_, Some(end))) => return Ok(end),
+                Ok((reply, None)) if reply.status == StatusCode::NOT_FOUND => {
+                    return Err(Failure::JobLost);
+                }
+                Ok(_) if by == By::LongPolling => PAUSE.checked_sub(asked.elapsed()),
+                Ok((reply, None)) => Some(asked_pause(&reply)),
+                Err(ours @ Failure::NotSent(_)) => return Err(ours),
+                // The server may be restarting, and the job safe.
+                Err(_) => Some(PAUSE),
+            };
+        }
+    }
+
+    async fn ask(
+        &self,
+        client: &Client,
+        uri: &Uri,
+    ) -> Result<(response::Parts, Option<End>), Failure> {
+        let request = || {
+            let mut request = self.request.clone();
+            *request.uri_mut() = uri.clone();
+            request
+        };
+        let (mut body, mut events, mut end) = (Vec::new(), EventReader::default(), None);
+        let read = |data: &[u8]| {
+            match self.follow.by {
+                By::Events => end = end.take().or_else(|| events.read(data)),
+                _ => keep(&mut body, data),
+            }
+            ControlFlow::Continue(())
+        };
+        let reply = client.send(request, read).await?;
+        Ok((reply, end.or_else(|| End::of_status_reply(&body))))
+    }
+}
+
+/// Only the path of `Location` is used, so no reply can send the load to another server.
+fn job_uri(accepted: &response::Parts, by: By) -> Option<Uri> {
+    let location = Uri::try_from(accepted.headers.get(LOCATION)?.as_bytes()).ok()?;
+    match by {
+        By::Events => format!("{}/events", location.path()).parse().ok(),
+        _ => location.path_and_query().cloned().map(Uri::from),
+    }
+}
+
+fn asked_pause(reply: &response::Parts) -> Duration {
+    retry_after(&reply.headers)
+        .filter(|pause| !pause.is_zero())
+        .unwrap_or(PAUSE)
+}
