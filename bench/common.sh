@@ -1,0 +1,85 @@
+# What the benchmarks share: a release build, a scratch folder and one server at a time.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export K6_NO_USAGE_REPORT=true DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1
+
+ROUNDS=${ROUNDS:-3}
+SECONDS_EACH=${SECONDS_EACH:-5}
+if [ -z "${STARVELAB:-}" ]; then
+    cargo build --quiet --release --workspace
+    STARVELAB=target/release/starvelab
+fi
+# Under target/, because /tmp is often memory, where a sync costs nothing.
+mkdir -p target
+scratch=$(mktemp -d "$PWD/target/bench.XXXXXX")
+trap 'stop_server; rm -rf "$scratch"' EXIT
+
+# start_server COMMAND...: sets $server, its process id, and $subject, the first line it prints.
+# With $SERVER_CORE set, it runs on that core alone.
+start_server() {
+    coproc SERVER { exec ${SERVER_CORE:+taskset -c "$SERVER_CORE"} "$@"; }
+    server=$SERVER_PID
+    read -r subject <&"${SERVER[0]}"
+}
+
+# start_lab FLAG...: also sets $control.
+start_lab() {
+    start_server "$STARVELAB" serve --supervised --listen 127.0.0.1:0 --control 127.0.0.1:0 \
+        --data-dir "$scratch/data" "$@"
+    IFS='"' read -r _ _ _ subject _ _ _ control _ <<<"$subject"
+}
+
+start_bare_axum() {
+    [ -n "${BARE_AXUM:-}" ] || cargo build --quiet --release --package bare-axum --example bare-axum
+    start_server "${BARE_AXUM:=target/release/examples/bare-axum}"
+}
+
+stop_server() {
+    if [ -n "${server:-}" ]; then
+        kill "$server"
+        wait "$server" || true
+        server=
+    fi
+}
+
+# metric SERIES: its value now.
+metric() {
+    curl -fsS "http://$control/metrics" | awk -v series="$1" '$1 == series { print $2 }'
+}
+
+# hammer PATH WRK_FLAG...: prints the requests made, and leaves wrk's output in $scratch/wrk.
+hammer() {
+    taskset -c 1 wrk -t1 -c64 -d"$SECONDS_EACH" "${@:2}" "http://$subject$1" >"$scratch/wrk"
+    if grep -E 'Non-2xx|Socket errors' "$scratch/wrk" >&2; then exit 1; fi
+    awk '/requests in/ { print $1 }' "$scratch/wrk"
+}
+
+# per_cpu_second PATH WRK_FLAG...: requests served for each second of the server's CPU.
+per_cpu_second() {
+    local before requests
+    before=$(cpu_ticks)
+    requests=$(hammer "$@")
+    echo $((requests * $(getconf CLK_TCK) / ($(cpu_ticks) - before)))
+}
+
+cpu_ticks() {
+    awk '{ print $14 + $15 }' "/proc/$server/stat"
+}
+
+# record TABLE WHO FIGURE: one round's figure.
+record() {
+    echo "$3" >>"$scratch/$1.$2"
+}
+
+median() {
+    sort -n "$scratch/$1.$2" | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'
+}
+
+# table TABLE HEADING PEER...: the medians, and starvelab's as a ratio of each peer's.
+table() {
+    printf '\n%s\n  %-14s %9.0f\n' "$2" starvelab "$(median "$1" starvelab)"
+    for peer in "${@:3}"; do
+        awk -v peer="$peer" -v ours="$(median "$1" starvelab)" -v theirs="$(median "$1" "$peer")" \
+            'BEGIN { printf "  %-14s %9.0f   starvelab is %.2f x\n", peer, theirs, ours / theirs }'
+    done
+}
