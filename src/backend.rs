@@ -105,8 +105,7 @@ impl Backend {
         latency: Duration,
         cancel: Option<CancellationToken>,
     ) -> Result<(), Problem> {
-        let latency = latency + *self.0.slowdown.lock();
-        if latency.is_zero() {
+        if latency.is_zero() && self.0.slowdown.lock().is_zero() {
             self.0.duration.observe(0.0);
             return Ok(());
         }
@@ -136,7 +135,8 @@ impl Inner {
         let query = self.hazards.until_released(async {
             let _slot = self.slots.acquire().await;
             let _running = errand.begin();
-            tokio::time::sleep(latency).await;
+            let slowdown = *self.slowdown.lock();
+            tokio::time::sleep(latency + slowdown).await;
             self.duration.observe(arrived.elapsed().as_secs_f64());
         });
         let Some(cancel) = cancel else {

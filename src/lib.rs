@@ -13,6 +13,7 @@ pub mod lab;
 pub mod lessons;
 pub mod load;
 pub mod metrics;
+pub mod order;
 pub mod pool;
 pub mod report;
 pub mod runtime;

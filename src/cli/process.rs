@@ -10,9 +10,11 @@ use tracing_appender::non_blocking::NonBlockingBuilder;
 use tracing_subscriber::EnvFilter;
 
 const BUFFERED_LOG_LINES: usize = 1024;
+const EXPECTED_SOCKETS: u64 = 16_384;
 
 /// Runs a command on this thread alone.
 pub fn run<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    make_room_for_sockets();
     // When nobody reads stderr, lines are dropped and no thread waits.
     let (log, _flush) = NonBlockingBuilder::default()
         .buffered_lines_limit(BUFFERED_LOG_LINES)
@@ -27,8 +29,6 @@ pub fn run<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Resul
         .with_writer(log)
         .init();
     crate::tls::install_provider();
-    // Each request in flight holds a socket. At the hard limit, those who run short say so.
-    rlimit::increase_nofile_limit(u64::MAX).ok();
 
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -36,6 +36,15 @@ pub fn run<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Resul
     let outcome = runtime.block_on(command);
     runtime.shutdown_background();
     outcome
+}
+
+/// Each request in flight holds a socket. At the hard limit, those who run short say so.
+fn make_room_for_sockets() {
+    let limit = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(1);
+    // Once a process has threads, Linux stalls it for milliseconds whenever its table of
+    // descriptors doubles, and that would show up as latency. So the table grows now.
+    let highest = limit.min(EXPECTED_SOCKETS) - 1;
+    rustix::io::fcntl_dupfd_cloexec(io::stderr(), highest as i32).ok();
 }
 
 /// Writes a line to stdout. A reader that has left, as `head` does, is no error.

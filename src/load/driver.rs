@@ -93,7 +93,7 @@ impl Driver {
             } else {
                 let driver = self.clone();
                 clients.spawn(async move {
-                    let (attempts, outcome) = driver.client_of(number, due).await;
+                    let (attempts, outcome) = driver.client_of(number, start, due).await;
                     driver
                         .recorder
                         .ended(offset, due.elapsed(), attempts, outcome);
@@ -106,9 +106,14 @@ impl Driver {
     }
 
     /// All that one arrival does. Returns how many attempts its request took.
-    async fn client_of(&self, number: u64, due: Instant) -> (u64, Result<(), Failure>) {
+    async fn client_of(
+        &self,
+        number: u64,
+        start: Instant,
+        due: Instant,
+    ) -> (u64, Result<(), Failure>) {
         let mut body = Vec::new();
-        let (attempts, reply) = self.request(number, due, &mut body).await;
+        let (attempts, reply) = self.request(number, start, due, &mut body).await;
         let outcome = match (reply, &self.follower) {
             // Boxed, or every request in flight would carry room for it.
             (Ok(reply), Some(follower)) => {
@@ -123,6 +128,7 @@ impl Driver {
     async fn request(
         &self,
         number: u64,
+        start: Instant,
         due: Instant,
         body: &mut Vec<u8>,
     ) -> (u64, Result<response::Parts, Failure>) {
@@ -148,6 +154,7 @@ impl Driver {
                     Ok(Err(failure)) => (failure, None),
                     Err(_) => (Failure::Timeout, None),
                 };
+            self.recorder.attempt_failed(began - start);
             let wait = waits
                 .next()
                 .map(|wait| wait.max(asked_to_wait.unwrap_or_default()));

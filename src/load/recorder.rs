@@ -51,6 +51,7 @@ pub struct Recorder {
 
 struct Counts {
     arrived: u64,
+    last_failed_attempt: Duration,
     whole: Tally,
     windows: Vec<(Window, Tally)>,
     slices: Vec<Tally>,
@@ -74,6 +75,7 @@ impl Recorder {
             slice: slice_of(duration.max(load.timeout)),
             counts: Mutex::new(Counts {
                 arrived: 0,
+                last_failed_attempt: Duration::ZERO,
                 whole: Tally::new(3),
                 windows,
                 slices: Vec::new(),
@@ -83,6 +85,17 @@ impl Recorder {
 
     pub(super) fn arrived(&self) {
         self.counts.lock().arrived += 1;
+    }
+
+    pub(super) fn attempt_failed(&self, sent: Duration) {
+        let last = &mut self.counts.lock().last_failed_attempt;
+        *last = sent.max(*last);
+    }
+
+    /// How long after `cause_ended` attempts went on failing, unless they did so to the end.
+    pub fn recovery_after(&self, cause_ended: Duration) -> Option<Duration> {
+        let last = self.counts.lock().last_failed_attempt;
+        (last + self.slice < self.span.end).then(|| last.saturating_sub(cause_ended))
     }
 
     pub(super) fn ended(
@@ -109,7 +122,7 @@ impl Recorder {
             .map(|(_, tally)| tally)
             .chain([whole, &mut slices[slice]])
         {
-            tally.add(due, took, attempts, outcome);
+            tally.add(took, attempts, outcome);
         }
     }
 

@@ -16,6 +16,9 @@ pub struct LoadResult {
     pub stats: Stats,
     /// What the driver ran out of, when `not_sent` is above 0.
     pub not_sent_because: Option<String>,
+    /// From the run's last event until the last attempt to fail was sent. `None` if there was no
+    /// event, or attempts still failed at the end.
+    pub recovery_s: Option<f64>,
     /// The same figures, for the requests that were due within each window.
     pub windows: BTreeMap<String, Stats>,
     /// Present when the load followed its jobs to their end.
@@ -43,8 +46,6 @@ pub struct Stats {
     pub attempts: u64,
     /// Attempts for each arrival.
     pub amplification: Option<f64>,
-    /// When the last request to fail was due, from the start of the run.
-    pub last_failure_s: Option<f64>,
     /// Failed requests by cause.
     pub failures: BTreeMap<String, u64>,
 }

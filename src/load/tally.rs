@@ -13,7 +13,6 @@ pub struct Tally {
     pub not_sent_because: Option<&'static str>,
     attempts: u64,
     failures: BTreeMap<Failure, u64>,
-    last_failure: Option<Duration>,
     pub latency_us: Histogram<u64>,
 }
 
@@ -25,18 +24,11 @@ impl Tally {
             not_sent_because: None,
             attempts: 0,
             failures: BTreeMap::new(),
-            last_failure: None,
             latency_us: Histogram::new(significant_digits).expect("at most 5 digits"),
         }
     }
 
-    pub fn add(
-        &mut self,
-        due: Duration,
-        took: Duration,
-        attempts: u64,
-        outcome: Result<(), Failure>,
-    ) {
+    pub fn add(&mut self, took: Duration, attempts: u64, outcome: Result<(), Failure>) {
         match outcome {
             Ok(()) => self.ok += 1,
             Err(Failure::NotSent(because)) => {
@@ -44,10 +36,7 @@ impl Tally {
                 self.not_sent_because = Some(because);
                 return;
             }
-            Err(failure) => {
-                *self.failures.entry(failure).or_default() += 1;
-                self.last_failure = self.last_failure.max(Some(due));
-            }
+            Err(failure) => *self.failures.entry(failure).or_default() += 1,
         }
         self.attempts += attempts;
         self.latency_us
@@ -77,7 +66,6 @@ impl Tally {
             goodput_per_s: ratio(self.ok, span.as_secs_f64()),
             attempts: self.attempts,
             amplification: ratio(self.attempts, sent as f64),
-            last_failure_s: self.last_failure.map(|due| round(due.as_secs_f64())),
             failures: self
                 .failures
                 .iter()

@@ -19,7 +19,19 @@ pub fn draw(variants: &[VariantResult]) -> Vec<String> {
         .copied()
         .partition(|variant| failing_loads(variant).next().is_some());
     let mut sentences: Vec<_> = failing.iter().map(|variant| what_failed(variant)).collect();
-    sentences.extend(backend(&variants).filter(|_| !failing.is_empty()));
+    if failing.len() > 1
+        && healthy.is_empty()
+        && failing
+            .array_windows()
+            .all(|[a, b]| failures(a) == failures(b))
+    {
+        sentences = vec![format!(
+            "Clients saw the same in every variant: {}.",
+            failures(failing[0])
+        )];
+    } else if failing.iter().any(|variant| had_timeouts(variant)) {
+        sentences.extend(backend(&variants));
+    }
     sentences.extend(what_held(&healthy));
     sentences.extend(
         followed
@@ -34,17 +46,39 @@ fn failing_loads(variant: &VariantResult) -> impl Iterator<Item = &LoadResult> {
     variant.loads.iter().filter(|load| load.stats.failed > 0)
 }
 
-fn what_failed(variant: &VariantResult) -> String {
-    let share = |load: &LoadResult| {
+fn had_timeouts(variant: &VariantResult) -> bool {
+    failing_loads(variant).any(|load| load.stats.failures.contains_key("timeout"))
+}
+
+/// Such as "93% of orders and 90% of health timed out".
+fn failures(variant: &VariantResult) -> String {
+    let how = |load: &LoadResult| match Vec::from_iter(load.stats.failures.keys())[..] {
+        [only] if only == "timeout" => "timed out".to_owned(),
+        [only] if only.starts_with("http_") => only.replace("http_", "got "),
+        _ => "failed".to_owned(),
+    };
+    let share = |load: &&LoadResult| {
         format!(
-            "{} of {}",
+            "{} of `{}`",
             with_unit(load.stats.failed_percent, "%"),
             load.name
         )
     };
-    let shares: Vec<_> = failing_loads(variant).map(share).collect();
-    let mut sentence = format!("With `{}`, {} requests failed", variant.name, list(&shares));
-    if let Some(cpu) = variant.cpu_percent {
+    let loads: Vec<_> = failing_loads(variant).collect();
+    let alike = loads.chunk_by(|a, b| how(a) == how(b));
+    let clauses = alike.map(|loads| {
+        format!(
+            "{} {}",
+            list(&Vec::from_iter(loads.iter().map(share))),
+            how(loads[0])
+        )
+    });
+    list(&Vec::from_iter(clauses))
+}
+
+fn what_failed(variant: &VariantResult) -> String {
+    let mut sentence = format!("With `{}`, {}", variant.name, failures(variant));
+    if let Some(cpu) = variant.cpu_percent.filter(|_| had_timeouts(variant)) {
         let only = if cpu < IDLE_CPU_PERCENT { "only " } else { "" };
         sentence += &format!(
             ", while the subject used {only}{}% of one core",
@@ -73,12 +107,11 @@ fn backend(variants: &[&VariantResult]) -> Option<String> {
             .filter_map(|sample| sample.backend_ms)
     };
     let (fastest, slowest) = (moments().reduce(f64::min)?, moments().reduce(f64::max)?);
-    let range = format!("{} to {} ms", number(fastest), number(slowest));
-    Some(if slowest <= fastest * STEADY_RATIO {
-        format!("The backend was healthy throughout: its queries took {range}.")
-    } else {
-        format!("The backend's latency was not steady: it ranged from {range}.")
-    })
+    let mut ends = vec![number(fastest), number(slowest)];
+    ends.dedup();
+    let range = ends.join(" to ") + " ms";
+    (slowest <= fastest * STEADY_RATIO)
+        .then(|| format!("The backend was healthy throughout: its queries took {range}."))
 }
 
 fn what_held(healthy: &[&VariantResult]) -> Option<String> {
@@ -95,7 +128,7 @@ fn what_held(healthy: &[&VariantResult]) -> Option<String> {
     };
     let medians: Vec<_> = healthy.iter().map(median).collect();
     Some(format!(
-        "With {}, no request failed, and the median of {first_load} was {}.",
+        "With {}, no request failed, and the median of `{first_load}` was {}.",
         list(&names),
         list(&medians)
     ))

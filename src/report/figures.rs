@@ -1,5 +1,7 @@
 //! Figures as people read them.
 
+pub const UNKNOWN: &str = "n/a";
+
 /// About three significant digits, with thousands set apart.
 pub fn number(figure: f64) -> String {
     if figure.abs() < 99.95 {
@@ -18,7 +20,7 @@ pub fn number(figure: f64) -> String {
 
 pub fn with_unit(figure: Option<f64>, unit: &str) -> String {
     figure.map_or_else(
-        || "n/a".into(),
+        || UNKNOWN.into(),
         |figure| format!("{}{unit}", number(figure)),
     )
 }

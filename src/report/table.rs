@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::VariantResult;
-use super::figures::{number, with_unit};
+use super::figures::{UNKNOWN, number, with_unit};
 use crate::load::{LoadResult, Stats};
 
 #[derive(Serialize)]
@@ -85,6 +85,13 @@ impl Row {
         }
     }
 
+    fn if_known(self) -> Option<Self> {
+        self.cells
+            .iter()
+            .any(|cell| cell.text != UNKNOWN)
+            .then_some(self)
+    }
+
     fn if_alarming(self) -> Option<Self> {
         self.cells.iter().any(|cell| cell.alarming).then_some(self)
     }
@@ -124,7 +131,8 @@ fn load_rows(loads: &[Option<&LoadResult>]) -> Vec<Row> {
         let failed = loads
             .iter()
             .map(|load| (*load)?.windows.get(window)?.failed_percent);
-        rows.push(Row::of_trouble(&format!("failed, {window}"), "%", failed));
+        let label = format!("failed {}", window.replace('_', " "));
+        rows.extend(Row::of_trouble(&label, "%", failed).if_known());
     }
     rows.extend(
         Row::of_trouble("not sent", "", each(&|stats| Some(stats.not_sent as f64))).if_alarming(),
@@ -135,6 +143,24 @@ fn load_rows(loads: &[Option<&LoadResult>]) -> Vec<Row> {
             "×",
             each(&|stats| stats.amplification),
         ));
+    }
+    let mut recovery = Row::new(
+        "time to recover",
+        " s",
+        loads.iter().map(|load| (*load)?.recovery_s),
+    );
+    if present().any(|load| load.recovery_s > Some(0.0)) {
+        for cell in recovery
+            .cells
+            .iter_mut()
+            .filter(|cell| cell.text == UNKNOWN)
+        {
+            *cell = Cell {
+                text: "did not".into(),
+                alarming: true,
+            };
+        }
+        rows.push(recovery);
     }
     rows.push(Row::new("median", " ms", each(&|stats| stats.p50_ms)));
     rows.push(Row::new("p99", " ms", each(&|stats| stats.p99_ms)));

@@ -10,7 +10,7 @@ use tokio::time::{Instant, interval, sleep, sleep_until};
 
 use super::expect::Expectation;
 use super::{Action, Event, LabProcess, Scenario, Subject, Variant};
-use crate::load::{By, Driver, Progress, Receiver, Target, round};
+use crate::load::{By, Driver, LoadResult, Progress, Receiver, Target, round};
 use crate::report::{EventResult, ScenarioResult, VariantResult};
 use crate::watch::{ProbeClient, Watcher};
 
@@ -162,10 +162,20 @@ async fn measure(
         Some(watcher) => watcher.finish().await,
         None => VariantResult::default(),
     };
+    let result_of = |driver: &Arc<Driver>| {
+        let recovery = variant
+            .events
+            .last()
+            .and_then(|event| driver.recorder.recovery_after(event.at));
+        LoadResult {
+            recovery_s: recovery.map(|time| round(time.as_secs_f64())),
+            ..driver.result()
+        }
+    };
     Ok(VariantResult {
         name: variant.name.clone(),
         duration_s: round(start.elapsed().as_secs_f64()),
-        loads: drivers.iter().map(|driver| driver.result()).collect(),
+        loads: drivers.iter().map(result_of).collect(),
         events,
         ..watched
     })

@@ -6,7 +6,6 @@ mod blocking;
 mod deadlock;
 mod dedicated_thread;
 mod limited;
-mod order;
 mod spawn_blocking;
 mod sync;
 
@@ -15,8 +14,8 @@ use http::StatusCode;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub use self::order::{Order, OrderQuery, OrderReply, OrderResponses};
 use crate::lab::Lab;
+pub use crate::order::{Order, OrderQuery, OrderReply, OrderResponses};
 use crate::server::Problem;
 use crate::server::extract::Path;
 

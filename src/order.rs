@@ -1,4 +1,4 @@
-//! What every style is asked for, and what it answers.
+//! An order: how it is asked for, the two drivers that fetch it, and the reply.
 
 use std::time::Duration;
 
