@@ -23,6 +23,8 @@ pub type Millis = u64;
 
 pub const IDLE_TIMEOUT: Millis = 20_000;
 const GATE_PERIOD: Millis = 500;
+/// The gate reads the kernel's coarse clock, and so does not notice being a little late itself.
+const COARSE_TICK: Millis = 4;
 const BLOCKING_DELAY_STEP: Millis = 25;
 const MAX_BLOCKING_DELAY: Millis = 250;
 
@@ -159,7 +161,7 @@ impl Policy {
 
     fn is_starved(&self, now: Millis) -> bool {
         self.next_injection.is_none()
-            && now - self.last_progress > GATE_PERIOD
+            && (now / COARSE_TICK - self.last_progress / COARSE_TICK) * COARSE_TICK > GATE_PERIOD
             && (self.counts.goal..self.limits.max_threads).contains(&self.counts.active)
     }
 
