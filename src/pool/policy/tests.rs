@@ -134,10 +134,7 @@ fn the_climber_keeps_only_threads_that_raise_throughput() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(8),
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn no_order_of_events_breaks_the_limits(
