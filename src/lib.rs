@@ -5,6 +5,7 @@
 
 pub mod backend;
 pub mod burst;
+pub mod check;
 pub mod cli;
 pub mod executor;
 pub mod hazards;

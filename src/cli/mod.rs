@@ -1,6 +1,7 @@
 //! The command line: one file for each subcommand.
 
 mod burst;
+mod check;
 mod demo;
 mod list;
 mod output;
@@ -32,6 +33,7 @@ enum Command {
     /// List the bundled scenarios
     List,
     Run(Box<run::Run>),
+    Check(Box<check::Check>),
     Burst(burst::Burst),
     /// Print the JSON Schema of scenario files, for an editor
     #[command(after_help = "Example:\n  starvelab schema > scenario.schema.json")]
@@ -70,6 +72,7 @@ impl Command {
         match self {
             Self::Demo(demo) => demo.run().await,
             Self::Serve(serve) => serve.run().await,
+            Self::Check(check) => check.run().await,
             Self::Burst(burst) => burst.run().await,
             Self::List => list::run(),
             Self::Run(run) => run.run().await,

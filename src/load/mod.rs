@@ -19,7 +19,7 @@ pub use self::client::Client;
 pub use self::driver::{Driver, Load};
 pub use self::failure::Failure;
 pub use self::follow::{By, CALLBACK, Follow, JobStats, Receiver};
-pub use self::recorder::{Progress, Recorder, Window, slice_of};
+pub use self::recorder::{Ended, Progress, Recorder, Window, slice_of};
 pub use self::request::RequestTemplate;
 pub use self::retry::Retry;
 pub use self::schedule::{MAX_DURATION, MAX_RATE, Schedule, Stage};

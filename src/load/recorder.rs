@@ -55,6 +55,15 @@ struct Counts {
     whole: Tally,
     windows: Vec<(Window, Tally)>,
     slices: Vec<Tally>,
+    log: Option<Vec<Ended>>,
+}
+
+/// One request that has ended.
+#[derive(Clone, Copy, Debug)]
+pub struct Ended {
+    pub due: Duration,
+    pub took: Duration,
+    pub outcome: Result<(), Failure>,
 }
 
 impl Recorder {
@@ -79,6 +88,7 @@ impl Recorder {
                 whole: Tally::new(3),
                 windows,
                 slices: Vec::new(),
+                log: None,
             }),
         }
     }
@@ -109,8 +119,12 @@ impl Recorder {
             whole,
             windows,
             slices,
+            log,
             ..
         } = &mut *self.counts.lock();
+        if let Some(log) = log {
+            log.push(Ended { due, took, outcome });
+        }
         let slice = (due + took).div_duration_f64(self.slice) as usize;
         if slices.len() <= slice {
             slices.resize_with(slice + 1, || Tally::new(2));
@@ -124,6 +138,15 @@ impl Recorder {
         {
             tally.add(took, attempts, outcome);
         }
+    }
+
+    /// From now on keeps each request too. Only for a short load, since memory grows with it.
+    pub fn start_log(&self) {
+        self.counts.lock().log = Some(Vec::new());
+    }
+
+    pub fn take_log(&self) -> Vec<Ended> {
+        self.counts.lock().log.take().unwrap_or_default()
     }
 
     pub fn progress(&self) -> Progress {

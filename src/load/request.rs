@@ -60,7 +60,7 @@ impl RequestTemplate {
     }
 
     /// Sets `Host`, unless the user has.
-    pub(super) fn address_to(&mut self, authority: &str) {
+    pub fn address_to(&mut self, authority: &str) {
         let host = HeaderValue::try_from(authority).expect("a URL's host and port are ASCII");
         self.headers.entry(HOST).or_insert(host);
     }

@@ -32,6 +32,9 @@ pub struct ScenarioResult {
     pub command: String,
     pub machine: Machine,
     pub variants: Vec<VariantResult>,
+    /// Fields that only one command has, such as the verdict of `check`.
+    #[serde(flatten)]
+    pub own_fields: serde_json::Map<String, Value>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

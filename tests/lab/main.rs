@@ -1,6 +1,7 @@
 //! The product as its users meet it: the real binary, over its command line and its ports.
 
 mod burst;
+mod check;
 mod dotnet;
 mod fanout;
 mod jobs;
