@@ -43,6 +43,10 @@ impl Hazards {
         }
     }
 
+    pub fn max_hold(&self) -> Duration {
+        self.max_hold
+    }
+
     /// Puts the calling thread to sleep until `work` is done, or the lab lets go.
     pub fn block_on<T>(&self, work: impl Future<Output = T>) -> Result<T, LetGo> {
         let deadline = Instant::now() + self.max_hold;

@@ -33,7 +33,7 @@ impl Order {
         Ok(Self::with_id(query.id))
     }
 
-    fn with_id(id: u64) -> Self {
+    pub fn with_id(id: u64) -> Self {
         const ITEMS: [&str; 4] = ["keyboard", "monitor", "pager", "coffee"];
         Self {
             id,

@@ -5,6 +5,7 @@ pub mod cpu;
 mod deadlock_cures;
 pub mod dedicated_threads;
 pub mod fanout;
+mod faults;
 mod healthz;
 pub mod orders;
 pub mod reports;
@@ -26,4 +27,5 @@ pub fn routes() -> OpenApiRouter<Lab> {
         .merge(fanout::routes())
         .merge(cpu::routes())
         .merge(reports::routes())
+        .merge(faults::routes())
 }

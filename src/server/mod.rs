@@ -17,7 +17,7 @@ use anyhow::Context;
 use hyper_util::service::TowerToHyperService;
 use prometheus::Registry;
 use serde::{Deserialize, Serialize};
-use starvelab_probe::Monitor;
+use starvelab_probe::{Builder, Monitor};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
@@ -70,7 +70,9 @@ impl Server {
         let registry = Registry::new();
         let jobs =
             Jobs::start(&config.jobs, &config.webhooks, addresses.control, &registry).await?;
-        let monitor = Monitor::builder(workers.clone())
+        let monitor = lessons::reports::LONG_LIVED_ROUTES
+            .into_iter()
+            .fold(Monitor::builder(workers.clone()), Builder::long_lived_route)
             .registry(&registry)
             .sample_busy_threads(true)
             .start()

@@ -1,0 +1,14 @@
+//! A second bystander. `tokio::fs` runs on the blocking pool, so this hangs when other routes have
+//! filled that pool, while `/healthz` stays green.
+
+use axum::extract::State;
+
+use crate::lab::Lab;
+use crate::server::Problem;
+
+/// Asks the file system about the working folder, through `tokio::fs`.
+#[utoipa::path(get, path = "/faults/file-read", tag = "faults", responses((status = OK, body = str)))]
+pub async fn read_metadata(State(lab): State<Lab>) -> Result<&'static str, Problem> {
+    let metadata = lab.hazards.bound(tokio::fs::metadata(".")).await?;
+    metadata.map(|_| "ok\n").map_err(Problem::internal)
+}

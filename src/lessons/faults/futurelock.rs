@@ -1,0 +1,65 @@
+//! Faulty on purpose: a futurelock. `select!` stops polling a future that is queued for a lock but
+//! keeps it alive. The lock is handed to that future, and the same task then waits behind it.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use tokio::sync::Mutex;
+use tokio::time::sleep;
+
+use crate::lab::Lab;
+use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
+
+const PATIENCE: Duration = Duration::from_millis(10);
+
+/// Faulty: gives up on a borrowed future that waits for a lock, and then takes that lock.
+#[utoipa::path(
+    get,
+    path = "/faults/futurelock/faulty/{id}",
+    tag = "faults",
+    params(OrderQuery),
+    responses(OrderResponses)
+)]
+pub async fn abandon_queued_future(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
+    let cache = cache_being_filled(&lab, query);
+    let mut first_try = pin!(read(Arc::clone(&cache)));
+    tokio::select! {
+        () = &mut first_try => {}
+        () = sleep(PATIENCE) => lab.hazards.bound(read(cache)).await?,
+    }
+    Ok(Json(Order::with_id(query.id)))
+}
+
+/// Spawns the first try, so that it runs on and releases the lock.
+#[utoipa::path(
+    get,
+    path = "/faults/futurelock/fixed/{id}",
+    tag = "faults",
+    params(OrderQuery),
+    responses(OrderResponses)
+)]
+pub async fn spawn_queued_future(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
+    let cache = cache_being_filled(&lab, query);
+    let mut first_try = tokio::spawn(read(Arc::clone(&cache)));
+    tokio::select! {
+        _ = &mut first_try => {}
+        () = sleep(PATIENCE) => lab.hazards.bound(read(cache)).await?,
+    }
+    Ok(Json(Order::with_id(query.id)))
+}
+
+async fn read(cache: Arc<Mutex<Option<Order>>>) {
+    let _locked = cache.lock().await;
+}
+
+/// A cache whose lock another task holds for the length of one query.
+fn cache_being_filled(lab: &Lab, query: OrderQuery) -> Arc<Mutex<Option<Order>>> {
+    let cache = Arc::new(Mutex::new(None));
+    let mut locked = Arc::clone(&cache).try_lock_owned().expect("a new lock");
+    let backend = lab.backend.clone();
+    tokio::spawn(async move { *locked = Order::fetch(&backend, query).await.ok() });
+    cache
+}
