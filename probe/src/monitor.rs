@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::panic::Location;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use prometheus::{Registry, TextEncoder};
 use tokio::runtime::Handle;
@@ -77,10 +77,6 @@ impl Monitor {
         watch::lock(&self.shared.pools).push(pool.clone());
         pool
     }
-
-    pub(crate) fn is_ready(&self) -> bool {
-        self.shared.ready.get().is_some()
-    }
 }
 
 impl fmt::Debug for Monitor {
@@ -130,13 +126,13 @@ impl Builder {
         self
     }
 
-    /// Starts watching.
+    /// Starts watching. It returns when the probe has read the program's debug data and tested
+    /// itself, which takes a few tenths of a second at most in a release build, or after 3 s.
     pub fn start(self) -> Result<Monitor, Error> {
         let shared = Arc::new(Shared {
             routes: Routes::leak(),
             pools: Mutex::default(),
             latest: Mutex::default(),
-            ready: OnceLock::new(),
         });
         let metrics = Metrics::new(Arc::clone(&shared), &self.runtime);
         self.registry

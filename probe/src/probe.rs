@@ -1,9 +1,10 @@
 //! The monitor with a listener of its own.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::fmt;
 use std::net::{IpAddr, SocketAddr, TcpListener, ToSocketAddrs};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use http::{Method, Request, Response, StatusCode, header};
 use hyper::server::conn::http1;
@@ -13,8 +14,6 @@ use tokio::runtime::{self, Handle};
 
 use crate::{Builder, Error, Monitor, ProbeLayer, watch};
 
-/// How long [`Probe::start`] waits for the self-test, which reads the program's debug data.
-const START_PATIENCE: Duration = Duration::from_secs(3);
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 /// The listener must not use up the service's file descriptors.
 const MAX_CONNECTIONS: usize = 128;
@@ -31,8 +30,7 @@ pub struct Probe {
 impl Probe {
     /// Starts with the default options; [`Builder::serve`] takes others.
     ///
-    /// Call it before the service takes traffic. It returns when the probe has tested itself,
-    /// which takes some tens of milliseconds in a release build.
+    /// Call it before the service takes traffic: like [`Builder::start`], it waits for a self-test.
     #[track_caller]
     pub fn start(address: impl ToSocketAddrs + fmt::Debug) -> Result<Self, Error> {
         let runtime = Handle::try_current().map_err(|_| Error::NoRuntime)?;
@@ -78,17 +76,13 @@ impl Builder {
         })
         .map_err(Error::Thread)?;
 
-        let started = Instant::now();
-        while !monitor.is_ready() && started.elapsed() < START_PATIENCE {
-            std::thread::sleep(Duration::from_millis(2));
-        }
         Ok(Probe { monitor, address })
     }
 }
 
 async fn serve(listener: TcpListener, monitor: Monitor, allow_remote: bool) -> std::io::Result<()> {
     let listener = tokio::net::TcpListener::from_std(listener)?;
-    let mut connections = std::collections::VecDeque::<tokio::task::JoinHandle<_>>::new();
+    let mut connections = VecDeque::<tokio::task::JoinHandle<_>>::new();
     loop {
         let Ok((stream, peer)) = listener.accept().await else {
             tokio::time::sleep(Duration::from_millis(50)).await;

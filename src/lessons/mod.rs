@@ -29,3 +29,8 @@ pub fn routes() -> OpenApiRouter<Lab> {
         .merge(reports::routes())
         .merge(faults::routes())
 }
+
+/// Whether a source file is a lesson. All of them call `Order`, so a line there tells nothing.
+pub fn is_lesson(file: &str) -> bool {
+    file.contains("src/lessons/") && !file.ends_with("/order.rs")
+}

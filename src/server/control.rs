@@ -25,6 +25,7 @@ use super::guard::{self, Access};
 use super::{Problem, openapi, webhook_sink};
 use crate::backend::MAX_LATENCY;
 use crate::lab::Lab;
+use crate::lessons;
 
 const DRAIN_LIMIT: Duration = Duration::from_secs(5);
 const DRAIN_SETTLE: Duration = Duration::from_millis(50);
@@ -43,12 +44,7 @@ impl Control {
     pub fn diagnosis(&self) -> Diagnosis {
         let mut diagnosis = self.monitor.diagnosis();
         for finding in diagnosis.findings.iter_mut().chain(&mut diagnosis.history) {
-            finding.point_at(|frame| {
-                frame
-                    .file
-                    .as_ref()
-                    .is_some_and(|file| file.contains("src/lessons/"))
-            });
+            finding.point_at(|frame| frame.file.as_deref().is_some_and(lessons::is_lesson));
         }
         diagnosis
     }

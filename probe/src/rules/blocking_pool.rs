@@ -23,6 +23,9 @@ pub(super) struct BlockingPool {
     baseline: Option<HashMap<ThreadId, Duration>>,
     last_wait: Duration,
     episode: Option<Episode>,
+    /// The most requests that one route has had waiting in this episode, and that route. A closure
+    /// does not say whose it is, so this is the likeliest route and no more.
+    busiest: Option<(u32, &'static str)>,
     pace: Pace,
 }
 
@@ -35,9 +38,15 @@ struct Episode {
 }
 
 impl BlockingPool {
-    pub fn judge(&mut self, inputs: &mut Inputs, routes: &Routes) -> Vec<Report> {
+    pub fn judge(&mut self, inputs: &mut Inputs, routes: &'static Routes) -> Vec<Report> {
         let (now, wait) = (inputs.sample.at, inputs.blocking_wait);
-        self.episode.take_if(|episode| now - episode.seen > TRUSTED);
+        if self
+            .episode
+            .take_if(|episode| now - episode.seen > TRUSTED)
+            .is_some()
+        {
+            self.busiest = None;
+        }
         if wait < std::mem::replace(&mut self.last_wait, wait) {
             self.baseline = None;
         }
@@ -76,8 +85,17 @@ impl BlockingPool {
                 });
             });
         }
-        let episode = self.episode.as_mut().filter(|_| wait >= LONG_WAIT);
-        Vec::from_iter(episode.map(|episode| episode.report(now, wait, routes)))
+        let Some(episode) = self.episode.as_mut().filter(|_| wait >= LONG_WAIT) else {
+            return Vec::new();
+        };
+        let waiting = routes
+            .iter()
+            .map(|stats| (stats.totals().in_flight.iter().sum(), &*stats.template));
+        self.busiest = waiting
+            .filter(|(requests, _)| *requests > 0)
+            .max()
+            .max(self.busiest);
+        vec![episode.report(now, wait, self.busiest)]
     }
 }
 
@@ -107,7 +125,7 @@ impl Episode {
         }
     }
 
-    fn report(&mut self, now: Instant, wait: Duration, routes: &Routes) -> Report {
+    fn report(&mut self, now: Instant, wait: Duration, busiest: Option<(u32, &str)>) -> Report {
         self.seen = now;
         let mut headline = "the blocking pool is full".to_owned();
         let mut evidence = vec![format!(
@@ -131,16 +149,8 @@ impl Episode {
                 asleep.call
             ));
         }
-        // A closure does not say whose it is, so this is the likeliest route and no more.
-        let waiting = routes.iter().map(|stats| {
-            (
-                stats.totals().in_flight.iter().sum::<u32>(),
-                &stats.template,
-            )
-        });
-        let busiest = waiting.max().filter(|(requests, _)| *requests > 0);
         evidence.extend(busiest.map(|(requests, route)| {
-            format!("{route} has the most requests waiting: {requests}.")
+            format!("{route} has had the most requests waiting: {requests}.")
         }));
         let commonest = self.commonest.as_ref().map(|(asleep, ..)| asleep);
         Report {
@@ -149,7 +159,7 @@ impl Episode {
             stack: commonest.map(|asleep| asleep.stack.clone()),
             finding: Finding {
                 kind: Kind::BlockingPoolFull,
-                route: busiest.map(|(_, route)| route.clone()),
+                route: busiest.map(|(_, route)| route.to_owned()),
                 waits_on: commonest.map(|asleep| asleep.wait),
                 headline,
                 evidence,

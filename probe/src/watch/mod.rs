@@ -14,7 +14,7 @@ mod thread;
 mod workers;
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
@@ -25,6 +25,9 @@ use crate::{Diagnosis, Kind, Pool, WorkerSample};
 pub(crate) use assign::{Hold, Sample};
 pub(crate) use canary::Lap;
 pub(crate) use discovery::Census;
+
+/// How long the start waits for the self-test, so that a stall right after it is caught in time.
+const START_PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Default)]
 pub(crate) struct Options {
@@ -39,8 +42,6 @@ pub(crate) struct Shared {
     pub routes: &'static Routes,
     pub pools: Mutex<Vec<Pool>>,
     pub latest: Mutex<Arc<Snapshot>>,
-    /// Set once the self-test is over, and sampling has begun.
-    pub ready: OnceLock<()>,
 }
 
 #[derive(Default)]
@@ -75,9 +76,12 @@ pub(crate) fn start(
         listeners: crate::platform::listeners(),
         ..Snapshot::default()
     });
+    let (ready, is_ready) = mpsc::channel();
     spawn("probe-sampler", move || {
-        sampler::Sampler::new(shared, options, own, workers, canaries, log).run();
-    })
+        sampler::Sampler::new(shared, options, own, workers, canaries, log).run(ready);
+    })?;
+    let _ = is_ready.recv_timeout(START_PATIENCE);
+    Ok(())
 }
 
 pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {

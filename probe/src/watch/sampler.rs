@@ -1,7 +1,7 @@
 //! The sampler's loop.
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use super::assign::{self, Context};
@@ -83,13 +83,15 @@ impl Sampler {
         }
     }
 
-    pub fn run(mut self) {
+    /// Drops `ready` after the first sample.
+    pub fn run(mut self, ready: mpsc::Sender<()>) {
+        let mut ready = Some(ready);
         let random = RandomState::new();
         while !self.canaries.runtime_is_gone() {
             let notes = self.notes();
             let sample = self.sample(&notes);
             self.judge_and_publish(sample, &notes);
-            let _ = self.shared.ready.set(());
+            drop(ready.take());
             let gap = GAP_MICROS.start
                 + random.hash_one(self.last.0) % (GAP_MICROS.end - GAP_MICROS.start);
             std::thread::sleep(Duration::from_micros(gap));

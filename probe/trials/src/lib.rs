@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -30,14 +30,14 @@ pub struct Subject {
 }
 
 impl Subject {
-    /// Starts a copy of `program`, after `prepare` has had its way with it, and never as root.
-    pub fn start(program: &Path, switches: &[&str], prepare: impl FnOnce(&Path)) -> Self {
+    /// Starts a copy of the subject, after `prepare` has had its way with it, and never as root.
+    pub fn start(switches: &[&str], prepare: impl FnOnce(&Path)) -> Self {
         static MACHINE: Mutex<()> = Mutex::new(());
         let one_at_a_time = MACHINE.lock().unwrap_or_else(PoisonError::into_inner);
         let folder = tempfile::tempdir().unwrap();
         fs::set_permissions(&folder, Permissions::from_mode(0o755)).unwrap();
         let copy = folder.path().join("subject");
-        fs::copy(program, &copy).unwrap();
+        fs::copy(program(), &copy).expect("the subject; build it with `--examples`");
         prepare(&copy);
 
         let mut command = Command::new(&copy);
@@ -154,6 +154,13 @@ impl Drop for Subject {
             .drain(..)
             .for_each(|client| drop(client.join()));
     }
+}
+
+/// The subject is an example, since `cargo install --git` allows binaries in one package only.
+/// `cargo test` builds it, unless it is told to build one test alone.
+fn program() -> PathBuf {
+    let caller = std::env::current_exe().unwrap();
+    caller.ancestors().nth(2).unwrap().join("examples/subject")
 }
 
 fn send(address: SocketAddr, path: &str, timeout: Duration) -> io::Result<TcpStream> {

@@ -17,18 +17,18 @@ fn start(switches: &[&str]) -> Subject {
 }
 
 fn start_altered(switches: &[&str], alter: impl FnOnce(&Path)) -> Subject {
-    Subject::start(Path::new(env!("CARGO_BIN_EXE_subject")), switches, alter)
+    Subject::start(switches, alter)
 }
 
 /// Waits for a finding of `kind` at the line whose comment is `marker`.
 #[track_caller]
 fn found_at(subject: &Subject, kind: Kind, marker: &str) -> Finding {
-    let source = include_str!("../../src/bin/subject/faults.rs");
+    let source = include_str!("../../examples/subject/faults.rs");
     let index = source
         .lines()
         .position(|line| line.ends_with(&format!("// {marker}")));
     let location = format!(
-        "src/bin/subject/faults.rs:{}",
+        "examples/subject/faults.rs:{}",
         index.expect("a marked line") + 1
     );
     subject.finding(|found| found.kind == kind && found.location().as_ref() == Some(&location))

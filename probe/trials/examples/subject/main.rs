@@ -6,10 +6,12 @@ mod faults;
 mod healthy;
 
 use std::io::{Read, stderr, stdin};
+use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::extract::Path;
+use axum::routing::get;
 use starvelab_probe::Monitor;
 use tokio::net::TcpSocket;
 use tokio::runtime::{Builder, Handle};
@@ -51,20 +53,29 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 async fn serve() -> Result<(), Box<dyn std::error::Error>> {
-    let probe = Monitor::builder(Handle::current())
-        .sample_busy_threads(has("signals"))
-        .portable(has("portable"))
-        .long_lived_route("/long-poll")
-        .serve("127.0.0.1:0")?;
     let mut app = Router::new()
-        .merge(faults::routes(probe.monitor()))
+        .merge(faults::routes())
         .merge(healthy::routes());
-    if !has("no-layer") {
-        app = app.layer(probe.layer());
+    let mut probe_address = SocketAddr::from(([127, 0, 0, 1], 0));
+    if !has("no-probe") {
+        let probe = Monitor::builder(Handle::current())
+            .sample_busy_threads(has("signals"))
+            .portable(has("portable"))
+            .long_lived_route("/long-poll")
+            .serve(probe_address)?;
+        probe_address = probe.local_addr();
+        let pool = probe.monitor().pool("own");
+        app = app.route(
+            "/own-pool/{ms}",
+            get(|ms| faults::blocks_own_pool(pool, ms)),
+        );
+        if !has("no-layer") {
+            app = app.layer(probe.layer());
+        }
     }
     let socket = TcpSocket::new_v4()?;
     socket.bind(([127, 0, 0, 1], 0).into())?;
     let listener = socket.listen(1024)?;
-    println!("{} {}", listener.local_addr()?, probe.local_addr());
+    println!("{} {probe_address}", listener.local_addr()?);
     Ok(tokio::spawn(axum::serve(listener, app).into_future()).await??)
 }

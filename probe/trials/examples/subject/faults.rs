@@ -9,14 +9,13 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::routing::get;
-use starvelab_probe::{Monitor, Pool, Route};
+use starvelab_probe::{Pool, Route};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::task::{block_in_place, spawn_blocking};
 
 use crate::{Millis, compute, millis};
 
-pub fn routes(monitor: &Monitor) -> Router {
-    let pool = monitor.pool("own");
+pub fn routes() -> Router {
     Router::new()
         .route("/sleep/{ms}", get(sleeps))
         .route("/other-sleep/{ms}", get(sleeps))
@@ -36,7 +35,6 @@ pub fn routes(monitor: &Monitor) -> Router {
         .route("/in-place/{ms}", get(blocks_in_place))
         .route("/futurelock", get(futurelock))
         .route("/two-connections", get(takes_two_connections))
-        .route("/own-pool/{ms}", get(move |ms| blocks_own_pool(pool, ms)))
         .route("/panic", get(panics))
 }
 
@@ -148,7 +146,7 @@ async fn takes_two_connections() {
     let _second = CONNECTIONS.acquire().await;
 }
 
-async fn blocks_own_pool(pool: Pool, ms: Millis) {
+pub async fn blocks_own_pool(pool: Pool, ms: Millis) {
     let (route, (done, finished)) = (Route::current().unwrap(), oneshot::channel::<()>());
     std::thread::spawn(move || {
         let thread = pool.register_thread();

@@ -1,0 +1,162 @@
+//! The probe in a running service, measured from outside.
+
+use std::fs;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use starvelab_probe_trials::Subject;
+
+use crate::percentile;
+
+const WATCH: Duration = Duration::from_secs(4);
+
+pub fn measure() {
+    cpu();
+    memory();
+    time_to_finding();
+    scrape();
+}
+
+fn start(switches: &[&str]) -> Subject {
+    Subject::start(switches, |_| {})
+}
+
+/// The percentage of a core that the threads whose names start with `prefix` use.
+fn cpu_percent(subject: &Subject, prefix: &str) -> f64 {
+    let nanos = || -> f64 {
+        let threads = fs::read_dir(format!("/proc/{}/task", subject.child.id())).unwrap();
+        let of_thread = |thread: fs::DirEntry| {
+            let read = |name| fs::read_to_string(thread.path().join(name)).ok();
+            read("comm").filter(|name| name.starts_with(prefix))?;
+            read("schedstat")?.split(' ').next()?.parse::<f64>().ok()
+        };
+        threads.flatten().filter_map(of_thread).sum()
+    };
+    sleep(Duration::from_secs(1));
+    let before = nanos();
+    sleep(WATCH);
+    100.0 * (nanos() - before) / WATCH.as_nanos() as f64
+}
+
+fn cpu() {
+    println!("CPU, in percent of one core");
+    println!(
+        "  idle, the whole process   {:7.2}",
+        cpu_percent(&start(&[]), "")
+    );
+    for (label, clients, path) in [
+        ("under full load", 8, "/healthz"),
+        ("while starved", 16, "/sleep/200"),
+    ] {
+        let mut subject = start(&[]);
+        subject.load(clients, path);
+        println!(
+            "  {label:25} {:7.2}  (the probe's threads)",
+            cpu_percent(&subject, "probe-")
+        );
+    }
+}
+
+fn memory() {
+    let megabytes = |subject: &Subject| {
+        let status = fs::read_to_string(format!("/proc/{}/status", subject.child.id())).unwrap();
+        ["RssAnon:", "RssFile:"].map(|field| {
+            let line = status
+                .lines()
+                .find_map(|line| line.strip_prefix(field))
+                .unwrap();
+            line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
+        })
+    };
+    let measure = |switch| {
+        let mut subject = start(&[switch]);
+        let at_start = megabytes(&subject);
+        for path in [
+            "/sleep/120",
+            "/socket/120",
+            "/condvar/120",
+            "/convoy/120",
+            "/compute/120",
+            "/offload/120",
+        ] {
+            subject.load(2, path);
+        }
+        sleep(WATCH);
+        [at_start, megabytes(&subject)]
+    };
+    let (with, without) = (measure("signals"), measure("no-probe"));
+    println!("Memory added, in MB: heap, and mapped files that the kernel may drop");
+    for (label, (with, without)) in ["at the start", "with five faults at once"]
+        .iter()
+        .zip(with.iter().zip(without))
+    {
+        println!(
+            "  {label:25} {:7.1} {:7.1}",
+            with[0] - without[0],
+            with[1] - without[1]
+        );
+    }
+}
+
+fn time_to_finding() {
+    println!("From the first request to the finding, in ms: median and worst of 5 fresh starts");
+    for (label, clients, path) in [
+        ("one blocked worker", 1, "/sleep/60000"),
+        ("15 ms blocks", 8, "/sleep/15"),
+        ("a busy route", 1, "/compute/60000"),
+        ("a busy background task", 1, "/background-compute/60000"),
+        ("a full blocking pool", 8, "/offload/60000"),
+        ("a futurelock", 1, "/futurelock"),
+    ] {
+        let once = |_| {
+            let mut subject = start(&["small-pool"]);
+            let started = Instant::now();
+            let _only = (clients == 1).then(|| subject.send(path));
+            subject.load(if clients == 1 { 0 } else { clients }, path);
+            subject.finding(|_| true);
+            started.elapsed().as_secs_f64() * 1000.0
+        };
+        let times: Vec<_> = (0..5).map(once).collect();
+        println!(
+            "  {label:25} {:7.0} {:7.0}",
+            percentile(times.clone(), 50),
+            percentile(times, 100)
+        );
+    }
+}
+
+fn scrape() {
+    let subject = start(&[]);
+    let mut open: Vec<_> = (0..500).map(|_| subject.send("/offload/60000")).collect();
+    for batch in 1..=8 {
+        open.extend((0..500).map(|_| subject.send("/long-poll")));
+        let arrived = |count: &f64| *count >= f64::from(500 * batch);
+        subject.until(|| {
+            subject
+                .metric(r#"starvelab_http_requests_in_flight{route="/long-poll"}"#)
+                .filter(arrived)
+        });
+    }
+    for blocked in 1..=4 {
+        open.extend((0..2).map(|_| subject.send("/deadlock")));
+        sleep(Duration::from_millis(50 * blocked));
+    }
+    let once = |_| {
+        let started = Instant::now();
+        subject.ask_probe("/metrics");
+        started.elapsed().as_secs_f64() * 1000.0
+    };
+    let times: Vec<_> = (0..2000).map(once).collect();
+    let figure = |name| subject.metric(name).unwrap();
+    println!(
+        "A scrape with {} threads, {} descriptors and {} of 4 workers blocked, in ms",
+        figure("process_threads"),
+        figure("process_open_fds"),
+        figure("starvelab_workers_blocked"),
+    );
+    println!(
+        "  median and p99            {:7.2} {:7.2}",
+        percentile(times.clone(), 50),
+        percentile(times, 99)
+    );
+}
