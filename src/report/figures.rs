@@ -5,7 +5,7 @@ pub const UNKNOWN: &str = "n/a";
 /// About three significant digits, with thousands set apart.
 pub fn number(figure: f64) -> String {
     if figure.abs() < 99.95 {
-        let decimals = if figure.abs() < 1.0 { 2 } else { 1 };
+        let decimals = if figure.abs() < 2.0 { 2 } else { 1 };
         return format!("{figure:.decimals$}")
             .trim_end_matches('0')
             .trim_end_matches('.')
@@ -40,6 +40,6 @@ mod tests {
     #[test]
     fn numbers_keep_what_matters() {
         let shown = [0.0, 0.256, 1.24, 20.0, 92.54, 99.96, 2001.4].map(number);
-        assert_eq!(shown, ["0", "0.26", "1.2", "20", "92.5", "100", "2,001"]);
+        assert_eq!(shown, ["0", "0.26", "1.24", "20", "92.5", "100", "2,001"]);
     }
 }

@@ -1,5 +1,5 @@
 //! Faulty on purpose: thrashing. Only one thread can hold the lock, so each further thread adds
-//! a stack and wake-ups, and takes its turns from the requests that were nearly done.
+//! a stack and a context switch for each turn, and delays the requests that were nearly done.
 
 use axum::extract::State;
 

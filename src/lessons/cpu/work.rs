@@ -5,11 +5,11 @@
 
 use std::hash::{DefaultHasher, Hasher};
 use std::hint::black_box;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use axum::extract::FromRequestParts;
 use http::request::Parts;
+use parking_lot::FairMutex;
 use rustix::time::{ClockId, clock_gettime};
 use serde::Deserialize;
 use utoipa::{IntoParams, IntoResponses};
@@ -45,12 +45,12 @@ impl Hash {
         Ok(())
     }
 
-    /// The same work in short turns, each under one lock that every request shares.
+    /// The same work in short turns, each under one lock that all requests queue for.
     pub fn compute_under_shared_lock(self, hazards: &Hazards) -> Result<(), LetGo> {
-        static SHARED: Mutex<()> = Mutex::new(());
+        static SHARED: FairMutex<()> = FairMutex::new(());
         let began = Instant::now();
         self.in_parts(TURN_WITH_THE_LOCK).try_for_each(|part| {
-            let _turn = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+            let _turn = SHARED.lock();
             hazards.check(began)?;
             part.compute(hazards)
         })
