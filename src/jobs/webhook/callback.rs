@@ -8,6 +8,8 @@ use std::net::SocketAddr;
 use serde::{Deserialize, Serialize};
 use url::{Origin, Url};
 
+pub const SINK_PATH: &str = "/webhook-sink";
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Callback {
@@ -29,7 +31,7 @@ impl CallbackPolicy {
     /// `control` is where this machine reaches the control server, which has the sink.
     pub fn new(control: SocketAddr, allowed: Vec<Origin>) -> Result<Self, url::ParseError> {
         Ok(Self {
-            sink: format!("http://{control}/webhook-sink").parse()?,
+            sink: format!("http://{control}{SINK_PATH}").parse()?,
             allowed,
         })
     }

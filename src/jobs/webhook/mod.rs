@@ -8,7 +8,7 @@ pub mod secret;
 mod sender;
 mod sink;
 
-pub use callback::{Callback, CallbackPolicy, parse_http_url, parse_origin};
+pub use callback::{Callback, CallbackPolicy, SINK_PATH, parse_http_url, parse_origin};
 pub use courier::Courier;
 pub use delivery::{Delivery, DeliveryAttempt, DeliveryStatus};
 pub use message::Message;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::jobs::Report;
-use crate::jobs::webhook::{Callback, parse_http_url};
+use crate::jobs::webhook::{Callback, SINK_PATH, parse_http_url};
 use crate::lab::Lab;
 use crate::server::Problem;
 use crate::server::extract::{self, OptionalJson};
@@ -75,7 +75,8 @@ pub struct ReportBody {
     /// How many attempts fail at `fail_at`. Without it, all do.
     #[schema(value_type = Option<u32>)]
     fail_times: Option<Value>,
-    /// Gets a signed webhook at the end. `--allow-callback` must name its origin.
+    /// Gets a signed webhook at the end. `--allow-callback` must name its origin, unless this is
+    /// `/webhook-sink`, the lab's own.
     callback_url: Option<String>,
 }
 
@@ -116,6 +117,10 @@ impl FromRequest<Lab> for ReportRequest {
 }
 
 fn callback(lab: &Lab, text: &str) -> Result<Callback, Problem> {
+    // A client may not know by which address the lab reaches its own sink.
+    if text == SINK_PATH {
+        return Ok(Callback::Sink);
+    }
     let invalid = |allowed| Problem::invalid("callback_url", text, allowed);
     let url = parse_http_url(text)
         .filter(|_| text.len() <= MAX_URL_BYTES)

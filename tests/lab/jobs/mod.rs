@@ -4,6 +4,7 @@ mod crashes;
 mod durable;
 mod events;
 mod in_memory;
+mod k6;
 mod receiver;
 mod scenarios;
 mod webhooks;

@@ -27,9 +27,9 @@ async fn every_way_of_following_outlasts_a_restart() {
     let report = r#"{"steps": 3, "step": "1s"}"#;
     let calling_back = r#"{"steps": 3, "step": "1s", "callback_url": "{callback}"}"#;
     let scenario = ["polling", "long-polling", "events"]
-        .map(|by| load(by, "polling", report, by))
+        .map(|by| load(&format!("by-{by}"), "polling", report, by))
         .concat()
-        + &load("callback", "webhook", calling_back, "callback")
+        + &load("by-callback", "webhook", calling_back, "callback")
         + "[[event]]\nat = '2s'\naction = 'restart'";
 
     let result = Workspace::new()
