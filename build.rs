@@ -1,4 +1,5 @@
 fn main() {
     // `include_dir!` cannot tell Cargo which files it embeds.
+    println!("cargo::rerun-if-changed=assets");
     println!("cargo::rerun-if-changed=scenarios");
 }

@@ -15,6 +15,7 @@ pub mod lessons;
 pub mod load;
 pub mod metrics;
 pub mod order;
+pub mod page;
 pub mod pool;
 pub mod report;
 pub mod runtime;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use super::ScenarioResult;
+use super::{ScenarioResult, html};
 
 const DEFAULT_FOLDER: &str = "starvelab-results";
 
@@ -38,9 +38,10 @@ pub fn unused_folder(parent: &Path, stem: &str) -> PathBuf {
 pub fn write(result: &ScenarioResult, folder: &Path) -> anyhow::Result<PathBuf> {
     let write = || {
         fs::create_dir_all(folder)?;
-        let json = folder.join("result.json");
-        fs::write(&json, serde_json::to_string(result)?)?;
-        anyhow::Ok(json)
+        fs::write(folder.join("result.json"), serde_json::to_string(result)?)?;
+        let report = folder.join("report.html");
+        fs::write(&report, html::render(result))?;
+        anyhow::Ok(report)
     };
     write().with_context(|| format!("cannot write results to {}", folder.display()))
 }

@@ -3,6 +3,7 @@
 mod conclusions;
 mod figures;
 pub mod files;
+mod html;
 mod jobs;
 mod result;
 mod table;

@@ -1,0 +1,38 @@
+import { expectations, figures, repeat } from "#report/details.js";
+import { diagnosis, summary, verdict } from "#report/summary.js";
+import { showVariants } from "#report/variants.js";
+import { byId, fill, h, prose } from "#shared/dom.js";
+
+/** @type {import("#report/types").Report} */
+const report = JSON.parse(byId("data").textContent);
+const { result } = report;
+
+document.title = `${result.title} · starvelab`;
+fill(
+  byId("run"),
+  `${result.scenario} · ${result.started_at.replace("T", " ").replace("Z", " UTC")}`,
+);
+fill(byId("verdict"), verdict(result));
+fill(byId("summary"), summary(report));
+showVariants(byId("variants"), report);
+
+const lesson = result.lesson.split("\n\n").filter(Boolean);
+section(
+  "lesson",
+  "Why",
+  lesson.map((paragraph) => h("p", prose(paragraph))),
+);
+section("figures", "Figures", figures(report.table));
+section("diagnosis", "What the probe found", diagnosis(report));
+section("expectations", "Expectations", expectations(result));
+section("repeat", "To repeat it", repeat(result));
+
+/**
+ * @param {string} id
+ * @param {string} heading
+ * @param {HTMLElement[]} content without any, the section is left out
+ */
+function section(id, heading, content) {
+  if (content.length === 0) byId(id).remove();
+  else fill(byId(id), h("h2", heading), content);
+}

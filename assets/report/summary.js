@@ -1,0 +1,62 @@
+/** The report in words: the verdict, the conclusions and the diagnosis. */
+
+import { h, prose } from "#shared/dom.js";
+import { advice, evidence, headline, stack } from "#shared/finding.js";
+import { listing } from "#shared/source.js";
+
+/** @import { Report, ScenarioResult } from "#report/types" */
+
+/** @param {ScenarioResult} result */
+export function verdict({ valid, passed, variants }) {
+  if (!valid) return h("span.pill.warn", "This run is invalid");
+  const all = variants.flatMap((variant) => variant.expectations);
+  if (!passed) {
+    const missed = all.filter((expectation) => !expectation.held).length;
+    return h("span.pill.bad", missed ? `${missed} of ${all.length} expectations failed` : "Failed");
+  }
+  const held = all.length === 1 ? "The expectation held" : `All ${all.length} expectations held`;
+  return all.length > 0 && h("span.pill.good", held);
+}
+
+/** @param {Report} report */
+export function summary(report) {
+  const { title, errors, conclusions } = report.result;
+  const words = h(
+    "div.words",
+    h("h1", title),
+    errors.map((error) => h("p.notice", prose(error))),
+    conclusions.map((sentence) => h("p.conclusion", prose(sentence))),
+  );
+  const [first] = everyFinding(report);
+  if (!first) return [words];
+  const { finding } = first;
+  const code = finding.source ? listing(finding.source, finding.line) : stack(finding);
+  return [words, h("aside.card.finding", label(first), headline(finding), code, advice(finding))];
+}
+
+/** @param {Report} report */
+export function diagnosis(report) {
+  const cards = everyFinding(report).map((found, index) => {
+    const { finding } = found;
+    // The summary has shown the first one's source.
+    const code = index > 0 && finding.source && listing(finding.source, finding.line);
+    const facts = h("div", label(found), headline(finding), evidence(finding), advice(finding));
+    return h("article.card.finding", facts, h("div", code, stack(finding)));
+  });
+  const healthy = report.result.variants
+    .filter((_, index) => report.findings[index]?.length === 0)
+    .flatMap(({ name }, index) => [index > 0 && ", ", h("code", name)]);
+  return healthy.length > 0 ? [...cards, h("p", "Nothing during ", healthy, ".")] : cards;
+}
+
+/** @param {Report} report */
+function everyFinding({ result, findings }) {
+  return result.variants.flatMap(({ name }, index) =>
+    (findings[index] ?? []).map((finding) => ({ variant: name, finding })),
+  );
+}
+
+/** @param {ReturnType<typeof everyFinding>[number]} found */
+function label({ variant, finding }) {
+  return h("p.label", h("span.pill.bad", finding.kind), h("span", "during ", h("code", variant)));
+}

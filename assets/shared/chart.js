@@ -1,0 +1,201 @@
+/** One chart over time, with its title and legend. */
+
+import { colour, fill, h } from "#shared/dom.js";
+import { number, withUnit } from "#shared/figures.js";
+
+/**
+ * @import { Figure, Mark } from "#shared/types"
+ *
+ * @typedef {object} Line
+ * @property {string} label
+ * @property {string} colour the name of a colour in theme.css
+ * @property {"area" | "dashed"} [style]
+ * @property {[number, Figure][]} points
+ *
+ * @typedef {object} View
+ * @property {Line[]} lines
+ * @property {[number, number]} span the first and the last second shown
+ * @property {number} top the highest figure that must fit
+ * @property {Mark[]} marks
+ */
+
+const FONT = "11px Inter, system-ui, sans-serif";
+
+export class Chart {
+  #legend = h("ul.legend");
+  #area = h("div.plot");
+  /** @type {View} */
+  #view = { lines: [], span: [0, 1], top: 1, marks: [] };
+  /** @type {import("uplot") | undefined} */
+  #plot;
+  #unit;
+  #formatTime;
+
+  /**
+   * @param {{ title: string, unit: string }} heading
+   * @param {(seconds: number) => string} formatTime
+   */
+  constructor({ title, unit }, formatTime) {
+    this.#unit = unit;
+    this.#formatTime = formatTime;
+    this.element = h("figure.chart", h("figcaption", h("b", title), this.#legend), this.#area);
+    this.#area.role = "img";
+    this.#area.ariaLabel = `${title}, over time`;
+    new ResizeObserver(() => this.#plot?.setSize(this.#size())).observe(this.#area);
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+      this.#plot?.redraw(true, true);
+    });
+  }
+
+  /** @param {View} view */
+  draw(view) {
+    const labels = (/** @type {View} */ { lines }) => lines.map((line) => line.label).join("\n");
+    const sameLines = labels(view) === labels(this.#view);
+    this.#view = view;
+    const tables = view.lines.map(({ points }) => [
+      points.map(([at]) => at),
+      points.map(([, figure]) => figure),
+    ]);
+    const data = uPlot.join(/** @type {import("uplot").AlignedData[]} */ ([[[]], ...tables]));
+    if (this.#plot && sameLines) {
+      this.#plot.setData(data);
+    } else {
+      this.#plot?.destroy();
+      this.#plot = new uPlot(this.#options(), data, this.#area);
+    }
+    this.#showLegend();
+  }
+
+  #size() {
+    return { width: this.#area.clientWidth, height: this.#area.clientHeight };
+  }
+
+  /** @returns {import("uplot").Options} */
+  #options() {
+    const axis = { font: FONT, stroke: () => colour("muted"), ticks: { show: false }, gap: 5 };
+    return {
+      ...this.#size(),
+      padding: [8, 14, 0, 0],
+      legend: { show: false },
+      cursor: {
+        y: false,
+        points: { show: false },
+        drag: { x: false, y: false },
+        sync: { key: "page" },
+      },
+      scales: {
+        x: { time: false, range: () => this.#view.span },
+        y: { range: () => [0, this.#view.top * 1.04] },
+      },
+      axes: [
+        {
+          ...axis,
+          size: 22,
+          grid: { show: false },
+          values: (_, ticks) => ticks.map(this.#formatTime),
+        },
+        {
+          ...axis,
+          size: 44,
+          space: 22,
+          grid: { stroke: () => colour("line"), width: 1 },
+          values: (_, ticks) => ticks.map((tick) => tickLabel(tick, this.#unit, ticks)),
+        },
+      ],
+      series: [{}, ...this.#view.lines.map(series)],
+      hooks: {
+        draw: [(plot) => drawMarks(plot, this.#view.marks)],
+        setCursor: [() => this.#showLegend()],
+      },
+    };
+  }
+
+  /** Under the pointer, the legend gives each line's figure. */
+  #showLegend() {
+    const left = this.#plot?.cursor.left ?? -1;
+    const at = left < 0 ? undefined : this.#plot?.posToVal(left, "x");
+    const entry = (/** @type {Line} */ line) => {
+      const item = h(`li.${line.style ?? "solid"}`, line.label);
+      item.style.setProperty("--key", `var(--${line.colour})`);
+      if (at !== undefined) item.append(h("b", withUnit(figureAt(line, at), this.#unit)));
+      return item;
+    };
+    fill(this.#legend, this.#view.lines.map(entry));
+  }
+}
+
+/**
+ * @param {Line} line
+ * @returns {import("uplot").Series}
+ */
+function series(line) {
+  return {
+    stroke: () => colour(line.colour),
+    fill: line.style === "area" ? () => `${colour(line.colour)}24` : undefined,
+    dash: line.style === "dashed" ? [4 * devicePixelRatio, 3 * devicePixelRatio] : undefined,
+    width: line.style === "dashed" ? 1.5 : 2,
+    points: { show: false, size: 4, filter: lonePoints },
+  };
+}
+
+/**
+ * A figure with a gap on both sides makes no line, so it gets a dot.
+ * @param {import("uplot")} plot
+ * @param {number} index
+ */
+function lonePoints(plot, index) {
+  const known = [...plot.data[index].entries()].filter(([, figure]) => figure !== undefined);
+  const isGap = (/** @type {number} */ n) => typeof known[n]?.[1] !== "number";
+  return known.filter((_, n) => !isGap(n) && isGap(n - 1) && isGap(n + 1)).map(([at]) => at);
+}
+
+/**
+ * @param {Line} line
+ * @param {number} at
+ */
+function figureAt({ points }, at) {
+  const next = points.findIndex(([time]) => time >= at);
+  return next > 0 ? points[next][1] : null;
+}
+
+/**
+ * @param {number} tick
+ * @param {string} unit
+ * @param {number[]} ticks
+ */
+function tickLabel(tick, unit, ticks) {
+  if (tick === 0) return "0";
+  if (unit === " ms" && Math.max(...ticks) >= 1000) return `${number(tick / 1000)} s`;
+  const short = tick.toLocaleString("en-US", { notation: "compact" });
+  return unit === " ms" || unit === "%" ? short + unit : short;
+}
+
+/**
+ * @param {import("uplot")} plot
+ * @param {Mark[]} marks
+ */
+function drawMarks(plot, marks) {
+  const { ctx, bbox } = plot;
+  const pixel = devicePixelRatio;
+  ctx.save();
+  ctx.font = FONT.replace("11", String(10 * pixel));
+  ctx.textAlign = "left";
+  ctx.textBaseline = "top";
+  ctx.lineWidth = 3 * pixel;
+  ctx.lineJoin = "round";
+  ctx.setLineDash([]);
+  ctx.strokeStyle = colour("surface");
+  ctx.fillStyle = colour("muted");
+  marks.forEach(({ at_s, label }, index) => {
+    const x = Math.round(plot.valToPos(at_s, "x", true));
+    if (x < bbox.left || x > bbox.left + bbox.width) return;
+    ctx.fillRect(x, 0, pixel, bbox.top + bbox.height);
+    const width = ctx.measureText(label).width + 4 * pixel;
+    const next = plot.valToPos(marks[index + 1]?.at_s ?? Infinity, "x", true);
+    const left = x + width > ctx.canvas.width ? x - width : x + 4 * pixel;
+    const top = x + width > next ? 12 * pixel : 0;
+    ctx.strokeText(label, left, top);
+    ctx.fillText(label, left, top);
+  });
+  ctx.restore();
+}
