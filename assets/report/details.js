@@ -76,7 +76,7 @@ function loads(variant) {
     h(
       "div",
       h("code", request),
-      ` ${number(scheduled)} at ${withUnit(offered_per_s, "/s")}, timeout ${number(timeout_ms)} ms`,
+      `: ${number(scheduled)} requests at ${withUnit(offered_per_s, "/s")}, timeout ${number(timeout_ms)} ms`,
     ),
   );
 }

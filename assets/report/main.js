@@ -1,7 +1,7 @@
 import { expectations, figures, repeat } from "#report/details.js";
 import { diagnosis, summary, verdict } from "#report/summary.js";
 import { showVariants } from "#report/variants.js";
-import { byId, fill, h, prose } from "#shared/dom.js";
+import { byId, fill, h } from "#shared/dom.js";
 
 /** @type {import("#report/types").Report} */
 const report = JSON.parse(byId("data").textContent);
@@ -16,12 +16,6 @@ fill(byId("verdict"), verdict(result));
 fill(byId("summary"), summary(report));
 showVariants(byId("variants"), report);
 
-const lesson = result.lesson.split("\n\n").filter(Boolean);
-section(
-  "lesson",
-  "Why",
-  lesson.map((paragraph) => h("p", prose(paragraph))),
-);
 section("figures", "Figures", figures(report.table));
 section("diagnosis", "What the probe found", diagnosis(report));
 section("expectations", "Expectations", expectations(result));

@@ -20,12 +20,13 @@ export function verdict({ valid, passed, variants }) {
 
 /** @param {Report} report */
 export function summary(report) {
-  const { title, errors, conclusions } = report.result;
+  const { title, errors, conclusions, lesson } = report.result;
   const words = h(
     "div.words",
     h("h1", title),
     errors.map((error) => h("p.notice", prose(error))),
     conclusions.map((sentence) => h("p.conclusion", prose(sentence))),
+    lesson.split("\n\n").map((paragraph) => paragraph && h("p.lesson", prose(paragraph))),
   );
   const [first] = everyFinding(report);
   if (!first) return [words];

@@ -41,6 +41,7 @@ export interface LoadResult {
   offered_per_s: Figure;
   failed_percent: Figure;
   p50_ms: Figure;
+  jobs: { accepted: number; lost: number } | null;
   timeline: Moment[];
 }
 

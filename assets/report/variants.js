@@ -54,7 +54,10 @@ function card(variant, findings) {
   const tiles = loads.map((load) =>
     tile(`${load.name} failed`, withUnit(load.failed_percent, "%"), Boolean(load.failed_percent)),
   );
-  if (loads.length === 1) tiles.push(tile("median", withUnit(loads[0].p50_ms, " ms"), false));
+  for (const { jobs } of loads) {
+    if (jobs) tiles.push(tile("jobs lost", `${jobs.lost} of ${jobs.accepted}`, jobs.lost > 0));
+  }
+  if (tiles.length === 1) tiles.push(tile("median", withUnit(loads[0].p50_ms, " ms"), false));
   if (cpu_percent !== null) tiles.push(tile("CPU", withUnit(cpu_percent, "%"), false));
   return h(
     hasFailures || finding ? "article.card.variant.ill" : "article.card.variant",
