@@ -13,6 +13,7 @@ use super::CurlFlags;
 use super::reading::MAX_BYSTANDER_RATE;
 use crate::load::{Client, Failure, RequestTemplate, Target};
 
+const FIRST_TIMEOUT: Duration = Duration::from_secs(20);
 const REST_TIMEOUT: Duration = Duration::from_secs(5);
 const REST_BUDGET: Duration = Duration::from_millis(900);
 pub const MAX_REST_REQUESTS: usize = 16;
@@ -60,19 +61,19 @@ impl Endpoint {
     /// The median of a few requests, one at a time, in seconds. Each must succeed.
     pub async fn latency_at_rest(&self) -> anyhow::Result<f64> {
         let client = Client::new(self.target.clone());
-        let ask = async |number| {
-            let answer = self.time(&client, number, REST_TIMEOUT).await;
+        let ask = async |number, limit| {
+            let answer = self.time(&client, number, limit).await;
             answer.with_context(|| {
                 format!("{} {} fails with no load", self.request.method, self.shown)
             })
         };
-        // The first request may start a thread, fill a cache or compile code.
-        ask(0).await?;
+        // The first may wait for code to compile, a cache to fill or an earlier check's queue.
+        ask(0, FIRST_TIMEOUT).await?;
         let (start, mut latencies) = (Instant::now(), Vec::new());
         while latencies.len() < 2
             || (start.elapsed() < REST_BUDGET && latencies.len() + 1 < MAX_REST_REQUESTS)
         {
-            latencies.push(ask(latencies.len() as u64 + 1).await?);
+            latencies.push(ask(latencies.len() as u64 + 1, REST_TIMEOUT).await?);
         }
         latencies.sort();
         Ok(latencies[(latencies.len() - 1) / 2].as_secs_f64())

@@ -205,6 +205,8 @@ fn why_stopped(search: &Search, stop: Stop) -> Option<String> {
     Some(match stop {
         Stop::Confirmed if last.is_some_and(|step| !step.recovered) => "The bystander had not recovered when the check ended: the server is still working off its queue, or is stuck.".into(),
         Stop::Confirmed | Stop::TopRate | Stop::Backlog => return None,
+ // Only the control step was left out.
+ Stop::Time if search.passed(stop) == Some(false) => return None,
         Stop::PoolGrew => "It held on the second try, after its pool had grown. The next rise in load will stall it again.".into(),
         Stop::Server => format!("At {rate} requests/s the bystander is hurt even when the load goes to its own URL, so that is a limit of the server or the machine, and not of this route."),
         Stop::Driver => format!("The driver could not send {rate} requests/s on time: this machine is short of CPU, ports or file descriptors."),

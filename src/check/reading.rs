@@ -101,11 +101,14 @@ impl Rest {
                 .filter(|reply| reply.end == End::Ok)
                 .map(|reply| reply.due + reply.latency)
         };
-        let horizon = served().reduce(f64::max)?.min(self.timeout());
+        let horizon = served()
+            .reduce(f64::max)
+            .unwrap_or(f64::MAX)
+            .min(self.timeout());
         let waves = (horizon / self.route + 0.05).floor() - 1.0;
         let before_next_wave = (waves + 0.95) * self.route;
         let count = served().filter(|at| *at < before_next_wave).count();
-        (waves >= 1.0 && count > 0).then(|| count as f64 / (waves * self.route))
+        (waves >= 1.0).then(|| count as f64 / (waves * self.route))
     }
 }
 

@@ -48,6 +48,19 @@ pub struct Step {
     pub cpu_percent: Option<f64>,
 }
 
+impl Step {
+    /// Harm that was no pause of the process: replies kept coming, only too few.
+    pub fn was_outrun(&self) -> bool {
+        let Reading {
+            bystander_hurt,
+            capacity,
+            fell_silent,
+            ..
+        } = self.reading;
+        self.valid && bystander_hurt && capacity.is_some() && !fell_silent
+    }
+}
+
 pub enum Next {
     Run(Plan),
     Stop(Stop),
@@ -79,7 +92,10 @@ impl Search {
         use Purpose::{Climb, Confirm, Control};
 
         let Some((last, earlier)) = self.steps.split_last() else {
-            return Next::Run(self.plan(Climb, (2.0 / self.rest.route).min(MAX_FIRST_RATE)));
+            return Next::Run(self.plan(
+                Climb,
+                (2.0 / self.rest.route).round().clamp(1.0, MAX_FIRST_RATE),
+            ));
         };
         let Plan {
             purpose,
@@ -125,12 +141,21 @@ impl Search {
         let Step { plan, reading, .. } = last;
         let slow_twice = reading.route_slow && before.is_some_and(|step| step.reading.route_slow);
         let at_top = plan.rate >= self.top_rate;
-        if self.is_gate && at_top && before.is_some_and(|step| self.outgrew(step)) {
+        // A pool that grows passes the second try because of the first, and a gate may not go
+        // higher to outrun it.
+        let outgrew = |step: &Step| step.plan.rate >= self.top_rate && step.was_outrun();
+        if self.is_gate && at_top && before.is_some_and(outgrew) {
             Next::Stop(Stop::PoolGrew)
         } else if slow_twice && reading.unanswered >= ENOUGH_BACKLOG {
             Next::Stop(Stop::Backlog)
         } else if !at_top {
-            Next::Run(self.plan(Purpose::Climb, GROWTH * plan.rate))
+            // After a scare, the limit may be close.
+            let growth = if plan.purpose == Purpose::Confirm {
+                2.0
+            } else {
+                GROWTH
+            };
+            Next::Run(self.plan(Purpose::Climb, growth * plan.rate))
         } else if plan.seconds >= LAST_STEP_SECONDS && (slow_twice || !reading.route_slow) {
             Next::Stop(Stop::TopRate)
         } else {
@@ -139,22 +164,6 @@ impl Search {
                 ..self.plan(Purpose::Climb, plan.rate)
             })
         }
-    }
-
-    /// A pool that grows passes the second try because of the first, and a gate may not go higher
-    /// to outrun it. It differs from a pause in that replies kept coming, only too few.
-    fn outgrew(&self, step: &Step) -> bool {
-        let Reading {
-            bystander_hurt,
-            capacity,
-            fell_silent,
-            ..
-        } = step.reading;
-        step.valid
-            && step.plan.rate >= self.top_rate
-            && bystander_hurt
-            && capacity.is_some()
-            && !fell_silent
     }
 
     fn plan(&self, purpose: Purpose, rate: f64) -> Plan {

@@ -36,12 +36,17 @@ impl Check {
         };
         let duration = Duration::from_secs_f64(plan.seconds);
         let watch_for = Duration::from_secs_f64(plan.seconds + rest.route);
-        let load = driver("route", loaded, Schedule::steady(plan.rate, duration), rest);
+        let load = driver(
+            "route",
+            loaded,
+            Schedule::steady(plan.rate, duration),
+            rest.timeout(),
+        );
         let watch = driver(
             "bystander",
             &watched,
             Schedule::steady(rest.bystander_rate(), watch_for),
-            rest,
+            rest.timeout() - rest.route,
         );
 
         let watcher = match &self.probe {
@@ -104,8 +109,8 @@ fn name(plan: Plan) -> String {
     format!("{purpose}{}/s", number(plan.rate))
 }
 
-fn driver(name: &str, endpoint: &Endpoint, schedule: Schedule, rest: Rest) -> Arc<Driver> {
-    let timeout = Duration::from_secs_f64(rest.timeout());
+fn driver(name: &str, endpoint: &Endpoint, schedule: Schedule, timeout: f64) -> Arc<Driver> {
+    let timeout = Duration::from_secs_f64(timeout);
     let load = Load {
         name: name.into(),
         request: endpoint.request.clone(),

@@ -96,7 +96,12 @@ impl Search {
 
     fn starvation(&self) -> Verdict {
         let from_rate = self.starves_from();
-        let filled = self.hurt().any(|step| step.reading.capacity.is_some());
+        // A server that hung at the first step has shown nothing of its size.
+        let is_sized = |served| served > 0.0 || self.calm().next().is_some();
+        let filled = self
+            .hurt()
+            .filter_map(|step| step.reading.capacity)
+            .any(is_sized);
         let threads = (from_rate * self.rest.hold()).round().max(1.0);
         let cpu_percent = self
             .hurt()
@@ -133,9 +138,12 @@ impl Search {
             .calm()
             .filter(|step| step.reading.capacity.is_none() && step.plan.rate < too_much)
             .map(|step| step.plan.rate);
-        kept_up
-            .fold(served.unwrap_or(too_much), f64::max)
-            .min(too_much)
+        let from = kept_up.fold(served.unwrap_or(too_much), f64::max);
+        if from > 0.0 {
+            from.min(too_much)
+        } else {
+            too_much
+        }
     }
 
     /// Steps that hurt the bystander once, and not when tried again.
@@ -157,12 +165,15 @@ impl Search {
         self.on_route().filter(|step| !step.reading.bystander_hurt)
     }
 
-    /// The latest run of steps that hurt the bystander.
+    /// The harm that counts: that which ended the search, and any before it that was no pause.
     fn hurt(&self) -> impl Iterator<Item = &Step> {
         let is_hurt = |step: &&Step| step.reading.bystander_hurt;
-        self.on_route()
-            .rev()
-            .skip_while(move |step| !is_hurt(step))
-            .take_while(is_hurt)
+        let at_the_end = self.on_route().rev().take_while(is_hurt);
+        at_the_end.chain(
+            self.on_route()
+                .rev()
+                .skip_while(is_hurt)
+                .filter(|step| step.was_outrun()),
+        )
     }
 }

@@ -41,7 +41,7 @@ pub struct Check {
     max_time: Duration,
 
     /// The server's process, for its CPU and threads with those of its children
-    #[arg(long)]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..=i32::MAX.into()))]
     pid: Option<u32>,
 
     /// The server's probe or control address, for the source line

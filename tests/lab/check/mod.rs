@@ -114,8 +114,8 @@ fn a_mistake_is_an_error_and_never_a_verdict() {
         ),
         (
             "/orders/async/1",
-            "--pid 4000000000",
-            "no process 4000000000",
+            "--pid 2000000000",
+            "no process 2000000000",
         ),
         ("/orders/async/1", "-H Bearer", "'Name: value'"),
         ("/orders/async/1", "--must-hold 0", "requests a second"),
