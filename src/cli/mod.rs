@@ -10,6 +10,7 @@ mod progress;
 mod run;
 mod serve;
 mod url;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -30,6 +31,7 @@ struct Cli {
 enum Command {
     Demo(demo::Demo),
     Serve(Box<serve::Serve>),
+    Worker(worker::Worker),
     /// List the bundled scenarios
     List,
     Run(Box<run::Run>),
@@ -73,6 +75,7 @@ impl Command {
             Self::Demo(demo) => demo.run().await,
             Self::Serve(serve) => serve.run().await,
             Self::Check(check) => check.run().await,
+            Self::Worker(worker) => worker.run().await,
             Self::Burst(burst) => burst.run().await,
             Self::List => list::run(),
             Self::Run(run) => run.run().await,

@@ -1,16 +1,17 @@
 //! The flags that belong to jobs.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use url::Origin;
 
-use super::store::Limits;
+use super::data_dir;
+use super::store::{Broker, Limits, NatsStore, SqliteStore, Store};
 use super::webhook::parse_origin;
 use crate::server::up_to;
 
-const LEASE: Duration = Duration::from_secs(10);
 const RETENTION: std::ops::RangeInclusive<Duration> =
     Duration::from_secs(1)..=Duration::from_secs(366 * 24 * 3600);
 
@@ -32,12 +33,15 @@ pub struct Config {
     pub job_workers: usize,
 
     /// Unfinished durable jobs at which new ones get 503
-    #[arg(long, env = "STARVELAB_JOB_QUEUE_LIMIT", value_name = "N", default_value_t = 100_000, value_parser = up_to(100_000_000))]
+    #[arg(long, env = "STARVELAB_JOB_QUEUE_LIMIT", value_name = "N", default_value_t = Limits::default().capacity, value_parser = up_to(100_000_000))]
     pub job_queue_limit: usize,
 
     /// How long a finished job, its result and its idempotency key are kept
     #[arg(long, env = "STARVELAB_JOB_RETENTION", value_name = "DURATION", default_value = "24h", value_parser = retention)]
     pub job_retention: Duration,
+
+    #[command(flatten)]
+    pub broker: Broker,
 }
 
 #[derive(Clone, Debug, clap::Args)]
@@ -58,11 +62,21 @@ pub struct WebhookConfig {
 }
 
 impl Config {
-    pub fn limits(&self) -> Limits {
+    pub async fn open_store(self) -> anyhow::Result<Arc<dyn Store>> {
+        if self.broker.nats.is_some() {
+            return Ok(Arc::new(
+                NatsStore::open(&self.broker, self.limits()).await?,
+            ));
+        }
+        data_dir::prepare(&self.data_dir)?;
+        Ok(Arc::new(SqliteStore::open(&self.data_dir, self.limits())?))
+    }
+
+    fn limits(&self) -> Limits {
         Limits {
             capacity: self.job_queue_limit,
             retention: self.job_retention,
-            lease: LEASE,
+            ..Limits::default()
         }
     }
 }

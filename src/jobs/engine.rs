@@ -11,9 +11,9 @@ use tokio_util::task::TaskTracker;
 
 use super::consumer::{Consumer, Handler};
 use super::metrics::Metrics;
-use super::store::{SqliteStore, Store};
+use super::store::Store;
 use super::worker::Worker;
-use super::{Config, Queue, Timestamp, data_dir};
+use super::{Queue, Timestamp};
 use crate::runtime::OwnRuntime;
 
 /// Rendering only waits, so one thread carries thousands of jobs.
@@ -30,26 +30,32 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub async fn start(config: &Config, registry: &Registry) -> anyhow::Result<Self> {
+    /// Opens a store on the engine's runtime, where its own tasks then run too.
+    pub async fn start(
+        open: impl Future<Output = anyhow::Result<Arc<dyn Store>>> + Send + 'static,
+        registry: &Registry,
+    ) -> anyhow::Result<Self> {
         let runtime = OwnRuntime::start("jobs", THREADS, DNS_THREADS)?;
-        let store = runtime.spawn(open_store(config.clone())).await??;
+        let store = runtime.spawn(open).await??;
         let metrics = Arc::new(Metrics::register(registry)?);
         runtime.spawn(measure_backlog(store.clone(), metrics.clone()));
-
-        let worker = Worker {
-            store: store.clone(),
-            metrics: metrics.clone(),
-        };
         let (consumers, stop) = Default::default();
-        let engine = Self {
+        Ok(Self {
             store,
             metrics,
             runtime,
             consumers,
             stop,
+        })
+    }
+
+    /// Begins to render up to `at_once` jobs at a time.
+    pub fn work(&self, at_once: usize) {
+        let worker = Worker {
+            store: self.store.clone(),
+            metrics: self.metrics.clone(),
         };
-        engine.consume(worker, config.job_workers);
-        Ok(engine)
+        self.consume(worker, at_once);
     }
 
     pub(super) fn consume(&self, handler: impl Handler, at_once: usize) {
@@ -68,14 +74,6 @@ impl Engine {
         self.consumers.close();
         self.consumers.wait().await;
     }
-}
-
-async fn open_store(config: Config) -> anyhow::Result<Arc<dyn Store>> {
-    data_dir::prepare(&config.data_dir)?;
-    Ok(Arc::new(SqliteStore::open(
-        &config.data_dir,
-        config.limits(),
-    )?))
 }
 
 /// A scrape reads these gauges and never the store, which may be the thing that is stuck.

@@ -27,13 +27,12 @@ impl Jobs {
         control: SocketAddr,
         registry: &Registry,
     ) -> anyhow::Result<Self> {
-        let key = Arc::new(secret::load(
-            webhooks.webhook_secret.as_deref(),
-            &config.data_dir,
-        )?);
+        let engine = Engine::start(config.clone().open_store(), registry).await?;
+        let given = webhooks.webhook_secret.as_deref();
+        let key = Arc::new(secret::load(given, &config.data_dir, &*engine.store).await?);
         let policy = CallbackPolicy::new(control, webhooks.allow_callback.clone())?;
         let sender = Arc::new(Sender::new(key.clone(), policy)?);
-        let engine = Engine::start(config, registry).await?;
+        engine.work(config.job_workers);
         engine.consume(
             Courier::new(sender.clone(), engine.metrics.clone()),
             Courier::AT_ONCE,

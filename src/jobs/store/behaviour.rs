@@ -86,7 +86,7 @@ pub fn keyed(key: &str) -> Job {
     Job::new(Pattern::Polling, REPORT, None, Some(key.into()))
 }
 
-fn with_webhook() -> Job {
+pub fn with_webhook() -> Job {
     Job::new(Pattern::Webhook, REPORT, Some(Callback::Sink), None)
 }
 

@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 pub mod behaviour;
+mod nats;
 mod sqlite;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
+pub use self::nats::{Broker, NatsStore};
 pub use self::sqlite::SqliteStore;
 use super::job::LeaseLost;
 use super::{Change, Job, JobId, Lease, Queue, Timestamp};
@@ -45,6 +47,11 @@ pub trait Store: Send + Sync {
     async fn cancel(&self, id: JobId) -> Result<(Arc<Job>, bool)>;
 
     async fn backlog(&self, queue: Queue) -> Result<Backlog>;
+
+    /// The webhook secret of all who share this store: the first that any of them proposed.
+    async fn agree_on_secret(&self, proposal: String) -> Result<String> {
+        Ok(proposal)
+    }
 }
 
 /// A job as it is now, then as it changes. It skips states that its reader was too slow for, but
@@ -59,6 +66,16 @@ pub struct Limits {
     pub retention: Duration,
     /// How long a lease lasts unless it is renewed.
     pub lease: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            capacity: 100_000,
+            retention: Duration::from_secs(24 * 3600),
+            lease: Duration::from_secs(10),
+        }
+    }
 }
 
 /// The jobs in a queue that nobody holds.

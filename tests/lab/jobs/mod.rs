@@ -5,6 +5,7 @@ mod durable;
 mod events;
 mod in_memory;
 mod k6;
+mod nats;
 mod receiver;
 mod scenarios;
 mod webhooks;

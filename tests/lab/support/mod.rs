@@ -1,5 +1,6 @@
 mod k6;
 mod lab;
+mod nats;
 mod workspace;
 
 use std::path::Path;
@@ -10,6 +11,7 @@ use tokio::sync::{Mutex, MutexGuard};
 
 pub use self::k6::K6;
 pub use self::lab::Lab;
+pub use self::nats::Nats;
 pub use self::workspace::Workspace;
 
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -1,0 +1,77 @@
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::routing::get;
+use http::header::CONTENT_TYPE;
+use hyper_util::service::TowerToHyperService;
+use prometheus::{Registry, TextEncoder};
+
+use super::{Outcome, process};
+use crate::jobs::Engine;
+use crate::jobs::store::{Broker, Limits, NatsStore};
+use crate::server::{Problem, address, listener, up_to};
+
+/// How long the broker gets to take back the leases at shutdown.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Work on the jobs that `serve --nats` accepts, on this machine or any other
+#[derive(clap::Args)]
+#[command(mut_arg("nats", |nats| nats.required(true)), after_help = "Examples:
+  starvelab worker --nats nats://127.0.0.1:4222
+  starvelab worker --nats nats://127.0.0.1:4222 --job-workers 8 --control 127.0.0.1:9465")]
+pub struct Worker {
+    /// Jobs that run at once, up to 100000
+    #[arg(long, env = "STARVELAB_JOB_WORKERS", value_name = "N", default_value_t = 256, value_parser = up_to(100_000))]
+    job_workers: usize,
+
+    /// Address of /metrics [default: none, so that many workers fit on one machine]
+    #[arg(long, env = "STARVELAB_CONTROL", value_name = "ADDRESS", value_parser = address)]
+    control: Option<SocketAddr>,
+
+    #[command(flatten)]
+    broker: Broker,
+}
+
+impl Worker {
+    pub async fn run(self) -> anyhow::Result<Outcome> {
+        let registry = Registry::new();
+        let metrics = self
+            .control
+            .map(|address| serve_metrics(address, registry.clone()))
+            .transpose()?;
+        let store = async move {
+            Ok(Arc::new(NatsStore::join(&self.broker, Limits::default()).await?) as _)
+        };
+        let engine = Engine::start(store, &registry).await?;
+
+        let interrupted = process::interrupted()?;
+        engine.work(self.job_workers);
+        process::print(format_args!(
+            "starvelab is working on up to {} jobs at once. Ctrl-C stops it.",
+            self.job_workers
+        ))?;
+        if let Some(address) = metrics {
+            process::print(format_args!("  metrics  http://{address}/metrics"))?;
+        }
+        interrupted.await;
+        tokio::time::timeout(GRACE, engine.stop()).await.ok();
+        Ok(Outcome::Held)
+    }
+}
+
+fn serve_metrics(address: SocketAddr, registry: Registry) -> anyhow::Result<SocketAddr> {
+    let listener = listener::bind(address, "--control")?;
+    let address = listener::reachable(listener.local_addr()?);
+    let metrics = async move || {
+        let text = TextEncoder::new().encode_to_string(&registry.gather());
+        (
+            [(CONTENT_TYPE, prometheus::TEXT_FORMAT)],
+            text.map_err(Problem::internal),
+        )
+    };
+    let service = TowerToHyperService::new(Router::new().route("/metrics", get(metrics)));
+    tokio::spawn(listener::serve(listener, service, Default::default()));
+    Ok(address)
+}
