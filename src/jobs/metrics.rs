@@ -18,6 +18,7 @@ pub enum Pattern {
     Polling,
     Webhook,
     Stream,
+    Grpc,
 }
 
 /// In the order of the variants.
@@ -28,6 +29,7 @@ const PATTERNS: &[&str] = &[
     "polling",
     "webhook",
     "stream",
+    "grpc",
 ];
 
 pub struct Metrics {

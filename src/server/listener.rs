@@ -3,6 +3,7 @@
 //! `axum::serve` would do, but for its backlog of 128 and its lack of a header timeout.
 
 use std::convert::Infallible;
+use std::io::Cursor;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
@@ -10,10 +11,10 @@ use anyhow::Context;
 use axum::response::Response;
 use http::Request;
 use hyper::body::Incoming;
-use hyper::server::conn::http1;
+use hyper::server::conn::{http1, http2};
 use hyper::service::Service;
-use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::io::AsyncWriteExt;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -51,7 +52,7 @@ pub fn reachable(address: SocketAddr) -> SocketAddr {
 pub async fn serve<S>(listener: TcpListener, service: S, stop: CancellationToken)
 where
     S: Service<Request<Incoming>, Response = Response, Error = Infallible> + Clone + Send + 'static,
-    S::Future: Send,
+    S::Future: Send + 'static,
 {
     let connections = TaskTracker::new();
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
@@ -78,6 +79,7 @@ where
 async fn serve_connection<S>(stream: TcpStream, service: S, stop: CancellationToken)
 where
     S: Service<Request<Incoming>, Response = Response, Error = Infallible>,
+    S::Future: Send + 'static,
 {
     stream.set_nodelay(true).ok();
     let mut connection = http1::Builder::new()
@@ -99,6 +101,28 @@ where
                 parts.io.into_inner().write_all(reply).await.ok();
             }
         }
+        // Found by the failure to parse it, so that HTTP/1 pays nothing for the choice.
+        Some(Err(error)) if error.is_parse_version_h2() => {
+            Box::pin(serve_http2(connection.into_parts(), stop)).await;
+        }
         Some(_) => {}
+    }
+}
+
+/// For a client that speaks HTTP/2 from its first byte, as gRPC does.
+async fn serve_http2<S>(parts: http1::Parts<TokioIo<TcpStream>, S>, stop: CancellationToken)
+where
+    S: Service<Request<Incoming>, Response = Response, Error = Infallible>,
+    S::Future: Send + 'static,
+{
+    let (reader, writer) = parts.io.into_inner().into_split();
+    let from_the_start = tokio::io::join(Cursor::new(parts.read_buf).chain(reader), writer);
+    let mut connection = http2::Builder::new(TokioExecutor::new())
+        .timer(TokioTimer::new())
+        .keep_alive_interval(HEADER_TIMEOUT)
+        .serve_connection(TokioIo::new(from_the_start), parts.service);
+    if stop.run_until_cancelled(&mut connection).await.is_none() {
+        std::pin::Pin::new(&mut connection).graceful_shutdown();
+        connection.await.ok();
     }
 }

@@ -88,7 +88,7 @@ impl Server {
         let stop = CancellationToken::new();
         let (lessons, api) = lessons::routes().with_state(lab.clone()).split_for_parts();
         let service = subject::service(
-            lessons,
+            lessons.merge(lessons::reports::grpc::routes(lab.clone())?),
             lab.executor.clone(),
             &monitor,
             addresses.control.port(),

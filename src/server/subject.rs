@@ -20,8 +20,9 @@ pub fn service(
     executor: Executor,
     monitor: &Monitor,
     control_port: u16,
-) -> impl Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send> + Clone + use<>
-{
+) -> impl Service<Request<Incoming>, Response = Response, Error = Infallible, Future: Send + 'static>
++ Clone
++ use<> {
     let plain = lessons
         .fallback(Problem::no_such_route)
         .method_not_allowed_fallback(Problem::wrong_method)

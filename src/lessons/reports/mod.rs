@@ -3,6 +3,7 @@
 mod background_queue;
 mod durable;
 mod fire_and_forget;
+pub mod grpc;
 mod inline;
 mod jobs;
 mod polling;

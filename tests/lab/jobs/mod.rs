@@ -3,6 +3,7 @@
 mod crashes;
 mod durable;
 mod events;
+mod grpc;
 mod in_memory;
 mod k6;
 mod nats;
