@@ -14,11 +14,12 @@ static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 const FIRST: &str = "incident";
 const MAX_FILE_BYTES: u64 = 256 * 1024;
 
-/// The incident first, then the rest by name.
+/// In reading order: each names the next.
 pub fn all() -> anyhow::Result<Vec<Scenario>> {
-    let mut names: Vec<_> = names().collect();
-    names.sort_by_key(|name| (*name != FIRST, *name));
-    names.into_iter().map(by_name).collect()
+    let next = |last: &anyhow::Result<Scenario>| Some(by_name(last.as_ref().ok()?.next.as_ref()?));
+    std::iter::successors(Some(by_name(FIRST)), next)
+        .take(names().count())
+        .collect()
 }
 
 pub fn by_name(name: &str) -> anyhow::Result<Scenario> {

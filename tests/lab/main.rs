@@ -2,10 +2,12 @@
 
 mod burst;
 mod check;
+mod docs;
 mod dotnet;
 mod fanout;
 mod jobs;
 mod k6;
+mod robustness;
 mod run;
 mod serve;
 mod support;

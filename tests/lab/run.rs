@@ -3,7 +3,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::support::{Lab, Workspace, eventually, finish, machine, starvelab};
+use crate::support::{Lab, Workspace, eventually, finish, machine, starvelab, starvelab_after};
 
 const QUICK: &str = r#"
 [[load]]
@@ -168,15 +168,8 @@ async fn a_driver_out_of_descriptors_blames_itself() {
     let (lab, workspace) = (Lab::start(&[]), Workspace::new());
     let scenario =
         "load = [{ name = 'a', url = '/orders/async/1?latency=2s', rate = 200, duration = '1s' }]";
-    let mut limited = Command::new("sh");
-    limited.args([
-        "-c",
-        r#"ulimit -n 64; exec "$@""#,
-        "sh",
-        env!("CARGO_BIN_EXE_starvelab"),
-        "run",
-        "--json",
-    ]);
+    let mut limited = starvelab_after("ulimit -n 64");
+    limited.args(["run", "--json"]);
     limited
         .arg(workspace.write("mine.toml", scenario))
         .args(["--target", &lab.subject("")]);

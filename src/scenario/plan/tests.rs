@@ -40,9 +40,6 @@ fn every_bundled_scenario_is_valid_and_expects_something_of_each_variant() {
             "{}",
             scenario.name
         );
-        scenario
-            .next
-            .inspect(|next| drop(bundled::by_name(next).unwrap()));
     }
 }
 

@@ -24,6 +24,15 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The same, from a shell that has first run `setup`, such as a `ulimit`.
+pub fn starvelab_after(setup: &str) -> Command {
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", &format!(r#"{setup} && exec "$0" "$@""#)])
+        .arg(starvelab().get_program());
+    shell
+}
+
 /// Held by each test that loads the machine, so that no two overlap.
 pub async fn machine() -> MutexGuard<'static, ()> {
     static MACHINE: Mutex<()> = Mutex::const_new(());
