@@ -12,6 +12,7 @@ pub mod hazards;
 pub mod jobs;
 pub mod lab;
 pub mod lessons;
+pub mod live;
 pub mod load;
 pub mod metrics;
 pub mod order;

@@ -2,7 +2,7 @@
 
 import { Chart } from "#shared/chart.js";
 import { fill, h } from "#shared/dom.js";
-import { number, withUnit } from "#shared/figures.js";
+import { number, tile, withUnit } from "#shared/figures.js";
 import * as panels from "#shared/panels.js";
 
 /**
@@ -57,21 +57,12 @@ function card(variant, findings) {
   for (const { jobs } of loads) {
     if (jobs) tiles.push(tile("jobs lost", `${jobs.lost} of ${jobs.accepted}`, jobs.lost > 0));
   }
-  if (tiles.length === 1) tiles.push(tile("median", withUnit(loads[0].p50_ms, " ms"), false));
-  if (cpu_percent !== null) tiles.push(tile("CPU", withUnit(cpu_percent, "%"), false));
+  if (tiles.length === 1) tiles.push(tile("median", withUnit(loads[0].p50_ms, " ms")));
+  if (cpu_percent !== null) tiles.push(tile("CPU", withUnit(cpu_percent, "%")));
   return h(
     hasFailures || finding ? "article.card.variant.ill" : "article.card.variant",
     h("header", h("h2", name), finding && h("span.pill.bad", finding.kind)),
     h("dl.tiles", tiles),
     h("div.charts"),
   );
-}
-
-/**
- * @param {string} label
- * @param {string} figure
- * @param {boolean} alarming
- */
-function tile(label, figure, alarming) {
-  return h("div", h("dt", label), h(alarming ? "dd.alarming" : "dd", figure));
 }

@@ -30,6 +30,11 @@ export function byId(id) {
   return element;
 }
 
+/** @param {string} id */
+export function field(id) {
+  return /** @type {HTMLInputElement} */ (byId(id));
+}
+
 /**
  * Plain text in which `backticks` set code apart.
  * @param {string} text

@@ -1,5 +1,7 @@
 /** Figures as people read them, rounded as in the terminal's table. */
 
+import { h } from "#shared/dom.js";
+
 /** @import { Figure } from "#shared/types" */
 
 /** @param {number} figure */
@@ -20,4 +22,13 @@ export function withUnit(figure, unit) {
 /** @param {number[]} figures */
 export function sum(figures) {
   return figures.reduce((total, figure) => total + figure, 0);
+}
+
+/**
+ * A big figure, for a `dl.tiles`.
+ * @param {string} label
+ * @param {string} figure
+ */
+export function tile(label, figure, alarming = false) {
+  return h("div", h("dt", label), h(alarming ? "dd.alarming" : "dd", figure));
 }

@@ -21,6 +21,7 @@ export const latency = {
   lines: ({ loads, timeline }) => [
     ...loads.map((load, index) => ({
       label: load.name,
+      style: index === 0 ? /** @type {const} */ ("area") : undefined,
       colour: LOAD_COLOURS[index % LOAD_COLOURS.length],
       points: points(load.timeline, (moment) => moment.p99_ms),
     })),

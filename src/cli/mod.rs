@@ -4,6 +4,7 @@ mod burst;
 mod check;
 mod demo;
 mod list;
+mod live_load;
 mod output;
 mod process;
 mod progress;
@@ -37,6 +38,9 @@ enum Command {
     Run(Box<run::Run>),
     Check(Box<check::Check>),
     Burst(burst::Burst),
+    /// Make the live page's load; `serve` runs this
+    #[command(hide = true)]
+    LiveLoad,
     /// Print the JSON Schema of scenario files, for an editor
     #[command(after_help = "Example:\n  starvelab schema > scenario.schema.json")]
     Schema,
@@ -78,6 +82,7 @@ impl Command {
             Self::Worker(worker) => worker.run().await,
             Self::Burst(burst) => burst.run().await,
             Self::List => list::run(),
+            Self::LiveLoad => live_load::run().await,
             Self::Run(run) => run.run().await,
             Self::Schema => {
                 process::print(serde_json::to_string_pretty(&schemars::schema_for!(

@@ -1,7 +1,9 @@
+use clap::CommandFactory;
 use console::style;
 use tokio::io::{self, AsyncReadExt};
 
-use super::{Outcome, process};
+use super::{Cli, Outcome, process};
+use crate::live::Flags;
 use crate::server::{Addresses, Config, Server};
 
 /// Run the lab's server, to starve it with curl, k6 or the live page
@@ -22,7 +24,7 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self) -> anyhow::Result<Outcome> {
         let interrupted = process::interrupted()?;
-        let server = Server::start(&self.config).await?;
+        let server = Server::start(&self.config, flags()).await?;
         if self.supervised {
             process::print(serde_json::to_string(&server.addresses)?)?;
         } else {
@@ -37,6 +39,12 @@ impl Serve {
         server.stop().await;
         Ok(Outcome::Held)
     }
+}
+
+/// The command line once more, since `Config` does not know its fields' flags by name.
+fn flags() -> Flags {
+    let matches = Cli::command().get_matches();
+    Flags::new(matches.subcommand_matches("serve").expect("this command"))
 }
 
 fn welcome(addresses: &Addresses, workers: usize) -> String {

@@ -62,6 +62,10 @@ impl Driver {
         arrivals.await.expect("the driver does not panic");
     }
 
+    pub fn name(&self) -> &str {
+        &self.load.name
+    }
+
     /// The requests that have ended so far, and what became of their jobs.
     pub fn result(&self) -> LoadResult {
         LoadResult {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::tally::Tally;
-use super::{Failure, Load, LoadResult, round};
+use super::{Failure, Load, LoadResult, Moment, round};
 
 const SHORTEST_SLICE: Duration = Duration::from_millis(500);
 /// How many slices a long schedule is cut into.
@@ -157,6 +157,19 @@ impl Recorder {
             failed,
             in_flight: arrived - whole.ok - failed - whole.not_sent,
         }
+    }
+
+    /// The last slice of the timeline that is whole at `elapsed`.
+    pub fn moment_before(&self, elapsed: Duration) -> Moment {
+        let number = elapsed.div_duration_f64(self.slice).max(1.0) as u32;
+        match self.counts.lock().slices.get(number as usize - 1) {
+            Some(tally) => tally.moment(number, self.slice),
+            None => Tally::new(0).moment(number, self.slice),
+        }
+    }
+
+    pub fn not_sent_because(&self) -> Option<&'static str> {
+        self.counts.lock().whole.not_sent_because
     }
 
     /// The requests that have ended so far.

@@ -40,9 +40,11 @@ pub fn render(name: &str, data: &Value) -> String {
 }
 
 fn import(module: &File) -> (String, Value) {
-    let code = BASE64_STANDARD.encode(module.contents());
+    let path = module.path().display();
+    let name_for_debuggers = format!("//# sourceURL={path}");
+    let code = BASE64_STANDARD.encode([module.contents(), name_for_debuggers.as_bytes()].concat());
     (
-        format!("#{}", module.path().display()),
+        format!("#{path}"),
         format!("data:text/javascript;charset=utf-8;base64,{code}").into(),
     )
 }

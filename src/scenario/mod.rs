@@ -12,5 +12,5 @@ mod variables;
 
 pub use self::file::{Action, Event, ScenarioFile};
 pub use self::plan::{Scenario, Variant};
-pub use self::runner::{Observer, run};
+pub use self::runner::{Observer, play_events, run};
 pub use self::subject::{LabProcess, Subject};

@@ -181,7 +181,7 @@ async fn measure(
     })
 }
 
-async fn play_events(
+pub async fn play_events(
     events: &[Event],
     start: Instant,
     probe: Option<&ProbeClient>,

@@ -26,6 +26,7 @@ use super::{Problem, openapi, webhook_sink};
 use crate::backend::MAX_LATENCY;
 use crate::lab::Lab;
 use crate::lessons;
+use crate::live::{self, Live};
 
 const DRAIN_LIMIT: Duration = Duration::from_secs(5);
 const DRAIN_SETTLE: Duration = Duration::from_millis(50);
@@ -33,6 +34,7 @@ const DRAIN_SETTLE: Duration = Duration::from_millis(50);
 #[derive(Clone)]
 pub struct Control {
     pub lab: Lab,
+    pub live: Arc<Live>,
     pub monitor: Monitor,
     /// Where this machine reaches the subject.
     pub subject: SocketAddr,
@@ -57,6 +59,7 @@ pub fn router(control: Control, access: Access, subject_api: OpenApi) -> Router 
         .routes(routes!(reset))
         .routes(routes!(slow_backend))
         .merge(webhook_sink::routes())
+        .merge(live::routes())
         .split_for_parts();
     router
         .merge(openapi::routes(subject_api, control_api))

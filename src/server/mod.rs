@@ -29,6 +29,7 @@ use crate::executor::{self, Kind};
 use crate::jobs::Jobs;
 use crate::lab::Lab;
 use crate::lessons;
+use crate::live::{Flags, Live};
 use crate::runtime::OwnRuntime;
 
 /// How long requests in progress get at shutdown. The process must be gone within 3 s.
@@ -52,7 +53,7 @@ pub struct Server {
 
 impl Server {
     /// Starts the lab. The control server runs on the caller's runtime, and all else on others.
-    pub async fn start(config: &Config) -> anyhow::Result<Self> {
+    pub async fn start(config: &Config, flags: Flags) -> anyhow::Result<Self> {
         let workers = OwnRuntime::start("subject", config.workers, config.blocking_threads)?;
         let backend = OwnRuntime::start("backend", 1, 1)?;
         let subject_listener = {
@@ -97,6 +98,7 @@ impl Server {
 
         let control = Control {
             lab: lab.clone(),
+            live: Live::new(addresses.clone(), flags).into(),
             monitor,
             subject: addresses.subject,
             resetting: Default::default(),

@@ -2,11 +2,15 @@
 
 mod exposition;
 mod probe_client;
+mod sampler;
 mod summary;
 mod watcher;
 
+use std::collections::BTreeMap;
+
 pub use self::exposition::{Scrape, Selector};
 pub use self::probe_client::ProbeClient;
+pub use self::sampler::Sampler;
 pub use self::watcher::Watcher;
 
 /// What every run records, under the names that results and expectations use.
@@ -46,3 +50,11 @@ pub const STANDARD_METRICS: &[(&str, &str)] = &[
         r#"starvelab_pool_injections_total{reason="hill-climbing"}"#,
     ),
 ];
+
+/// The standard metrics, and a scenario's own.
+fn selectors(own: &BTreeMap<String, Selector>) -> BTreeMap<String, Selector> {
+    let standard = STANDARD_METRICS
+        .iter()
+        .map(|(name, text)| (name.to_string(), text.parse().expect("a selector")));
+    standard.chain(own.clone()).collect()
+}

@@ -13,6 +13,7 @@ use url::Url;
 
 use super::Scrape;
 use crate::load::{Client, RequestTemplate, Target};
+use crate::server::Addresses;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REPLY_BYTES: usize = 32 * 1024 * 1024;
@@ -28,6 +29,14 @@ impl ProbeClient {
         Self {
             client: Arc::new(Client::new(Target::local(address))),
             authorization: None,
+        }
+    }
+
+    /// A lab on this machine, which may be listening on every interface.
+    pub fn of_lab(lab: &Addresses) -> Self {
+        Self {
+            authorization: lab.token.as_ref().map(|token| format!("Bearer {token}")),
+            ..Self::local(lab.control)
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{STANDARD_METRICS, Selector};
+use super::{STANDARD_METRICS, Scrape, Selector};
 use crate::load::round;
 use crate::report::{Capacity, MetricSummary, Sample, VariantResult};
 
@@ -11,12 +11,19 @@ const SHORTEST_STEP_S: f64 = 0.25;
 /// Starvation that lasted less than this says little about capacity.
 const SHORTEST_STARVATION_S: f64 = 1.5;
 
+#[derive(Clone)]
 pub struct Reading {
     pub at_s: f64,
     pub values: BTreeMap<String, f64>,
 }
 
 impl Reading {
+    pub fn new(at_s: f64, scrape: &Scrape, selectors: &BTreeMap<String, Selector>) -> Self {
+        let read = |(name, selector): (&String, _)| Some((name.clone(), scrape.read(selector)?));
+        let values = selectors.iter().filter_map(read).collect();
+        Self { at_s, values }
+    }
+
     fn get(&self, name: &str) -> Option<f64> {
         self.values.get(name).copied()
     }

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::summary::{Reading, summarize};
-use super::{ProbeClient, STANDARD_METRICS, Selector};
+use super::{ProbeClient, Selector, selectors};
 use crate::load::slice_of;
 use crate::report::VariantResult;
 
@@ -35,13 +35,10 @@ impl Watcher {
         own_metrics: &BTreeMap<String, Selector>,
         duration: Duration,
     ) -> anyhow::Result<Self> {
-        let standard = STANDARD_METRICS
-            .iter()
-            .map(|(name, text)| (name.to_string(), text.parse().expect("a selector")));
         let mut notes = Notes {
             probe,
             start: Instant::now(),
-            selectors: standard.chain(own_metrics.clone()).collect(),
+            selectors: selectors(own_metrics),
             readings: Vec::new(),
             findings: None,
         };
@@ -86,12 +83,9 @@ impl Notes {
 
     async fn read_metrics(&mut self) -> anyhow::Result<()> {
         let scrape = self.probe.metrics().await?;
-        let read = |(name, selector): (&String, _)| Some((name.clone(), scrape.read(selector)?));
-        let values = self.selectors.iter().filter_map(read).collect();
-        self.readings.push(Reading {
-            at_s: self.start.elapsed().as_secs_f64(),
-            values,
-        });
+        let at_s = self.start.elapsed().as_secs_f64();
+        self.readings
+            .push(Reading::new(at_s, &scrape, &self.selectors));
         Ok(())
     }
 

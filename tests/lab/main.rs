@@ -1,5 +1,6 @@
 //! The product as its users meet it: the real binary, over its command line and its ports.
 
+mod browser;
 mod burst;
 mod check;
 mod docs;
@@ -7,6 +8,7 @@ mod dotnet;
 mod fanout;
 mod jobs;
 mod k6;
+mod live;
 mod robustness;
 mod run;
 mod serve;

@@ -27,7 +27,7 @@ pub struct Scenario {
     pub variants: Vec<Variant>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Variant {
     pub name: String,
     pub server_flags: Vec<String>,

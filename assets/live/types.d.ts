@@ -1,0 +1,44 @@
+/** The events of /live/events, which src/live/feed.rs sends. Times are seconds since the epoch. */
+
+import type { FindingView, Mark, Moment, Sample, Source } from "#shared/types";
+
+export interface Events {
+  lab: Catalogue;
+  status: Status;
+  load: { moments?: [string, Moment][]; mark?: Mark; "not-sent"?: string };
+  workers: { at_s: number; pools: Record<string, ByState> };
+  sample: {
+    sample: Sample | null;
+    own_metrics: string[];
+    findings: FindingView[];
+    limits: string[];
+  };
+}
+
+export interface Catalogue {
+  subject_port: number;
+  needs_token: boolean;
+  executor: string;
+  styles: string[];
+  max_rate: number;
+  max_latency_ms: number;
+  scenarios: Offer[];
+}
+
+export interface Offer {
+  name: string;
+  title: string;
+  lesson: string;
+  variants: { name: string; obstacle: string | null }[];
+}
+
+export type Choice =
+  { scenario: string; variant: string } | { style: string; rate: number; latency_ms: number };
+
+export interface Status {
+  play: { choice: Choice; ends_at_s: number; source: Source | null } | null;
+  running: boolean;
+  error: string | null;
+}
+
+export type ByState = Record<"parked" | "running" | "blocked", number[]>;

@@ -1,0 +1,8 @@
+use super::{Outcome, process};
+use crate::live::child;
+
+pub async fn run() -> anyhow::Result<Outcome> {
+    let tell = |update| drop(process::print(serde_json::json!(update)));
+    child::run(tell).await?;
+    Ok(Outcome::Held)
+}

@@ -1,0 +1,34 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { test } from "node:test";
+import { assertFitsAPhone, open, sees, startLab } from "./support.js";
+
+const INFORMED = ["Inline", "Polling", "Long polling", "Webhook", "Stream", "Job events"];
+const UNINFORMED = ["Fire-and-forget", "Background queue"];
+
+test("each pattern's client hears of the end, or never does", async (t) => {
+  const lab = await startLab(t);
+  const { page, errors } = await open(t, `${lab.url}#long-requests`);
+  const row = (name) =>
+    page.locator(".pattern", { has: page.getByRole("heading", { name, exact: true }) });
+  await page.locator("#start:enabled").waitFor({ state: "attached" });
+  await page.locator("#steps").fill("3");
+  await page.locator("#step").fill("300");
+
+  await page.getByRole("button", { name: "Submit all" }).press("Enter");
+  for (const name of INFORMED) await sees(row(name), ".pill", "completed");
+  for (const name of UNINFORMED) await sees(row(name), ".pill", "will never know");
+  await sees(row("Webhook"), "summary", "webhook report.completed arrived");
+  assert.equal(await row("Stream").locator(".track .event").count(), 3);
+  assert.ok((await row("Polling").locator(".track .poll").count()) >= 1);
+  assert.deepEqual(errors, []);
+  await assertFitsAPhone(page);
+
+  const line = await row("Stream").locator(".command code").textContent();
+  assert.match(execFileSync("sh", ["-c", `${line} -s`]).toString(), /event: completed/);
+
+  await page.getByLabel("the middle step fails").check();
+  await page.getByRole("button", { name: "Submit all" }).click();
+  for (const name of INFORMED) await sees(row(name), ".pill", "failed");
+  for (const name of UNINFORMED) await sees(row(name), ".pill", "will never know");
+});

@@ -1,0 +1,79 @@
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { assertFitsAPhone, open, STARVELAB, scratchFolder, sees, startLab } from "./support.js";
+
+const MARKUP = "</script><img src=x onerror=alert(1)> & <b>é";
+
+const LOAD = `
+[[load]]
+name = "orders"
+url = "/orders/{style}/1"
+rate = 50
+duration = "3s"
+timeout = "1s"
+`;
+
+async function openReport(t, scenario, flags = []) {
+  const cwd = scratchFolder();
+  writeFileSync(join(cwd, "mine.toml"), scenario);
+  const run = spawnSync(STARVELAB, ["run", "mine.toml", "--out", ".", ...flags], { cwd });
+  assert.match(run.stdout.toString(), /report\.html/, run.stderr.toString());
+  const file = join(cwd, "report.html");
+  const opened = await open(t, pathToFileURL(file).href, { offline: true });
+  return { ...opened, html: readFileSync(file, "utf8") };
+}
+
+test("a report needs no network, names the line and keeps its author's text as text", async (t) => {
+  const { page, errors, requests, html } = await openReport(
+    t,
+    `title = "${MARKUP}"
+     lesson = "${MARKUP}"
+     metrics.all_queries = "starvelab_backend_query_duration_seconds_count"
+     expect.orders.failed = 0
+     ${LOAD}
+     [[variant]]
+     name = "${MARKUP}"
+     vars.style = "blocking"
+     [[variant]]
+     name = "pool"
+     vars.style = "async"
+     server.executor = "dotnet"
+     event = [{ at = "1s", action = "slow-backend", extra = "10ms" }]`,
+  );
+  assert.equal(await page.locator("h1").textContent(), MARKUP);
+  assert.deepEqual(await page.locator(".variant h2").allTextContents(), [MARKUP, "pool"]);
+  assert.equal(await page.locator("img").count(), 0);
+  await sees(page, "#verdict", "of 2 expectations failed");
+  await sees(page, "#summary .location", /^src\/lessons\/orders\/blocking\.rs:\d+$/);
+  await sees(page, "#summary mark", "block_on(");
+  await sees(page, "#repeat", "starvelab run mine.toml");
+  await sees(page, "#repeat", "backend +10ms");
+  for (const title of ["Latency", "CPU", "Pool threads", "Threads injected", "all queries"]) {
+    assert.equal(await page.locator(".chart", { hasText: title }).locator("canvas").count(), 2);
+  }
+
+  await assertFitsAPhone(page);
+  assert.deepEqual(errors, []);
+  assert.deepEqual(
+    requests.filter((url) => !url.startsWith("data:")),
+    [page.url()],
+  );
+  assert.ok(!html.includes(process.cwd()), "it shows where the binary was built");
+});
+
+test("without a probe, a report has the client's figures and claims no others", async (t) => {
+  const lab = await startLab(t);
+  const target = ["--target", `http://${lab.subject}`];
+  const { page, errors } = await openReport(t, `vars.style = "async"\n${LOAD}`, target);
+  const titles = await page.locator("figcaption > b").allTextContents();
+  assert.deepEqual(titles, ["Latency, p99", "Requests a second"]);
+  assert.deepEqual(await page.locator("section > h2").allTextContents(), [
+    "Figures",
+    "To repeat it",
+  ]);
+  assert.deepEqual(errors, []);
+});

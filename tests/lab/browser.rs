@@ -1,0 +1,32 @@
+//! The pages in a real browser. The tests themselves are in tests/browser/.
+
+use std::process::Command;
+
+use crate::support::{finish, machine};
+
+async fn run(script: &str) {
+    let _machine = machine().await;
+    let mut node = Command::new("node");
+    node.arg(format!("tests/browser/{script}.js"))
+        .env("BINARY", env!("CARGO_BIN_EXE_starvelab"))
+        .current_dir(env!("CARGO_MANIFEST_DIR"));
+    finish(&mut node).exited_with(0);
+}
+
+#[tokio::test]
+#[ignore = "needs chromium, node and `npm ci`"]
+async fn the_report() {
+    run("report").await;
+}
+
+#[tokio::test]
+#[ignore = "needs chromium, node and `npm ci`"]
+async fn the_live_page_shows_starvation() {
+    run("starvation").await;
+}
+
+#[tokio::test]
+#[ignore = "needs chromium, node, curl and `npm ci`"]
+async fn the_live_page_shows_long_requests() {
+    run("long-requests").await;
+}
