@@ -49,7 +49,7 @@ pub type OrderReply = Result<Json<Order>, Problem>;
 pub enum OrderResponses {
     /// The order.
     #[response(status = OK)]
-    Found(Order),
+    Found(#[to_schema] Order),
     /// The id or the latency is not allowed.
     #[response(status = BAD_REQUEST, content_type = "application/problem+json")]
     Invalid(Problem),

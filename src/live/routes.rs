@@ -15,9 +15,9 @@ use super::child::Order;
 use super::choice::Choice;
 use super::feed;
 use crate::page;
-use crate::server::Problem;
 use crate::server::control::Control;
 use crate::server::extract::OptionalJson;
+use crate::server::{Problem, ServerSentEvent};
 
 pub fn routes() -> OpenApiRouter<Control> {
     OpenApiRouter::new()
@@ -35,7 +35,7 @@ async fn live_page() -> impl IntoResponse {
 }
 
 /// What the page shows, as events: `lab` once, then `status`, `load`, `workers` and `sample`.
-#[utoipa::path(get, path = "/live/events", tag = "live page", responses((status = OK, body = str, content_type = "text/event-stream")))]
+#[utoipa::path(get, path = "/live/events", tag = "live page", responses((status = OK, body = ServerSentEvent, content_type = "text/event-stream")))]
 async fn live_events(State(control): State<Control>) -> Result<impl IntoResponse, Problem> {
     let place = control.live.pages.enter()?;
     Ok(Sse::new(feed::events(&control).map(move |event| {

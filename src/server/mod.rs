@@ -24,6 +24,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::config::{Config, address, up_to};
 use self::control::Control;
 use self::guard::Access;
+pub use self::openapi::ServerSentEvent;
 pub use self::problem::Problem;
 use crate::executor::{self, Kind};
 use crate::jobs::Jobs;

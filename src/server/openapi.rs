@@ -10,6 +10,14 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 use super::control::Control;
 use super::guard;
 
+/// One event of a stream. Its data is JSON.
+#[derive(utoipa::ToSchema)]
+pub struct ServerSentEvent {
+    pub event: String,
+    pub data: String,
+    pub id: Option<String>,
+}
+
 pub fn routes(mut api: OpenApi, mut control_api: OpenApi) -> Router<Control> {
     for path in control_api.paths.paths.values_mut() {
         path.servers = Some(vec![Server::new("/")]);

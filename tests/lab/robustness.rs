@@ -122,7 +122,7 @@ async fn generated_requests_get_no_unexpected_5xx_and_cause_no_panic() {
     let mut serve = starvelab();
     let lab = Lab::start_with(
         serve
-            .args(["serve", "--max-hold", "200ms"])
+            .args(["serve", "--max-hold", "200ms", "--workers", "16"])
             .stderr(std::fs::File::create(&log).unwrap()),
     );
     let config = concat!(
@@ -130,10 +130,7 @@ async fn generated_requests_get_no_unexpected_5xx_and_cause_no_panic() {
         "/tests/fixtures/schemathesis.toml"
     );
 
-    for (url, filter) in [
-        (lab.subject(""), "--exclude-tag"),
-        (lab.control(""), "--include-tag"),
-    ] {
+    let run = |url: String, filter: &[&str]| {
         let mut schemathesis = Command::new("schemathesis");
         schemathesis.args([
             "--config-file",
@@ -143,11 +140,28 @@ async fn generated_requests_get_no_unexpected_5xx_and_cause_no_panic() {
         ]);
         finish(
             schemathesis
-                .args(["--url", &url, filter, "control"])
+                .args(["--url", &url])
+                .args(filter)
                 .current_dir(workspace.path()),
         )
-        .exited_with(0);
-    }
+        .exited_with(0)
+        .stdout
+    };
+    let said = run(
+        lab.subject(""),
+        &["--exclude-tag", "control", "--exclude-tag", "live page"],
+    );
+    assert!(!said.contains("Unresolvable"), "{said}");
+    // That stream never ends.
+    run(
+        lab.control(""),
+        &[
+            "--include-tag-regex",
+            "control|live page",
+            "--exclude-path",
+            "/live/events",
+        ],
+    );
     assert!(!std::fs::read_to_string(log).unwrap().contains("panicked"));
     lab.client.post(lab.control("/reset")).send().await.unwrap();
     assert_serves(&lab).await;

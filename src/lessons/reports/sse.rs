@@ -13,7 +13,7 @@ use utoipa::{IntoParams, IntoResponses};
 use crate::jobs::Event;
 use crate::lab::Lab;
 use crate::metrics::Counted;
-use crate::server::Problem;
+use crate::server::{Problem, ServerSentEvent};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
 
@@ -78,7 +78,7 @@ impl<S: Send + Sync> FromRequestParts<S> for LastEventId {
 pub enum StreamResponses {
     /// Named events, each with a JSON object as its data.
     #[response(status = OK, content_type = "text/event-stream")]
-    Events(String),
+    Events(#[to_schema] ServerSentEvent),
     /// The client has seen the last event.
     #[response(status = NO_CONTENT)]
     NothingMore,
