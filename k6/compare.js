@@ -7,7 +7,7 @@
 // styles the lab is reset through CONTROL_URL. Without that, a style that starves must come last.
 
 import exec from "k6/execution";
-import { BASE_URL, CONTROL_URL, commonOptions, commonThresholds, send } from "./lib.js";
+import { BASE_URL, CONTROL_URL, commonOptions, commonThresholds, control, send } from "./lib.js";
 import { DURATION, objectives, RATE, scenarios, TIMEOUT } from "./orders.js";
 
 export { requireLab as setup } from "./lib.js";
@@ -33,10 +33,7 @@ export const options = { ...commonOptions, scenarios: {}, thresholds: { ...commo
 
 /** Makes sure that the next style is not blamed for the backlog of the last. */
 export function settle() {
-  if (CONTROL_URL) {
-    const headers = { Authorization: `Bearer ${__ENV.TOKEN ?? ""}` };
-    send("POST", `${CONTROL_URL}/reset`, undefined, { headers, timeout: SETTLE });
-  }
+  if (CONTROL_URL) control("POST", "/reset");
   if (send("GET", `${BASE_URL}/healthz`, undefined, { timeout: SETTLE }).outcome !== "ok") {
     exec.test.abort(
       "the lab is still starved by the last style: set CONTROL_URL and TOKEN so that it can be " +

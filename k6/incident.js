@@ -5,7 +5,7 @@
 //   k6 run -e STYLE=async k6/incident.js
 //
 // Settings: BASE_URL, STYLE (blocking), RATE (100), LATENCY (200ms), TIMEOUT (2s), DURATION (8s),
-// and CALM (0s), a time at a tenth of the rate before and after, to show the onset and the recovery.
+// and CALM (0s): a time at a twentieth of the rate before and after, to show onset and recovery.
 
 import { commonOptions, commonThresholds, duration } from "./lib.js";
 import { DURATION, objectives, RATE, scenarios } from "./orders.js";
@@ -15,7 +15,7 @@ export { health, orders } from "./orders.js";
 
 const style = (__ENV.STYLE || "blocking").trim().toLowerCase();
 const CALM = duration("CALM", "0s");
-const calm = { style, rate: Math.ceil(RATE / 10), duration: CALM };
+const calm = { style, rate: Math.ceil(RATE / 20), duration: CALM };
 
 export const options = {
   ...commonOptions,

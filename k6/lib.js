@@ -139,6 +139,16 @@ export function send(method, url, body, params) {
   }
 }
 
+/**
+ * Asks the lab's control port, with TOKEN. This is not recorded as a call.
+ * @param {string} method
+ * @param {string} path
+ */
+export function control(method, path) {
+  const headers = { Authorization: `Bearer ${__ENV.TOKEN ?? ""}` };
+  return send(method, CONTROL_URL + path, undefined, { headers, timeout: 2000 });
+}
+
 /** For `setup`. A lab that is slow to answer passes: another runner may be starving it already. */
 export function requireLab() {
   const { outcome } = send("GET", `${BASE_URL}/healthz`, undefined, { timeout: 1000 });

@@ -14,11 +14,11 @@ import {
   call,
   commonOptions,
   commonThresholds,
+  control,
   count,
   duration,
   now,
   requireLab,
-  send,
 } from "./lib.js";
 
 /** @typedef {import("./lib.js").Response} Response */
@@ -140,6 +140,5 @@ export function requireSink() {
 
 /** @param {string} query */
 function readSink(query) {
-  const headers = { Authorization: `Bearer ${__ENV.TOKEN ?? ""}` };
-  return send("GET", `${CONTROL_URL}/webhook-sink${query}`, undefined, { headers, timeout: 2000 });
+  return control("GET", `/webhook-sink${query}`);
 }

@@ -12,4 +12,5 @@ mod live;
 mod robustness;
 mod run;
 mod serve;
+mod stack;
 mod support;

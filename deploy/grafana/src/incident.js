@@ -158,7 +158,7 @@ const starvation = [
   graph({
     title: "Requests in flight",
     description:
-      "Requests inside their handler. A route that stays flat at the number of workers is the one that holds them.",
+      "Requests inside their handler. A route that stays flat at the number of workers holds them all.",
     unit: "short",
     empty: NO_REQUESTS,
     stacked: true,
