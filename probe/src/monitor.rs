@@ -10,7 +10,7 @@ use tokio::runtime::Handle;
 use crate::metrics::Metrics;
 use crate::requests::Routes;
 use crate::watch::{self, Shared};
-use crate::{Diagnosis, Error, Pool, ProbeLayer, WorkerSample};
+use crate::{Diagnosis, Error, Frame, Pool, ProbeLayer, WorkerSample};
 
 /// Watches one Tokio runtime from threads of its own, until that runtime shuts down.
 ///
@@ -110,6 +110,13 @@ impl Builder {
     /// findings point into it. Workspace members and path dependencies already count.
     pub fn own_crate(mut self, package: impl Into<String>) -> Self {
         self.options.own_crates.push(package.into());
+        self
+    }
+
+    /// Points each finding at the innermost frame that `wanted` accepts, if there is one, for a
+    /// service that blocks inside a shared helper. The log and the metrics show that line too.
+    pub fn point_at(mut self, wanted: fn(&Frame) -> bool) -> Self {
+        self.options.point_at = Some(wanted);
         self
     }
 

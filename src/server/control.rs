@@ -25,7 +25,6 @@ use super::guard::{self, Access};
 use super::{Problem, openapi, webhook_sink};
 use crate::backend::MAX_LATENCY;
 use crate::lab::Lab;
-use crate::lessons;
 use crate::live::{self, Live};
 
 const DRAIN_LIMIT: Duration = Duration::from_secs(5);
@@ -42,13 +41,8 @@ pub struct Control {
 }
 
 impl Control {
-    /// The probe's findings, each pointing at the lesson and not at the lab's plumbing.
     pub fn diagnosis(&self) -> Diagnosis {
-        let mut diagnosis = self.monitor.diagnosis();
-        for finding in diagnosis.findings.iter_mut().chain(&mut diagnosis.history) {
-            finding.point_at(|frame| frame.file.as_deref().is_some_and(lessons::is_lesson));
-        }
-        diagnosis
+        self.monitor.diagnosis()
     }
 }
 

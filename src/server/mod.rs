@@ -77,6 +77,7 @@ impl Server {
             .fold(Monitor::builder(workers.clone()), Builder::long_lived_route)
             .registry(&registry)
             .sample_busy_threads(true)
+            .point_at(|frame| frame.file.as_deref().is_some_and(lessons::is_lesson))
             .start()
             .context("cannot start the probe")?;
         let pool = (config.executor == Kind::Dotnet)

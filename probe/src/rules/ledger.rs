@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::stacks::Stack;
-use crate::{Diagnosis, Finding, Kind};
+use crate::{Diagnosis, Finding, Frame, Kind};
 
 /// A finding stays for this long after its rule last reported it, so that it does not flicker.
 const LINGER: Duration = Duration::from_millis(750);
@@ -31,17 +31,19 @@ struct Entry {
 pub(super) struct Ledger {
     current: HashMap<(Kind, String), Entry>,
     diagnosis: Arc<Diagnosis>,
+    point_at: Option<fn(&Frame) -> bool>,
     pub begun: [u64; Kind::ALL.len()],
 }
 
 impl Ledger {
-    pub fn new(limits: Vec<String>) -> Self {
+    pub fn new(point_at: Option<fn(&Frame) -> bool>, limits: Vec<String>) -> Self {
         Self {
             current: HashMap::new(),
             diagnosis: Arc::new(Diagnosis {
                 limits,
                 ..Diagnosis::default()
             }),
+            point_at,
             begun: Default::default(),
         }
     }
@@ -98,6 +100,9 @@ impl Ledger {
         } = report;
         finding.frames = stack.map(|stack| stack.frames.clone()).unwrap_or_default();
         finding.point_at(|frame| frame.own);
+        if let Some(wanted) = self.point_at {
+            finding.point_at(wanted);
+        }
         let key = (finding.kind, key);
         let earlier = self.current.remove(&key);
         if let Some(earlier) = &earlier {
@@ -141,7 +146,7 @@ mod tests {
 
     #[test]
     fn a_finding_begins_once_lingers_and_ends_in_a_bounded_history() {
-        let (mut ledger, start) = (Ledger::new(Vec::new()), Instant::now());
+        let (mut ledger, start) = (Ledger::new(None, Vec::new()), Instant::now());
         assert_eq!(
             ledger
                 .update(vec![report(1, start), report(2, start)], start)

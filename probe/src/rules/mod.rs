@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use crate::requests::{Route, Routes};
 use crate::slots::Note;
 use crate::watch::{Census, Sample};
-use crate::{Diagnosis, Finding, Kind};
+use crate::{Diagnosis, Finding, Frame, Kind};
 use ledger::{Ledger, Report};
 
 /// How often the words and figures of findings that are already out are brought up to date.
@@ -50,6 +50,7 @@ impl Rules {
     pub fn new(
         routes: &'static Routes,
         long_lived_routes: Vec<String>,
+        point_at: Option<fn(&Frame) -> bool>,
         limits: Vec<String>,
     ) -> Self {
         Self {
@@ -59,7 +60,7 @@ impl Rules {
             saturated: saturated::Saturated::default(),
             throttled: throttled::Throttled::new(Path::new("/")),
             stuck: stuck::Stuck::new(long_lived_routes),
-            ledger: Ledger::new(limits),
+            ledger: Ledger::new(point_at, limits),
             refreshed: Instant::now(),
             slow_rules_ran: Instant::now(),
         }

@@ -21,7 +21,7 @@ use tokio::runtime::Handle;
 
 use crate::requests::Routes;
 use crate::stacks::OwnCode;
-use crate::{Diagnosis, Kind, Pool, WorkerSample};
+use crate::{Diagnosis, Frame, Kind, Pool, WorkerSample};
 pub(crate) use assign::{Hold, Sample};
 pub(crate) use canary::Lap;
 pub(crate) use discovery::Census;
@@ -34,6 +34,7 @@ pub(crate) struct Options {
     pub sample_busy_threads: bool,
     pub long_lived_routes: Vec<String>,
     pub own_crates: Vec<String>,
+    pub point_at: Option<fn(&Frame) -> bool>,
     pub portable: bool,
 }
 

@@ -64,7 +64,12 @@ impl Sampler {
         limits.extend(estimated.then(|| ESTIMATED.to_owned()));
         limits.iter().for_each(|limit| log.limit(limit));
         Self {
-            rules: Rules::new(shared.routes, options.long_lived_routes, limits),
+            rules: Rules::new(
+                shared.routes,
+                options.long_lived_routes,
+                options.point_at,
+                limits,
+            ),
             shared,
             sample_busy_threads: options.sample_busy_threads,
             workers,
