@@ -5,7 +5,7 @@ import { byId, command, field, fill, h, prose } from "#shared/dom.js";
 
 /**
  * @import { Call } from "#live/http.js"
- * @import { Catalogue, Choice, Offer, Status } from "#live/types"
+ * @import { Catalogue, Choice, Offer, Status, VariantOffer } from "#live/types"
  */
 
 const LOAD = `${location.origin}/live/load`;
@@ -99,6 +99,14 @@ export class Controls {
     for (const id of ["start", "stop", "reset"]) byId(id).toggleAttribute("disabled", true);
   }
 
+  /** The handler that is under the page's load, or else the one that Start would put there. */
+  handler() {
+    const { play, running } = this.#status;
+    const [scenario, variant] = names(play && running ? play.choice : this.#choice());
+    const offer = this.#offers.find(({ name }) => name === scenario);
+    return { source: offer?.variants.find(({ name }) => name === variant)?.source, running };
+  }
+
   /** A scenario's last variant is a fix. Gives its name, unless it is the one playing. */
   fix() {
     if (!this.#status.play) return undefined;
@@ -148,7 +156,7 @@ export class Controls {
     this.#showChoice();
   }
 
-  /** @param {Offer["variants"][number]} variant */
+  /** @param {VariantOffer} variant */
   #segment({ name, obstacle }) {
     const radio = document.createElement("input");
     Object.assign(radio, { type: "radio", name: "variant", checked: name === this.#variant });
@@ -199,14 +207,16 @@ export class Controls {
  * @returns {Offer}
  */
 function ownOffer({ styles }) {
-  const fixLast = styles.toSorted((a, b) => Number(a === "async") - Number(b === "async"));
+  const fixLast = styles.toSorted(
+    (a, b) => Number(a.name === "async") - Number(b.name === "async"),
+  );
   return {
     name: OWN,
     title: "A style and a rate",
     lesson:
       "Orders arrive at this rate whether or not replies come, and ten health checks a second " +
       "beside them. Every style returns the same order, and every client gives up after 2 s.",
-    variants: fixLast.map((name) => ({ name, obstacle: null })),
+    variants: fixLast,
   };
 }
 

@@ -10,8 +10,6 @@ import { listing } from "#shared/source.js";
  */
 
 export class Diagnosis {
-  /** @type {Source | null} */
-  #handler = null;
   /** @type {FindingView | undefined} */
   #latest;
   #controls;
@@ -27,11 +25,6 @@ export class Diagnosis {
     });
   }
 
-  /** @param {Source | null} handler that of the latest load */
-  showHandler(handler) {
-    this.#handler = handler;
-  }
-
   /**
    * @param {FindingView[]} findings
    * @param {string[]} limits what the probe cannot see here
@@ -39,7 +32,7 @@ export class Diagnosis {
    */
   show([finding, ...others], limits, failedPercent) {
     update("headline", finding ? found(finding) : nothingFound(failedPercent));
-    update("code", code(finding, this.#handler));
+    update("code", code(finding, this.#controls.handler()));
     update("facts", finding ? [evidence(finding), advice(finding)] : []);
     this.#latest = finding ?? this.#latest;
     update("also", [
@@ -87,19 +80,24 @@ function label(tone, text) {
 
 /**
  * @param {FindingView | undefined} finding
- * @param {Source | null} handler
+ * @param {ReturnType<Controls["handler"]>} handler
  */
-function code(finding, handler) {
-  const source = finding?.source ?? handler;
-  if (source) {
-    const marked = finding?.source ? finding.line : null;
-    return [listing(source, marked), h("p.advice", prose(source.about))];
-  }
-  if (finding) return [stack(finding) || h("p")];
+function code(finding, { source, running }) {
+  if (finding?.source) return explained(finding.source, finding.line);
+  if (running && source) return explained(source, null);
+  if (finding) return [stack(finding)].filter((frames) => frames !== false);
   const hint =
-    "Press Start, or send load of your own with curl or k6. The handler's source appears here, " +
-    "and the probe marks the line at which its workers are stuck.";
-  return [h("p.advice", hint)];
+    "Press Start to put this handler under load, or send load of your own with curl or k6. " +
+    "The probe marks the line at which workers are stuck.";
+  return source ? [listing(source, null), h("p.advice", hint)] : [];
+}
+
+/**
+ * @param {Source} source
+ * @param {Figure} marked
+ */
+function explained(source, marked) {
+  return [listing(source, marked), h("p.advice", prose(source.about))];
 }
 
 /**

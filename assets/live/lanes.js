@@ -18,8 +18,9 @@ const TALLEST_LANE = 28;
 const MOST_HEIGHT = 168;
 
 export class Lanes {
-  /** @type {Map<string, Pool>} */
-  #pools = new Map();
+  /** @type {Record<string, Pool>} */
+  #pools = {};
+  #executor = "";
   #section;
 
   /** @param {HTMLElement} section */
@@ -27,26 +28,28 @@ export class Lanes {
     this.#section = section;
   }
 
+  /** @param {string} executor */
+  setUp(executor) {
+    if (executor === this.#executor) return;
+    this.#executor = executor;
+    this.#pools =
+      executor === "dotnet"
+        ? { dotnet: new Pool(".NET-style pool"), tokio: new Pool("Tokio, for sockets", 32) }
+        : { tokio: new Pool("Workers") };
+    fill(
+      this.#section,
+      Object.values(this.#pools).map((pool) => pool.element),
+    );
+  }
+
   /**
    * @param {number} now
-   * @param {Record<string, ByState>} pools
+   * @param {Record<string, ByState>} pools a pool with no thread is missing
    */
   add(now, pools) {
-    const names = Object.keys(pools);
-    if (names.join() !== [...this.#pools.keys()].join()) {
-      const title = (/** @type {string} */ name) => {
-        if (name !== "tokio") return ".NET-style pool";
-        return names.length > 1 ? "Tokio workers, for socket I/O" : "Workers";
-      };
-      const height = (/** @type {string} */ name) =>
-        name === "tokio" && names.length > 1 ? MOST_HEIGHT / 5 : MOST_HEIGHT;
-      this.#pools = new Map(names.map((name) => [name, new Pool(title(name), height(name))]));
-      fill(
-        this.#section,
-        [...this.#pools.values()].map((pool) => pool.element),
-      );
+    for (const [name, pool] of Object.entries(this.#pools)) {
+      pool.add(now, pools[name] ?? { parked: [], running: [], blocked: [] });
     }
-    for (const [name, pool] of this.#pools) pool.add(now, pools[name]);
   }
 }
 
@@ -65,7 +68,7 @@ class Pool {
    * @param {string} title
    * @param {number} mostHeight
    */
-  constructor(title, mostHeight) {
+  constructor(title, mostHeight = MOST_HEIGHT) {
     this.#mostHeight = mostHeight;
     this.#canvas.role = "img";
     this.#canvas.ariaLabel = `${title}: a lane for each thread, over the last ${SHOWN_S} seconds`;

@@ -18,13 +18,11 @@ let executor = "";
 follow(showConnection, {
   lab(lab) {
     executor = lab.executor === "dotnet" ? ".NET-style pool" : "Tokio";
+    lanes.setUp(lab.executor);
     controls.offer(lab);
     longRequests.offer(lab);
   },
-  status(status) {
-    controls.showStatus(status);
-    diagnosis.showHandler(status.play?.source ?? null);
-  },
+  status: (status) => controls.showStatus(status),
   load(update) {
     if (update.moments) past.addMoments(update.moments);
     if (update.mark) past.events.push(update.mark);

@@ -19,7 +19,7 @@ export interface Catalogue {
   subject_port: number;
   needs_token: boolean;
   executor: string;
-  styles: string[];
+  styles: VariantOffer[];
   max_rate: number;
   max_latency_ms: number;
   scenarios: Offer[];
@@ -29,14 +29,20 @@ export interface Offer {
   name: string;
   title: string;
   lesson: string;
-  variants: { name: string; obstacle: string | null }[];
+  variants: VariantOffer[];
+}
+
+export interface VariantOffer {
+  name: string;
+  obstacle: string | null;
+  source: Source | null;
 }
 
 export type Choice =
   { scenario: string; variant: string } | { style: string; rate: number; latency_ms: number };
 
 export interface Status {
-  play: { choice: Choice; ends_at_s: number; source: Source | null } | null;
+  play: { choice: Choice; ends_at_s: number } | null;
   running: boolean;
   error: string | null;
 }

@@ -6,16 +6,17 @@ import { listing } from "#shared/source.js";
 
 /** @import { Report, ScenarioResult } from "#report/types" */
 
+const FRAMES_IN_SUMMARY = 3;
+
 /** @param {ScenarioResult} result */
-export function verdict({ valid, passed, variants }) {
+export function verdict({ valid, passed, variants, verdict }) {
   if (!valid) return h("span.pill.warn", "This run is invalid");
   const all = variants.flatMap((variant) => variant.expectations);
-  if (!passed) {
-    const missed = all.filter((expectation) => !expectation.held).length;
-    return h("span.pill.bad", missed ? `${missed} of ${all.length} expectations failed` : "Failed");
-  }
-  const held = all.length === 1 ? "The expectation held" : `All ${all.length} expectations held`;
-  return all.length > 0 && h("span.pill.good", held);
+  const pill = (/** @type {string} */ text) => h(`span.pill.${passed ? "good" : "bad"}`, text);
+  if (all.length === 0) return verdict && pill(`${passed ? "Passed" : "Failed"}: ${verdict}`);
+  const missed = all.filter((expectation) => !expectation.held).length;
+  if (missed > 0) return pill(`${missed} of ${all.length} expectations failed`);
+  return pill(all.length === 1 ? "The expectation held" : `All ${all.length} expectations held`);
 }
 
 /** @param {Report} report */
@@ -26,12 +27,15 @@ export function summary(report) {
     h("h1", title),
     errors.map((error) => h("p.notice", prose(error))),
     conclusions.map((sentence) => h("p.conclusion", prose(sentence))),
-    lesson.split("\n\n").map((paragraph) => paragraph && h("p.lesson", prose(paragraph))),
   );
   const [first] = everyFinding(report);
-  if (!first) return [words];
+  const why = lesson.split("\n\n").flatMap((text) => (text ? h("p.lesson", prose(text)) : []));
+  if (!first) return [words, why.length > 0 && h("aside.card", h("b", "Why"), why)];
+  words.append(...why);
   const { finding } = first;
-  const code = finding.source ? listing(finding.source, finding.line) : stack(finding);
+  const code = finding.source
+    ? listing(finding.source, finding.line)
+    : stack(finding, FRAMES_IN_SUMMARY);
   return [words, h("aside.card.finding", label(first), headline(finding), code, advice(finding))];
 }
 

@@ -15,6 +15,8 @@ export interface ScenarioResult {
   lesson: string;
   passed: boolean;
   valid: boolean;
+  /** Only from `check`. */
+  verdict?: string;
   errors: string[];
   conclusions: string[];
   started_at: string;

@@ -10,7 +10,7 @@ import * as panels from "#shared/panels.js";
  * @import { FindingView } from "#shared/types"
  */
 
-const MOST_COLUMNS = 4;
+const MOST_COLUMNS = 5;
 
 /**
  * @param {HTMLElement} section
@@ -34,13 +34,26 @@ export function showVariants(section, { result: { variants }, findings }) {
   }
 }
 
-/** @param {VariantResult[]} variants */
+/**
+ * Workers and queues are left out when nothing happened to them.
+ * @param {VariantResult[]} variants
+ */
 function panelsOf(variants) {
   const metrics = variants.flatMap((variant) => Object.entries(variant.metrics));
   const own = new Set(metrics.filter(([, metric]) => !metric.standard).map(([name]) => name));
   const { latency, goodput, cpu, workers, queues, poolThreads, injections } = panels;
-  const usual = [latency, goodput, cpu, workers, queues, poolThreads, injections];
-  return [...usual, ...[...own].map(panels.ownMetric)];
+  const anyBlocked = metrics.some(([name, { peak }]) => name === "workers_blocked" && peak > 0);
+  const anyQueue = panels.plot(queues, variants).top > queues.leastTop;
+  return [
+    latency,
+    goodput,
+    cpu,
+    ...(anyBlocked ? [workers] : []),
+    ...(anyQueue ? [queues] : []),
+    poolThreads,
+    injections,
+    ...[...own].map(panels.ownMetric),
+  ];
 }
 
 /**

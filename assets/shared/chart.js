@@ -19,6 +19,9 @@ import { number, withUnit } from "#shared/figures.js";
  * @property {Mark[]} marks
  */
 
+const ROUND_TOPS = [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10];
+/** A line may rise this far above the axis, so that 2,003 ms still fits one that ends at 2 s. */
+const HEADROOM = 1.06;
 const FONT = "11px Inter, system-ui, sans-serif";
 
 export class Chart {
@@ -75,7 +78,7 @@ export class Chart {
     const axis = { font: FONT, stroke: () => colour("muted"), ticks: { show: false }, gap: 5 };
     return {
       ...this.#size(),
-      padding: [8, 14, 0, 0],
+      padding: [10, 14, 0, 0],
       legend: { show: false },
       cursor: {
         y: false,
@@ -85,7 +88,7 @@ export class Chart {
       },
       scales: {
         x: { time: false, range: () => this.#view.span },
-        y: { range: () => [0, this.#view.top * 1.04] },
+        y: { range: () => [0, roundTop(this.#view.top) * HEADROOM] },
       },
       axes: [
         {
@@ -96,8 +99,8 @@ export class Chart {
         },
         {
           ...axis,
-          size: 44,
-          space: 22,
+          size: 48,
+          splits: () => [0, 0.5, 1].map((part) => part * roundTop(this.#view.top)),
           grid: { stroke: () => colour("line"), width: 1 },
           values: (_, ticks) => ticks.map((tick) => tickLabel(tick, this.#unit, ticks)),
         },
@@ -122,6 +125,13 @@ export class Chart {
     };
     fill(this.#legend, this.#view.lines.map(entry));
   }
+}
+
+/** @param {number} highest */
+function roundTop(highest) {
+  const least = highest / HEADROOM;
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * (ROUND_TOPS.find((top) => top * power >= least) ?? 10);
 }
 
 /**

@@ -25,8 +25,18 @@ export function advice(finding) {
   return h("p.advice", h("b", "Fix: "), prose(finding.advice));
 }
 
-/** @param {FindingView} finding */
-export function stack(finding) {
-  const frames = finding.stack.map(([name, location]) => h("li", name, h("span", location)));
+/**
+ * The frame that the finding names, and its callers.
+ * @param {FindingView} finding
+ * @param {number} [most] frames
+ */
+export function stack({ stack, location }, most) {
+  const named = stack.findIndex(([, place]) => place === location);
+  const frames = stack
+    .slice(Math.max(named, 0))
+    .slice(0, most)
+    .map(([name, place], index) =>
+      h(index === 0 && named >= 0 ? "li.named" : "li", name, h("span", place)),
+    );
   return frames.length > 0 && h("ol.stack", frames);
 }

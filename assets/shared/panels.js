@@ -38,7 +38,7 @@ export const latency = {
 export const goodput = {
   title: "Requests a second",
   unit: "/s",
-  leastTop: 5,
+  leastTop: 10,
   lines({ loads }) {
     const moments = loads.flatMap((load) => load.timeline);
     const total = (/** @type {(moment: Moment) => number} */ figure) => {
@@ -81,7 +81,7 @@ export const cpu = {
   ],
 };
 
-export const workers = metrics("Workers", 1, [
+export const workers = metrics("Workers", 2, [
   ["workers_blocked", "blocked", "bad", "area"],
   ["workers", "all", "muted", "dashed"],
 ]);
@@ -109,7 +109,7 @@ export const injections = metrics("Threads injected", 4, [
  * @param {string} name
  */
 export function ownMetric(name) {
-  return metrics(name.replaceAll("_", " "), 1, [[name, "metric", "blue", "area"]]);
+  return metrics(name.replaceAll("_", " "), 2, [[name, "metric", "blue", "area"]]);
 }
 
 /**

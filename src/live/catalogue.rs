@@ -6,6 +6,7 @@ use super::Flags;
 use super::choice::{Choice, MAX_LATENCY_MS, MAX_RATE};
 use crate::lessons::orders::STYLES;
 use crate::load::By;
+use crate::page::Source;
 use crate::scenario::{Action, Scenario, Variant, bundled};
 use crate::server::Addresses;
 
@@ -14,7 +15,7 @@ pub struct Catalogue {
     subject_port: u16,
     needs_token: bool,
     executor: String,
-    styles: &'static [&'static str],
+    styles: Vec<VariantOffer>,
     max_rate: u32,
     max_latency_ms: u32,
     scenarios: Vec<Offer>,
@@ -33,6 +34,8 @@ struct VariantOffer {
     name: String,
     /// Why this lab cannot play it, and what to run instead.
     obstacle: Option<String>,
+    /// The handler that its first load calls.
+    source: Option<Source>,
 }
 
 impl Catalogue {
@@ -41,6 +44,7 @@ impl Catalogue {
             let variants = scenario.variants.iter().map(|variant| VariantOffer {
                 name: variant.name.clone(),
                 obstacle: obstacle(&scenario, variant, flags),
+                source: Source::of_handler(variant.loads[0].request.uri.path()),
             });
             Offer {
                 variants: variants.collect(),
@@ -49,12 +53,17 @@ impl Catalogue {
                 lesson: scenario.lesson,
             }
         };
+        let style = |style: &str| VariantOffer {
+            name: style.into(),
+            obstacle: None,
+            source: Source::of_handler(&format!("/orders/{style}/42")),
+        };
         let scenarios = bundled::all().expect("the bundled scenarios are valid");
         Self {
             subject_port: addresses.subject.port(),
             needs_token: addresses.token.is_some(),
             executor: flags.get("--executor").concat(),
-            styles: &STYLES,
+            styles: STYLES.map(style).into(),
             max_rate: MAX_RATE,
             max_latency_ms: MAX_LATENCY_MS,
             scenarios: scenarios.into_iter().map(offer).collect(),

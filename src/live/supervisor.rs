@@ -13,7 +13,6 @@ use tokio_util::task::AbortOnDropHandle;
 use super::child::Order;
 use super::choice::Choice;
 use super::now_s;
-use crate::page::Source;
 use crate::scenario::Variant;
 
 /// A page that falls further behind than this many updates loses some.
@@ -38,8 +37,6 @@ pub struct Status {
 pub struct Play {
     choice: Choice,
     ends_at_s: f64,
-    /// The handler of the first load.
-    source: Option<Source>,
     #[serde(skip)]
     pub variant: Variant,
 }
@@ -55,11 +52,9 @@ impl Supervisor {
 
     /// Takes the place of the load that is running, if any.
     pub fn start(&self, order: Order, variant: Variant) {
-        let first_load = variant.loads.first();
         let play = Play {
             choice: order.choice.clone(),
             ends_at_s: now_s() + variant.duration().as_secs_f64(),
-            source: first_load.and_then(|load| Source::of_handler(load.request.uri.path())),
             variant,
         };
         self.status.send_replace(Status {

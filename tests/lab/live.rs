@@ -46,8 +46,7 @@ async fn the_feed_goes_on_while_the_subject_is_dead() {
     let stop = lab.client.delete(lab.control("/live/load"));
     assert_eq!(stop.send().await.unwrap().status(), 204);
     let status = next(&mut feed, "status", |data| data["running"] == false).await;
-    let handler = &status["play"]["source"]["file"];
-    assert_eq!(handler, "src/lessons/orders/deadlock.rs");
+    assert_eq!(status["play"]["choice"]["style"], "deadlock");
 }
 
 #[tokio::test]
