@@ -73,6 +73,7 @@ impl Engine {
         self.stop.cancel();
         self.consumers.close();
         self.consumers.wait().await;
+        self.store.settle().await;
     }
 }
 

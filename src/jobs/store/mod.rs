@@ -48,6 +48,9 @@ pub trait Store: Send + Sync {
 
     async fn backlog(&self, queue: Queue) -> Result<Backlog>;
 
+    /// Tidies up at shutdown. Nothing is lost without it.
+    async fn settle(&self) {}
+
     /// The webhook secret of all who share this store: the first that any of them proposed.
     async fn agree_on_secret(&self, proposal: String) -> Result<String> {
         Ok(proposal)

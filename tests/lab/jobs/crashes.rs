@@ -1,4 +1,5 @@
 use std::collections::HashSet;
+use std::fs;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -8,8 +9,8 @@ use tempfile::{TempDir, tempdir};
 use tokio::time::sleep;
 
 use super::receiver::Receiver;
-use super::{expect_json, get_job, job_when, post, submit};
-use crate::support::{Lab, eventually, machine};
+use super::{expect_json, get_job, job_when, post, quick, submit};
+use crate::support::{Lab, eventually, finish, machine, starvelab};
 
 fn start(folder: &TempDir, receiver: &Receiver) -> Lab {
     Lab::start(&[
@@ -110,11 +111,53 @@ async fn a_webhook_cut_off_by_a_crash_comes_again_under_the_same_id_and_secret()
     .await;
     let second = receiver.calls("hang,204").remove(1);
     assert_eq!(first.headers["webhook-id"], second.headers["webhook-id"]);
-    let secret = std::fs::read_to_string(folder.path().join("webhook-secret")).unwrap();
+    let secret = fs::read_to_string(folder.path().join("webhook-secret")).unwrap();
     for call in [first, second] {
         Webhook::new(secret.trim())
             .unwrap()
             .verify(call.body.as_bytes(), &call.headers)
             .unwrap();
     }
+}
+
+#[tokio::test]
+async fn a_file_damaged_after_a_crash_is_refused_and_its_log_is_kept() {
+    let (folder, receiver) = (tempdir().unwrap(), Receiver::start().await);
+    let mut lab = start(&folder, &receiver);
+    let id = submit(&lab, "polling", &quick()).await;
+    lab.end_with("KILL").await;
+
+    let file = folder.path().join("jobs.sqlite");
+    let sound = fs::read(&file).unwrap();
+    for damaged in ["x".repeat(5000), String::new()] {
+        fs::write(&file, &damaged).unwrap();
+        let flags = "serve --supervised --listen 127.0.0.1:0 --control 127.0.0.1:0 --data-dir";
+        let refusal = finish(starvelab().args(flags.split(' ')).arg(folder.path())).exited_with(2);
+        assert!(
+            refusal.stderr.contains("it is damaged"),
+            "{}",
+            refusal.stderr
+        );
+        assert_eq!(fs::read_to_string(&file).unwrap(), damaged);
+    }
+    fs::write(&file, sound).unwrap();
+    job_when(&start(&folder, &receiver), &id, "/status", "completed").await;
+}
+
+#[tokio::test]
+async fn after_a_clean_stop_the_database_file_alone_is_a_backup() {
+    let (folder, copy, receiver) = (
+        tempdir().unwrap(),
+        tempdir().unwrap(),
+        Receiver::start().await,
+    );
+    let mut lab = start(&folder, &receiver);
+    let id = submit(&lab, "polling", &quick()).await;
+    lab.end_with("TERM").await;
+    fs::copy(
+        folder.path().join("jobs.sqlite"),
+        copy.path().join("jobs.sqlite"),
+    )
+    .unwrap();
+    job_when(&start(&copy, &receiver), &id, "/status", "completed").await;
 }

@@ -1,6 +1,7 @@
 //! Opens the database file, and leaves alone any that it cannot vouch for.
 
 use std::fs::{File, TryLockError};
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -69,6 +70,10 @@ fn lock(folder: &Path) -> Result<File> {
 fn connect(path: &Path) -> Result<Connection> {
     // SQLite would make it readable by all. Its log takes after it.
     data_dir::touch(path)?;
+    ensure!(
+        begins_well(path)?,
+        "{DAMAGED}: it does not begin as a database does"
+    );
     let db = Connection::open(path)?;
     // Closing would otherwise write the log into a file that is about to be refused.
     db.set_db_config(KEEP_LOG_ON_CLOSE, true)?;
@@ -97,4 +102,19 @@ fn connect(path: &Path) -> Result<Connection> {
         ))?;
     }
     Ok(db)
+}
+
+/// SQLite does not look while a crash's log covers the first page, and it deletes a log that it
+/// finds beside an empty file.
+fn begins_well(path: &Path) -> Result<bool> {
+    const MAGIC: &[u8] = b"SQLite format 3\0";
+    let mut start = Vec::new();
+    File::open(path)?
+        .take(MAGIC.len() as u64)
+        .read_to_end(&mut start)?;
+    let has_log = path
+        .with_extension("sqlite-wal")
+        .metadata()
+        .is_ok_and(|log| log.len() > 0);
+    Ok(start == MAGIC || (start.is_empty() && !has_log))
 }

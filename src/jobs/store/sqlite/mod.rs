@@ -104,4 +104,11 @@ impl Store for SqliteStore {
     async fn backlog(&self, queue: Queue) -> Result<Backlog> {
         self.writer.read(move |table| table.backlog(queue)).await
     }
+
+    /// Moves the log into the database file, which is then a whole backup by itself.
+    async fn settle(&self) {
+        let checkpoint =
+            |table: &mut Table| Ok(table.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?);
+        self.writer.read(checkpoint).await.ok();
+    }
 }

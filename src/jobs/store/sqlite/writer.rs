@@ -93,6 +93,7 @@ impl Writer {
 
 fn serve(mut table: Table, inbox: &mpsc::Receiver<Request>, arrivals: &[Notify; 2]) {
     let mut next_sweep = Instant::now();
+    let mut failing = false;
     loop {
         if Instant::now() >= next_sweep {
             let more = table
@@ -118,12 +119,21 @@ fn serve(mut table: Table, inbox: &mpsc::Receiver<Request>, arrivals: &[Notify; 
             }
         }
         if !writes.is_empty() {
-            commit_group(&mut table, writes, arrivals);
+            match commit_group(&mut table, writes, arrivals) {
+                Err(error) if !failing => {
+                    failing = true;
+                    tracing::error!("{error}; new jobs get 503 until it can write again");
+                }
+                // A group that changed nothing had no need of the disk.
+                Ok(1..) => failing = false,
+                _ => {}
+            }
         }
     }
 }
 
-fn commit_group(table: &mut Table, writes: Vec<Write>, arrivals: &[Notify; 2]) {
+/// Returns how many changes it made.
+fn commit_group(table: &mut Table, writes: Vec<Write>, arrivals: &[Notify; 2]) -> Result<usize> {
     let mut transaction = table.begin();
     let answers: Vec<_> = writes
         .into_iter()
@@ -138,6 +148,7 @@ fn commit_group(table: &mut Table, writes: Vec<Write>, arrivals: &[Notify; 2]) {
                 arrivals[queue as usize].notify_waiters();
             }
         }
+        changed.len()
     });
     if committed.is_err()
         && let Err(error) = table.roll_back()
@@ -145,8 +156,9 @@ fn commit_group(table: &mut Table, writes: Vec<Write>, arrivals: &[Notify; 2]) {
         tracing::error!("{error}");
     }
     for answer in answers {
-        answer(committed.clone());
+        answer(committed.clone().map(drop));
     }
+    committed
 }
 
 /// Waits for the thread when dropped, so that the folder is free for the next store.
