@@ -34,14 +34,16 @@ pub(crate) fn thread_status(thread: ThreadId) -> Option<ThreadStatus> {
 
 /// The descriptors of the process's listening sockets. Asking each possible descriptor is
 /// several times quicker than listing `/proc/self/fd`, let alone `/proc/net/tcp`.
-pub(crate) fn listeners() -> Vec<i32> {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+pub(crate) fn listeners() -> Option<Vec<i32>> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
     let table_size = status
         .lines()
-        .find_map(|line| line.strip_prefix("FDSize:")?.trim().parse().ok());
-    (0..table_size.unwrap_or(0))
-        .filter(|&fd| sys::is_listening(fd))
-        .collect()
+        .find_map(|line| line.strip_prefix("FDSize:")?.trim().parse().ok())?;
+    Some(
+        (0..table_size)
+            .filter(|&fd| sys::is_listening(fd))
+            .collect(),
+    )
 }
 
 /// Connections waiting to be accepted, over all TCP `listeners`.

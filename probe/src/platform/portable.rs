@@ -26,8 +26,8 @@ pub(crate) fn cpu_time(_thread: ThreadId) -> Option<Duration> {
     None
 }
 
-pub(crate) fn listeners() -> Vec<i32> {
-    Vec::new()
+pub(crate) fn listeners() -> Option<Vec<i32>> {
+    None
 }
 
 pub(crate) fn accept_queue(_listeners: &[i32]) -> Option<u32> {

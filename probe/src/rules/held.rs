@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::Report;
 use super::wording::{advice, count, doing, serving, time};
 use crate::requests::{Route, Routes};
+use crate::stacks::Role;
 use crate::watch::{Hold, Sample};
 use crate::{Finding, Kind, Wait, WorkerState};
 
@@ -221,7 +222,27 @@ impl Site {
         if self.stopped_io {
             evidence.push("Nobody drives I/O: the other workers are parked and none polls sockets or timers, so the whole runtime waits.".into());
         }
-        let verb = if self.most_threads == 1 { "is" } else { "are" };
+        let doing = doing(place.kind, place.wait);
+        let headline = if self
+            .example
+            .stack
+            .as_ref()
+            .is_some_and(|stack| stack.role == Role::MainTask)
+        {
+            evidence = vec![format!(
+                "Workers are free, yet connections have waited {} to be accepted.",
+                time(self.longest)
+            )];
+            format!("connections are not accepted, as the main task is {doing}")
+        } else {
+            let verb = if self.most_threads == 1 { "is" } else { "are" };
+            format!(
+                "{} of {} {verb} {doing} {}",
+                self.most_threads,
+                count(workers, "worker"),
+                serving(route, routes)
+            )
+        };
         Report {
             key: format!("{place:?}"),
             since: self.since,
@@ -230,13 +251,7 @@ impl Site {
                 kind: place.kind,
                 route: route.map(str::to_owned),
                 waits_on: place.wait,
-                headline: format!(
-                    "{} of {} {verb} {} {}",
-                    self.most_threads,
-                    count(workers, "worker"),
-                    doing(place.kind, place.wait),
-                    serving(route, routes),
-                ),
+                headline,
                 evidence,
                 advice: advice(place.kind, place.wait).into(),
                 threads: self.most_threads,

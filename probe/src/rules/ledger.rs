@@ -52,6 +52,12 @@ impl Ledger {
         Arc::clone(&self.diagnosis)
     }
 
+    pub fn add_limit(&mut self, limit: &str) {
+        Arc::make_mut(&mut self.diagnosis)
+            .limits
+            .push(limit.to_owned());
+    }
+
     pub fn has(&self, wanted: impl Fn(Kind) -> bool) -> bool {
         self.current.keys().any(|(kind, _)| wanted(*kind))
     }

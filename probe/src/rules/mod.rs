@@ -108,6 +108,10 @@ impl Rules {
         self.ledger.update(reports, now)
     }
 
+    pub fn add_limit(&mut self, limit: &str) {
+        self.ledger.add_limit(limit);
+    }
+
     pub fn diagnosis(&self) -> Arc<Diagnosis> {
         self.ledger.diagnosis()
     }

@@ -9,6 +9,8 @@ pub(crate) enum Role {
     Scheduling,
     /// A worker inside a task.
     Polling,
+    /// No worker, but inside the future given to `block_on`, such as `#[tokio::main]`'s.
+    MainTask,
     /// In `spawn_blocking` or `block_in_place`, where blocking is right.
     Offloaded,
     /// An idle thread of the blocking pool, or none of the runtime's.
@@ -44,7 +46,10 @@ pub(super) fn of(frames: &[Frame], current_thread: bool) -> (Role, usize) {
     }
     match outermost("runtime/blocking/pool", all).and_then(|pool| outermost("runtime/task", pool)) {
         Some(task) => (Role::Offloaded, task),
-        None => (Role::Other, all),
+        None => match outermost("runtime/park", all) {
+            Some(park) if frames[..park].iter().any(|frame| frame.own) => (Role::MainTask, park),
+            _ => (Role::Other, all),
+        },
     }
 }
 

@@ -16,6 +16,10 @@ impl Reader {
         None
     }
 
+    pub fn lost_access(&self) -> Option<&'static str> {
+        match *self {}
+    }
+
     pub fn sees_inlined_frames(&self) -> bool {
         match *self {}
     }

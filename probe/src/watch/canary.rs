@@ -11,7 +11,8 @@ use tokio::runtime::{Handle, RuntimeFlavor};
 use super::{lock, spawn};
 use crate::platform::{self, ThreadId};
 
-const BLOCKING_GAP: Duration = Duration::from_millis(125);
+const BLOCKING_GAP: Duration = Duration::from_millis(100);
+const LONGEST_BLOCKING_GAP: Duration = Duration::from_secs(3);
 const LAP_GAP: Duration = Duration::from_millis(50);
 
 pub(super) struct Canaries {
@@ -26,7 +27,8 @@ struct Reports {
     /// When the unanswered blocking canary was queued, and how long the last one waited.
     blocking: Mutex<(Option<Instant>, Duration)>,
     thread_family: OnceLock<String>,
-    last_worker: AtomicU32,
+    /// The thread that started the probe or, on a current-thread runtime, that last ran a lap.
+    main_thread: AtomicU32,
     shut_down: AtomicBool,
 }
 
@@ -53,19 +55,18 @@ impl Canaries {
             lap: None,
             last_lap: Lap::default(),
         };
+        canaries
+            .reports
+            .main_thread
+            .store(platform::thread_id(), Relaxed);
         if canaries.is_current_thread() {
-            // The caller is the best guess until a task has run and said which thread it is.
-            canaries
-                .reports
-                .last_worker
-                .store(platform::thread_id(), Relaxed);
             canaries.send_lap();
         }
         // `spawn_blocking` takes a lock that workers share, so the sampler must not call it.
         let reports = Arc::clone(&canaries.reports);
         spawn("probe-canary", move || {
-            while visit_blocking_pool(&runtime, &reports).is_ok() {
-                std::thread::sleep(BLOCKING_GAP);
+            while let Ok(witness) = visit_blocking_pool(&runtime, &reports) {
+                rest_while_idle(witness);
             }
             reports.shut_down.store(true, Relaxed);
         })?;
@@ -80,10 +81,9 @@ impl Canaries {
         self.reports.shut_down.load(Relaxed)
     }
 
-    /// The one worker of a current-thread runtime.
-    pub fn sole_worker(&self) -> Option<ThreadId> {
-        self.is_current_thread()
-            .then(|| self.reports.last_worker.load(Relaxed))
+    /// The thread that is in the runtime's `block_on`, as far as is known.
+    pub fn main_thread(&self) -> ThreadId {
+        self.reports.main_thread.load(Relaxed)
     }
 
     /// The name that the runtime gives its threads, without digits.
@@ -128,9 +128,11 @@ impl Canaries {
             total: OnceLock::new(),
         });
         self.lap = Some(Arc::clone(&times));
-        let reports = Arc::clone(&self.reports);
+        let reports = self.is_current_thread().then(|| Arc::clone(&self.reports));
         self.runtime.spawn(async move {
-            reports.last_worker.store(platform::thread_id(), Relaxed);
+            if let Some(reports) = reports {
+                reports.main_thread.store(platform::thread_id(), Relaxed);
+            }
             let _ = times.first_poll.set(times.sent.elapsed());
             tokio::task::yield_now().await;
             let _ = times.total.set(times.sent.elapsed());
@@ -138,8 +140,12 @@ impl Canaries {
     }
 }
 
-/// Fails once the runtime has shut down, since that drops the job unrun.
-fn visit_blocking_pool(runtime: &Handle, reports: &Arc<Reports>) -> Result<(), mpsc::RecvError> {
+/// Returns the thread that ran the job, if it was free to do so at once. Fails when the runtime has
+/// shut down, since that drops the job unrun.
+fn visit_blocking_pool(
+    runtime: &Handle,
+    reports: &Arc<Reports>,
+) -> Result<Option<ThreadId>, mpsc::RecvError> {
     let (answer, answered) = mpsc::sync_channel(1);
     let for_job = Arc::clone(reports);
     runtime.spawn_blocking(move || {
@@ -148,11 +154,26 @@ fn visit_blocking_pool(runtime: &Handle, reports: &Arc<Reports>) -> Result<(), m
         {
             let _ = for_job.thread_family.set(status.family);
         }
-        let _ = answer.send(Instant::now());
+        let _ = answer.send((Instant::now(), platform::thread_id()));
     });
     let queued = Instant::now();
     lock(&reports.blocking).0 = Some(queued);
-    let ran = answered.recv()?;
-    *lock(&reports.blocking) = (None, ran.saturating_duration_since(queued));
-    Ok(())
+    let (ran, thread) = answered.recv()?;
+    let waited = ran.saturating_duration_since(queued);
+    *lock(&reports.blocking) = (None, waited);
+    Ok((waited < BLOCKING_GAP / 10).then_some(thread))
+}
+
+/// A pool is not full while one of its threads stays idle. Canaries would only wake the idle
+/// threads in turn, and so keep them from ever retiring.
+fn rest_while_idle(witness: Option<ThreadId>) {
+    let cpu_time = || platform::cpu_time(witness?);
+    std::thread::sleep(Duration::from_millis(1));
+    let (since, idle_at) = (Instant::now(), cpu_time());
+    loop {
+        std::thread::sleep(BLOCKING_GAP);
+        if idle_at.is_none() || cpu_time() != idle_at || since.elapsed() > LONGEST_BLOCKING_GAP {
+            return;
+        }
+    }
 }

@@ -8,6 +8,7 @@ mod canary;
 mod discovery;
 mod estimate;
 mod log;
+mod main_task;
 mod observer;
 mod sampler;
 mod thread;
@@ -74,7 +75,7 @@ pub(crate) fn start(
     let workers = workers::Workers::new(runtime.metrics(), Instant::now());
     *lock(&shared.latest) = Arc::new(Snapshot {
         workers: assign::lanes(&workers),
-        listeners: crate::platform::listeners(),
+        listeners: crate::platform::listeners().unwrap_or_default(),
         ..Snapshot::default()
     });
     let (ready, is_ready) = mpsc::channel();

@@ -20,6 +20,7 @@ pub(super) struct Observer {
     /// The threads that are, or may be, Tokio's workers.
     workers: BTreeMap<ThreadId, Watched>,
     pool_threads: BTreeMap<ThreadId, Watched>,
+    all_parked: bool,
     census: Census,
     census_pace: Pace,
 }
@@ -30,6 +31,7 @@ impl Observer {
             reader,
             workers: BTreeMap::new(),
             pool_threads: BTreeMap::new(),
+            all_parked: true,
             census: Census::default(),
             census_pace: Pace::default(),
         }
@@ -45,7 +47,23 @@ impl Observer {
     /// Whether a parked worker waits for I/O and timers; unknown without stacks.
     pub fn io_is_driven(&self) -> Option<bool> {
         self.reader.as_ref()?;
-        Some(self.workers.values().any(Watched::polls_io))
+        Some(self.all_parked || self.workers.values().any(Watched::polls_io))
+    }
+
+    /// Goes on without stacks if a worker is missing and a `setuid` call now hides it. Returns why.
+    pub fn give_up_lost_access(&mut self, workers: usize) -> Option<&'static str> {
+        let readable = self
+            .workers
+            .values()
+            .filter(|watched| watched.has_stacks())
+            .count();
+        let why = self
+            .reader
+            .as_ref()
+            .filter(|_| readable < workers)?
+            .lost_access()?;
+        *self = Self::new(None);
+        Some(why)
     }
 
     pub fn take_census(&mut self, canaries: &Canaries) -> &Census {
@@ -81,7 +99,8 @@ impl Observer {
             true => workers.unparked(),
             false => workers.silent_for(Duration::ZERO),
         };
-        if worth_a_look == 0 {
+        self.all_parked = worth_a_look == 0;
+        if self.all_parked {
             self.workers.values_mut().for_each(Watched::rest);
             return Vec::new();
         }
@@ -126,7 +145,7 @@ impl Observer {
         for &note in notes.iter().filter(|note| note.pool != 0 && note.working) {
             let mut watched = before
                 .remove(&note.thread)
-                .unwrap_or_else(|| Watched::new(note.thread, None, with_stacks));
+                .unwrap_or_else(|| Watched::new(note.thread, with_stacks));
             seen.extend(watched.look(note, now, &mut budget).filter(is_current));
             self.pool_threads.insert(note.thread, watched);
         }
@@ -136,11 +155,12 @@ impl Observer {
     /// Keeps the list of workers up to date, as `block_in_place` moves them between threads.
     fn find_workers(&mut self, expected: usize, urgent: bool, canaries: &Canaries) {
         let with_stacks = self.reader.is_some();
-        if let Some(sole) = canaries.sole_worker() {
+        if canaries.is_current_thread() {
+            let sole = canaries.main_thread();
             self.workers.retain(|&thread, _| thread == sole);
             self.workers
                 .entry(sole)
-                .or_insert_with(|| Watched::new(sole, None, with_stacks));
+                .or_insert_with(|| Watched::new(sole, with_stacks));
             return;
         }
         let is_worker = |role| matches!(role, Some(Role::Scheduling | Role::Polling));
@@ -166,20 +186,21 @@ impl Observer {
         }
 
         let threads = &self.census.threads;
+        if threads.is_empty() {
+            return; // The process is out of file descriptors; keep those that are open.
+        }
         self.workers
             .retain(|thread, watched| threads.contains_key(thread) && watched.is_alive());
-        for (&thread, counted) in threads
-            .iter()
-            .filter(|(_, counted)| counted.role().is_some())
-        {
-            if is_worker(counted.role()) {
-                let watched = self
-                    .workers
-                    .entry(thread)
-                    .or_insert_with(|| Watched::new(thread, None, true));
-                watched.role = counted.role();
-            } else {
-                self.workers.remove(&thread);
+        for (&thread, counted) in threads {
+            match counted.role() {
+                Some(role) if is_worker(Some(role)) => {
+                    self.workers
+                        .entry(thread)
+                        .or_insert_with(|| Watched::new(thread, true))
+                        .confirm(role);
+                }
+                Some(_) => drop(self.workers.remove(&thread)),
+                None => {}
             }
         }
         // A running thread shows no stack, so it may be one of the workers still missing.
@@ -193,7 +214,7 @@ impl Observer {
         {
             self.workers
                 .entry(thread)
-                .or_insert_with(|| Watched::new(thread, None, with_stacks));
+                .or_insert_with(|| Watched::new(thread, with_stacks));
         }
     }
 }

@@ -8,6 +8,7 @@ use super::assign::{self, Context};
 use super::canary::Canaries;
 use super::estimate::Estimate;
 use super::log::Log;
+use super::main_task::MainTask;
 use super::observer::Observer;
 use super::thread::{Activity, Seen};
 use super::workers::Workers;
@@ -19,6 +20,8 @@ use crate::{Kind, WorkerState, platform};
 
 /// The time between samples varies in this range, so as not to fall in step with a periodic task.
 const GAP_MICROS: std::ops::Range<u64> = 14_000..26_000;
+/// A costly sample is followed by a longer gap, up to this.
+const LONGEST_REST: Duration = Duration::from_millis(40);
 /// A sample that comes later than this, as after a pause of the whole process, stands for no more.
 const MAX_WEIGHT: Duration = Duration::from_millis(100);
 
@@ -31,6 +34,8 @@ pub(super) struct Sampler {
     workers: Workers,
     canaries: Canaries,
     observer: Observer,
+    /// None on a current-thread runtime, where it is a task like any other.
+    main_task: Option<MainTask>,
     /// Takes the observer's place where the system shows no thread states.
     estimate: Option<Estimate>,
     rules: Rules,
@@ -73,6 +78,8 @@ impl Sampler {
             shared,
             sample_busy_threads: options.sample_busy_threads,
             workers,
+            main_task: (!canaries.is_current_thread())
+                .then(|| MainTask::new(canaries.main_thread())),
             canaries,
             observer: Observer::new(reader),
             estimate: estimated.then(Estimate::default),
@@ -93,15 +100,35 @@ impl Sampler {
         let mut ready = Some(ready);
         let random = RandomState::new();
         while !self.canaries.runtime_is_gone() {
+            let began = Instant::now();
+            self.look_around();
             let notes = self.notes();
             let sample = self.sample(&notes);
             self.judge_and_publish(sample, &notes);
             drop(ready.take());
             let gap = GAP_MICROS.start
                 + random.hash_one(self.last.0) % (GAP_MICROS.end - GAP_MICROS.start);
-            std::thread::sleep(Duration::from_micros(gap));
+            let rest = (began.elapsed() * 10).min(LONGEST_REST);
+            std::thread::sleep(Duration::from_micros(gap).max(rest));
         }
         *lock(&self.shared.latest) = Arc::default();
+    }
+
+    /// Notices what changes seldom: the listening sockets, and the right to read stacks.
+    fn look_around(&mut self) {
+        let Some(listeners) =
+            self.listener_pace
+                .run(Duration::from_millis(250), 500, platform::listeners)
+        else {
+            return;
+        };
+        if let Some(listeners) = listeners {
+            self.listeners = listeners;
+        }
+        if let Some(limit) = self.observer.give_up_lost_access(self.workers.all.len()) {
+            self.log.limit(limit);
+            self.rules.add_limit(limit);
+        }
     }
 
     /// The threads' notes, without what belongs to another monitor in the process.
@@ -173,6 +200,12 @@ impl Sampler {
             runnable,
         };
         assign::assign(seen, &context, &mut sample);
+        let workers_idle = sample.holds.is_empty() && !full && !sample.io_undriven;
+        if let (Some(main_task), Some(reader)) = (&mut self.main_task, &mut self.observer.reader) {
+            sample
+                .holds
+                .extend(main_task.look(reader, &self.listeners, workers_idle, now));
+        }
         self.read_a_busy_stack(&mut sample, notes);
         sample
     }
@@ -225,12 +258,6 @@ impl Sampler {
             .iter()
             .filter(|worker| worker.state == WorkerState::Blocked);
         self.blocked_time += sample.weight * blocked.count() as u32;
-        if let Some(listeners) =
-            self.listener_pace
-                .run(Duration::from_millis(250), 500, platform::listeners)
-        {
-            self.listeners = listeners;
-        }
         let snapshot = Arc::new(Snapshot {
             diagnosis: self.rules.diagnosis(),
             workers: sample.workers,

@@ -58,14 +58,18 @@ enum State {
 }
 
 impl Watched {
-    pub fn new(thread: ThreadId, role: Option<Role>, with_stacks: bool) -> Self {
+    pub fn new(thread: ThreadId, with_stacks: bool) -> Self {
         Self {
             thread,
             file: with_stacks.then(|| SleepFile::open(thread)).flatten(),
-            role,
+            role: None,
             parks: Vec::new(),
             last: None,
         }
+    }
+
+    pub fn has_stacks(&self) -> bool {
+        self.file.is_some()
     }
 
     pub fn is_alive(&self) -> bool {
@@ -80,6 +84,15 @@ impl Watched {
                 ..
             })
         )
+    }
+
+    /// Takes the role that a census found, which may contradict a place remembered as a park.
+    pub fn confirm(&mut self, role: Role) {
+        self.role = Some(role);
+        let parked = |last: &mut Look| matches!(last.state, State::Parked { .. });
+        if role == Role::Polling && self.last.take_if(parked).is_some() {
+            self.parks.clear();
+        }
     }
 
     /// Ends the current stretch, when the thread is known to have been idle.

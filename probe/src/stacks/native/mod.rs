@@ -12,8 +12,8 @@ mod wait;
 
 use std::collections::HashMap;
 use std::sync::{Arc, mpsc};
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
 use super::{Asleep, OwnCode, Stack};
 use crate::platform::{self, ThreadId, signal};
@@ -95,6 +95,12 @@ impl Reader {
                 .and_then(|sleep| self.asleep(&file, sleep))
                 .is_some()
         })
+    }
+
+    pub fn lost_access(&self) -> Option<&'static str> {
+        let refused =
+            Memory::open().is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied);
+        refused.then_some(NO_ACCESS)
     }
 
     /// Without them `block_in_place` looks like any other blocking.

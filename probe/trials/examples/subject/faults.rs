@@ -160,3 +160,7 @@ pub async fn blocks_own_pool(pool: Pool, ms: Millis) {
 async fn panics() {
     panic!("on purpose");
 }
+
+pub async fn blocks_main() {
+    sleep(Duration::from_secs(3600)); // main
+}

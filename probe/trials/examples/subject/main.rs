@@ -49,6 +49,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     runtime
         .worker_threads(4)
         .max_blocking_threads(blocking_threads);
+    runtime.thread_keep_alive(Duration::from_secs(2));
     runtime.enable_all().build()?.block_on(serve())
 }
 
@@ -77,5 +78,13 @@ async fn serve() -> Result<(), Box<dyn std::error::Error>> {
     socket.bind(([127, 0, 0, 1], 0).into())?;
     let listener = socket.listen(1024)?;
     println!("{} {probe_address}", listener.local_addr()?);
-    Ok(tokio::spawn(axum::serve(listener, app).into_future()).await??)
+    let server = axum::serve(listener, app).into_future();
+    if has("accept-in-main") {
+        return Ok(tokio::join!(server, faults::blocks_main()).0?);
+    }
+    let server = tokio::spawn(server);
+    if has("idle-main") {
+        faults::blocks_main().await;
+    }
+    Ok(server.await??)
 }

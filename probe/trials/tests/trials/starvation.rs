@@ -196,3 +196,29 @@ fn a_recurring_finding_ends_in_the_history_and_is_logged_once() {
         "{log}"
     );
 }
+
+#[test]
+fn a_blocked_main_task_is_a_finding_only_if_it_should_be_accepting() {
+    let subject = start(&["accept-in-main"]);
+    let _request = subject.send("/healthz");
+    assert!(
+        found_at(&subject, WorkerBlocked, "main")
+            .summary
+            .contains("main task")
+    );
+    drop(subject);
+
+    let mut subject = start(&["idle-main"]);
+    subject.load(4, "/healthz");
+    crate::assert_no_alarm(&subject, 1.0);
+}
+
+#[test]
+fn watching_the_blocking_pool_does_not_keep_its_threads_alive() {
+    let subject = start(&[]);
+    let threads = || subject.metric("process_threads").unwrap();
+    let before = threads();
+    let _burst: Vec<_> = (0..40).map(|_| subject.send("/offload/1000")).collect();
+    subject.until(|| (threads() > before + 20.0).then_some(()));
+    subject.until(|| (threads() <= before + 2.0).then_some(()));
+}
