@@ -1,5 +1,4 @@
-//! Finds what starves a Tokio service.
-
+#![doc = include_str!("../README.md")]
 #![warn(missing_docs)]
 mod diagnosis;
 mod error;

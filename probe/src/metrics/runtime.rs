@@ -58,7 +58,7 @@ pub(super) fn collect_tasks(tasks: &TaskMonitor, out: &mut Families) {
     let tasks = tasks.cumulative();
     out.single(
         "tokio_task_instrumented_total",
-        "Requests sampled for task metrics: at most one a millisecond on each thread.",
+        "Requests sampled for task metrics: up to about 1,000 a second on each thread.",
         tasks.instrumented_count as f64,
     );
     out.single(

@@ -5,7 +5,7 @@ use std::io::Read;
 
 use super::sys::linux as sys;
 use super::{ThreadId, ThreadStatus};
-pub(crate) use sys::{cpu_time, thread_id};
+pub(crate) use sys::{coarse_time, cpu_time, has_events, thread_id};
 
 pub(crate) fn threads() -> Vec<ThreadId> {
     let entries = fs::read_dir("/proc/self/task")

@@ -1,8 +1,9 @@
 //! Systems without `/proc`.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{ThreadId, ThreadStatus};
 
@@ -24,6 +25,15 @@ pub(crate) fn thread_status(_thread: ThreadId) -> Option<ThreadStatus> {
 
 pub(crate) fn cpu_time(_thread: ThreadId) -> Option<Duration> {
     None
+}
+
+pub(crate) fn has_events(_fd: i32) -> bool {
+    false
+}
+
+pub(crate) fn coarse_time() -> Duration {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed()
 }
 
 pub(crate) fn listeners() -> Option<Vec<i32>> {

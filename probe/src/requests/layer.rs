@@ -1,10 +1,8 @@
 //! The tower layer, its service and its future.
 
-use std::cell::Cell;
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant};
+use std::task::{Context, Poll};
 
 use axum::extract::MatchedPath;
 use http::{Request, Response};
@@ -14,14 +12,11 @@ use tower_layer::Layer;
 use tower_service::Service;
 
 use super::stats::InFlight;
-use super::{Outcome, Route, Routes};
+use super::{Outcome, Route, Routes, Started};
+use crate::slots::Slot;
 
 /// The label of requests that matched no route. A raw path would let clients invent labels.
 const UNMATCHED: &str = "unmatched";
-
-/// tokio-metrics costs several times what the rest of the layer does, so each thread gives it
-/// at most one request in this time: all of them under light load, a sample under heavy load.
-const TASK_SAMPLE_GAP: Duration = Duration::from_millis(1);
 
 /// Adds route names to findings, and request metrics. Give it to axum's `Router::layer`, after
 /// the routes.
@@ -71,33 +66,22 @@ where
         let routes = self.layer.routes;
         let matched = request.extensions().get::<MatchedPath>();
         let stats = routes.named(matched.map_or(UNMATCHED, MatchedPath::as_str));
-        let now = Instant::now();
-        let in_flight = Some(stats.begin(now));
-        let future = stats.route.scope(|| self.inner.call(request));
-        let inner = if sample_is_due(now) {
-            let future = Box::pin(routes.tasks.instrument(future));
-            Inner::Sampled { future }
-        } else {
-            Inner::Plain { future }
-        };
+        let started = Started::now();
+        let in_flight = Some(stats.begin(started));
+        let _entered = Slot::current().enter(stats.route);
         ResponseFuture {
-            inner,
+            inner: if started.is_sampled() {
+                let future = Box::pin(routes.tasks.instrument(self.inner.call(request)));
+                Inner::Sampled { future }
+            } else {
+                Inner::Plain {
+                    future: self.inner.call(request),
+                }
+            },
             route: stats.route,
             in_flight,
         }
     }
-}
-
-#[inline]
-fn sample_is_due(now: Instant) -> bool {
-    thread_local! {
-        static NEXT: Cell<Option<Instant>> = const { Cell::new(None) };
-    }
-    let due = NEXT.get().is_none_or(|next| now >= next);
-    if due {
-        NEXT.set(Some(now + TASK_SAMPLE_GAP));
-    }
-    due
 }
 
 pin_project! {
@@ -127,17 +111,20 @@ where
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
-        let result = ready!(this.route.scope(|| match this.inner.project() {
+        let _entered = Slot::current().enter(*this.route);
+        let poll = match this.inner.project() {
             Projected::Plain { future } => future.poll(cx),
             Projected::Sampled { future } => future.as_mut().poll(cx),
-        }));
-        if let Some(mut request) = this.in_flight.take() {
+        };
+        if let Poll::Ready(result) = &poll
+            && let Some(mut request) = this.in_flight.take()
+        {
             request.outcome = match result.as_ref().map(Response::status) {
                 Ok(status) if status.is_client_error() => Outcome::ClientError,
                 Ok(status) if !status.is_server_error() => Outcome::Ok,
                 _ => Outcome::ServerError,
             };
         }
-        Poll::Ready(result)
+        poll
     }
 }

@@ -1,11 +1,13 @@
 //! Everything that runs on the request's own thread. It takes no lock, and allocates only for
 //! a route's first request and for the few that are sampled for task metrics.
 
+mod clock;
 mod layer;
 mod route;
 mod stats;
 mod table;
 
+pub(crate) use clock::Started;
 pub use layer::{ProbeLayer, ProbeService, ResponseFuture};
 pub use route::{OnRoute, Route};
 pub(crate) use stats::{BOUNDS, COHORTS, Outcome, RouteStats, Totals};

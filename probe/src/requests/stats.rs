@@ -2,9 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::Route;
+use super::{Route, Started};
 
 const SHARDS: usize = 8;
 
@@ -14,12 +14,12 @@ pub(crate) const COHORTS: usize = 32;
 
 /// The upper bounds of the duration histogram's buckets; one more bucket takes the rest.
 #[rustfmt::skip]
-pub(crate) const BOUNDS: [Duration; 15] = {
+pub(crate) const BOUNDS: [Duration; 14] = {
     const fn ms(millis: u64) -> Duration {
         Duration::from_millis(millis)
     }
     [
-        ms(1), ms(5), ms(10), ms(25), ms(50), ms(100), ms(175), ms(250), ms(500), ms(1000),
+        ms(5), ms(10), ms(25), ms(50), ms(100), ms(175), ms(250), ms(500), ms(1000),
         ms(2500), ms(5000), ms(10_000), ms(30_000), ms(60_000),
     ]
 };
@@ -92,7 +92,7 @@ impl RouteStats {
     }
 
     #[inline]
-    pub(super) fn begin(&'static self, started: Instant) -> InFlight {
+    pub fn begin(&'static self, started: Started) -> InFlight {
         static THREADS: AtomicUsize = AtomicUsize::new(0);
         thread_local! {
             static SHARD: usize = THREADS.fetch_add(1, Relaxed) % SHARDS;
@@ -129,10 +129,10 @@ impl RouteStats {
 }
 
 /// Counts its request when it is dropped, however that comes about.
-pub(super) struct InFlight {
+pub(crate) struct InFlight {
     shard: &'static Shard,
     cohort: &'static AtomicU32,
-    started: Instant,
+    started: Started,
     pub outcome: Outcome,
 }
 

@@ -1,10 +1,10 @@
 //! Finds a route's counters from its template, without a lock.
 
-use std::hash::BuildHasher;
+use std::hash::Hasher;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHasher;
 use tokio_metrics::TaskMonitor;
 
 use super::{Route, RouteStats};
@@ -38,7 +38,9 @@ impl Routes {
 
     #[inline]
     pub fn named(&self, template: &str) -> &RouteStats {
-        let mut index = FxBuildHasher.hash_one(template) as usize % CELLS;
+        let mut hasher = FxHasher::default();
+        hasher.write(template.as_bytes());
+        let mut index = hasher.finish() as usize % CELLS;
         loop {
             match self.cells[index].get() {
                 Some(stats) if stats.template == template => return stats,

@@ -39,13 +39,24 @@ pub(crate) struct Asleep {
     pub wait: Wait,
     /// The system call and its object, such as `read on pipe:[12]`.
     pub call: String,
+    /// The call is not meant to block, but the kernel had to grow a table or take a lock.
+    pub incidental: bool,
+    /// The epoll descriptor that it waits on.
+    pub poller: Option<i32>,
+}
+
+impl Asleep {
+    /// Whether it waits for something that correct code holds briefly: a lock, or the kernel's.
+    pub fn is_contention(&self) -> bool {
+        self.incidental || matches!(self.wait, Wait::Lock | Wait::Other)
+    }
 }
 
 impl Stack {
     fn new(mut frames: Vec<Frame>, current_thread: bool) -> Self {
         let (role, task_frames) = role::of(&frames, current_thread);
         frames.truncate(task_frames);
-        let plumbing = |frame: &Frame| !frame.own && (frame.is_in("runtime") || frame.is_std());
+        let plumbing = |frame: &Frame| !frame.own && (frame.is_in("") || frame.is_std());
         let entry = frames.iter().rposition(|frame| !plumbing(frame));
         let own = frames.iter().position(|frame| frame.own).unwrap_or(0);
         frames.truncate(

@@ -44,7 +44,7 @@ impl SleepFile {
 }
 
 impl Sleep {
-    pub fn polls_io(self) -> bool {
+    pub fn poller(self) -> Option<i32> {
         match self {}
     }
 }

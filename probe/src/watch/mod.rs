@@ -7,6 +7,7 @@ mod assign;
 mod canary;
 mod discovery;
 mod estimate;
+mod hold;
 mod log;
 mod main_task;
 mod observer;
@@ -23,9 +24,10 @@ use tokio::runtime::Handle;
 use crate::requests::Routes;
 use crate::stacks::OwnCode;
 use crate::{Diagnosis, Frame, Kind, Pool, WorkerSample};
-pub(crate) use assign::{Hold, Sample};
+pub(crate) use assign::Sample;
 pub(crate) use canary::Lap;
 pub(crate) use discovery::Census;
+pub(crate) use hold::Hold;
 
 /// How long the start waits for the self-test, so that a stall right after it is caught in time.
 const START_PATIENCE: Duration = Duration::from_secs(3);

@@ -7,7 +7,7 @@ use super::canary::Canaries;
 use super::thread::{Activity, Budget, Seen, Watched};
 use super::workers::Workers;
 use super::{Census, Pace};
-use crate::platform::ThreadId;
+use crate::platform::{self, ThreadId};
 use crate::slots::{self, Note};
 use crate::stacks::{Reader, Role};
 
@@ -21,6 +21,9 @@ pub(super) struct Observer {
     workers: BTreeMap<ThreadId, Watched>,
     pool_threads: BTreeMap<ThreadId, Watched>,
     all_parked: bool,
+    /// The runtime's epoll descriptor, once a worker has been seen parked on it.
+    poller: Option<i32>,
+    io_ready_since: Option<Instant>,
     census: Census,
     census_pace: Pace,
 }
@@ -32,6 +35,8 @@ impl Observer {
             workers: BTreeMap::new(),
             pool_threads: BTreeMap::new(),
             all_parked: true,
+            poller: None,
+            io_ready_since: None,
             census: Census::default(),
             census_pace: Pace::default(),
         }
@@ -44,10 +49,21 @@ impl Observer {
             .is_some_and(Reader::sees_inlined_frames)
     }
 
-    /// Whether a parked worker waits for I/O and timers; unknown without stacks.
-    pub fn io_is_driven(&self) -> Option<bool> {
-        self.reader.as_ref()?;
-        Some(self.all_parked || self.workers.values().any(Watched::polls_io))
+    /// Whether it is known that no parked worker waits for I/O and timers.
+    pub fn io_is_undriven(&self) -> bool {
+        let polls = |watched: &Watched| watched.poller().is_some();
+        self.reader.is_some() && !self.all_parked && !self.workers.values().any(polls)
+    }
+
+    /// For how long sockets have been ready while workers were parked and I/O was undriven.
+    pub fn io_waiting(&mut self, some_are_parked: bool, now: Instant) -> Duration {
+        let since = self.io_ready_since.take();
+        if some_are_parked && self.io_is_undriven() && self.poller.is_some_and(platform::has_events)
+        {
+            self.io_ready_since = since.or(Some(now));
+        }
+        self.io_ready_since
+            .map_or(Duration::ZERO, |since| now - since)
     }
 
     /// Goes on without stacks if a worker is missing and a `setuid` call now hides it. Returns why.
@@ -90,6 +106,11 @@ impl Observer {
             workers.silent_for(UNEXPLAINED) > explained,
             canaries,
         );
+        self.poller = self
+            .workers
+            .values()
+            .find_map(Watched::poller)
+            .or(self.poller);
         seen.extend(self.look_at_pools(notes, now));
         seen
     }
@@ -191,6 +212,13 @@ impl Observer {
         }
         self.workers
             .retain(|thread, watched| threads.contains_key(thread) && watched.is_alive());
+        let parked = threads
+            .values()
+            .filter(|counted| counted.role() == Some(Role::Scheduling));
+        self.poller = parked
+            .filter_map(|counted| counted.asleep.as_ref()?.poller)
+            .next()
+            .or(self.poller);
         for (&thread, counted) in threads {
             match counted.role() {
                 Some(role) if is_worker(Some(role)) => {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::assign::{self, Context};
 use super::canary::Canaries;
 use super::estimate::Estimate;
+use super::hold::Doubts;
 use super::log::Log;
 use super::main_task::MainTask;
 use super::observer::Observer;
@@ -158,13 +159,15 @@ impl Sampler {
                 .look(&self.workers, notes, &self.canaries, now),
         };
         let unproven = self.estimate.is_none() && !self.observer.is_exact();
-        let in_doubt = |seen: &Seen| match seen.activity {
-            Activity::Asleep { .. } => {
-                unproven || assign::wait_of(seen).is_some_and(assign::is_contention)
-            }
-            Activity::Running { .. } => false,
+        let waits = || seen.iter().filter_map(Seen::asleep);
+        let sleeper_in_sight = waits().any(|asleep| !asleep.is_contention());
+        let in_doubt = match unproven {
+            true => seen
+                .iter()
+                .any(|seen| matches!(seen.activity, Activity::Asleep { .. })),
+            false => waits().next().is_some() && !sleeper_in_sight,
         };
-        let runnable = if seen.iter().any(in_doubt) {
+        let runnable = if in_doubt {
             platform::runnable_threads()
         } else {
             0
@@ -180,7 +183,7 @@ impl Sampler {
             weight,
             workers: Vec::new(),
             holds: Vec::new(),
-            io_undriven: !full && self.observer.io_is_driven() == Some(false),
+            io_undriven: !full && self.observer.io_is_undriven(),
             fullness: self.fullness,
             lap: self.canaries.lap(stays_full),
             cores_used: self.cores_used,
@@ -191,13 +194,17 @@ impl Sampler {
             notes,
             pools: &pools,
             routes: self.shared.routes,
-            has_stacks: self.observer.reader.is_some(),
             max_sleepers: unproven.then(|| {
                 self.workers
                     .silent_for(Duration::ZERO)
                     .saturating_sub(runnable)
             }),
-            runnable,
+            doubts: Doubts {
+                has_stacks: self.observer.reader.is_some(),
+                sleeper_in_sight,
+                runnable,
+                io_waiting: self.observer.io_waiting(!full, now),
+            },
         };
         assign::assign(seen, &context, &mut sample);
         let workers_idle = sample.holds.is_empty() && !full && !sample.io_undriven;

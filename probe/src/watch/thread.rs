@@ -15,6 +15,15 @@ pub(super) struct Seen {
     pub activity: Activity,
 }
 
+impl Seen {
+    pub fn asleep(&self) -> Option<&Asleep> {
+        match &self.activity {
+            Activity::Asleep { detail, .. } => detail.as_ref(),
+            Activity::Running { .. } => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) enum Activity {
     /// On a CPU or waiting for one, having used `cpu` while it lasted.
@@ -53,7 +62,7 @@ struct Look {
 
 enum State {
     Running,
-    Parked { polls_io: bool },
+    Parked { poller: Option<i32> },
     Asleep(Option<Asleep>),
 }
 
@@ -76,14 +85,12 @@ impl Watched {
         platform::cpu_time(self.thread).is_some()
     }
 
-    pub fn polls_io(&self) -> bool {
-        matches!(
-            self.last,
-            Some(Look {
-                state: State::Parked { polls_io: true },
-                ..
-            })
-        )
+    /// The epoll descriptor that it is parked on.
+    pub fn poller(&self) -> Option<i32> {
+        match self.last.as_ref()?.state {
+            State::Parked { poller } => poller,
+            _ => None,
+        }
     }
 
     /// Takes the role that a census found, which may contradict a place remembered as a park.
@@ -107,7 +114,7 @@ impl Watched {
         let last = self.last.take();
         let still = last.as_ref().filter(|last| last.cpu == cpu);
         let state = match still.map(|last| &last.state) {
-            Some(&State::Parked { polls_io }) => State::Parked { polls_io },
+            Some(&State::Parked { poller }) => State::Parked { poller },
             Some(State::Asleep(known)) => self.state(known.as_ref(), budget)?,
             _ => self.state(None, budget)?,
         };
@@ -157,7 +164,7 @@ impl Watched {
             return Some(State::Running);
         };
         let parked = State::Parked {
-            polls_io: sleep.polls_io(),
+            poller: sleep.poller(),
         };
         if self.parks.contains(&sleep) {
             return Some(parked);

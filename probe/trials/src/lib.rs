@@ -158,7 +158,7 @@ impl Drop for Subject {
 
 /// The subject is an example, since `cargo install --git` allows binaries in one package only.
 /// `cargo test` builds it, unless it is told to build one test alone.
-fn program() -> PathBuf {
+pub fn program() -> PathBuf {
     let caller = std::env::current_exe().unwrap();
     caller.ancestors().nth(2).unwrap().join("examples/subject")
 }

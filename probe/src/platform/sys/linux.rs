@@ -8,6 +8,23 @@ pub(crate) fn thread_id() -> ThreadId {
     unsafe { libc::syscall(libc::SYS_gettid) as ThreadId }
 }
 
+/// Whether an epoll descriptor has events for whoever waits on it next.
+pub(crate) fn has_events(fd: i32) -> bool {
+    let mut asked = libc::pollfd {
+        fd,
+        events: libc::POLLIN,
+        revents: 0,
+    };
+    // SAFETY: the call writes only to `asked`, does not wait, and consumes no event.
+    unsafe { libc::poll(&mut asked, 1, 0) == 1 && asked.revents == libc::POLLIN }
+}
+
+/// The time of the kernel's last tick, which is several times cheaper to read than the exact time.
+#[inline]
+pub(crate) fn coarse_time() -> Duration {
+    read_clock(libc::CLOCK_MONOTONIC_COARSE).unwrap_or_default()
+}
+
 pub fn is_listening(fd: i32) -> bool {
     socket_option(fd, libc::SOL_SOCKET, libc::SO_ACCEPTCONN) == Some([1])
 }
@@ -30,10 +47,15 @@ fn socket_option<const WORDS: usize>(fd: i32, level: i32, name: i32) -> Option<[
 
 /// The CPU time that a thread of this process has used, or `None` once it has exited.
 pub(crate) fn cpu_time(thread: ThreadId) -> Option<Duration> {
+    read_clock(cpu_clock(thread))
+}
+
+#[inline]
+fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
     // SAFETY: `timespec` is plain integers, and the call writes only to it.
     let (status, time) = unsafe {
         let mut time: libc::timespec = mem::zeroed();
-        (libc::clock_gettime(cpu_clock(thread), &mut time), time)
+        (libc::clock_gettime(clock, &mut time), time)
     };
     (status == 0).then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
 }

@@ -125,7 +125,14 @@ impl Reader {
         }
         let stack = self.resolve(addresses);
         let (wait, call) = wait::of(sleep, &stack.frames);
-        Some(Asleep { stack, wait, call })
+        let incidental = wait::is_incidental(sleep, &stack.frames);
+        Some(Asleep {
+            stack,
+            wait,
+            call,
+            incidental,
+            poller: sleep.poller(),
+        })
     }
 
     /// The stack of a thread that is computing, by a signal.

@@ -46,7 +46,12 @@ impl Sleep {
         })
     }
 
-    pub fn polls_io(self) -> bool {
+    /// The epoll descriptor that it waits on.
+    pub fn poller(self) -> Option<i32> {
+        self.polls_io().then_some(self.first_argument as i32)
+    }
+
+    pub(super) fn polls_io(self) -> bool {
         matches!(
             self.call,
             libc::SYS_epoll_wait | libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2

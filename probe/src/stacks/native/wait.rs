@@ -41,23 +41,7 @@ const FUTEX_USERS: [(Wait, &[&str]); 5] = [
 
 /// The kind of wait, and the system call in words.
 pub(super) fn of(sleep: Sleep, frames: &[Frame]) -> (Wait, String) {
-    let mentions = |words: &[&str]| {
-        let library = frames.iter().take_while(|frame| !frame.own);
-        library.take(24).any(|frame| {
-            let file = frame.file.as_deref().unwrap_or_default();
-            let file = file
-                .rsplit_once("/registry/")
-                .map_or(file, |(_, rest)| rest);
-            let name = frame
-                .function
-                .split('<')
-                .find(|part| !part.is_empty())
-                .unwrap_or_default();
-            words
-                .iter()
-                .any(|word| has_word(file, word) || has_word(name, word))
-        })
-    };
+    let mentions = |words: &[&str]| mentions(frames, words);
     let on_descriptor = |call: &str| {
         let target = fs::read_link(format!("/proc/self/fd/{}", sleep.first_argument));
         let target = target.unwrap_or_default().to_string_lossy().into_owned();
@@ -112,10 +96,75 @@ pub(super) fn of(sleep: Sleep, frames: &[Frame]) -> (Wait, String) {
     }
 }
 
+/// Whether the call is one that healthy code makes: mio's are all non-blocking, and the rest
+/// manage memory, threads and descriptors.
+pub(super) fn is_incidental(sleep: Sleep, frames: &[Frame]) -> bool {
+    use libc::{SYS_brk, SYS_clone, SYS_clone3, SYS_madvise, SYS_mmap, SYS_mprotect, SYS_munmap};
+    let housekeeping = [
+        SYS_brk,
+        SYS_clone,
+        SYS_clone3,
+        SYS_madvise,
+        SYS_mmap,
+        SYS_mprotect,
+        SYS_munmap,
+    ];
+    housekeeping.contains(&sleep.call) || (!sleep.polls_io() && mentions(frames, &["mio"]))
+}
+
+/// Whether the library code under the service's own has one of `words` in a file or function name.
+fn mentions(frames: &[Frame], words: &[&str]) -> bool {
+    let library = frames.iter().take_while(|frame| !frame.own);
+    library.take(24).any(|frame| {
+        // Neither the builder's home folder nor a generic argument says what this code does.
+        let file = frame.file.as_deref().unwrap_or_default();
+        let file = file
+            .rsplit_once("/registry/")
+            .map_or(file, |(_, rest)| rest);
+        let name = frame.function.split('<').find(|part| !part.is_empty());
+        words
+            .iter()
+            .any(|word| has_word(file, word) || has_word(name.unwrap_or_default(), word))
+    })
+}
+
 /// Whether `word` stands in `text` on its own, and not as part of a longer identifier.
 fn has_word(text: &str, word: &str) -> bool {
     let identifier = |c: char| c.is_alphanumeric() || c == '_';
     text.match_indices(word).any(|(start, _)| {
         !text[..start].ends_with(identifier) && !text[start + word.len()..].starts_with(identifier)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn accept_blocks_in_the_standard_library_and_not_in_mio() {
+        let accept = Sleep {
+            call: libc::SYS_accept4,
+            first_argument: 3,
+            sp: 0,
+            pc: 0,
+        };
+        let from = |file: &str| {
+            [Frame {
+                file: Some(file.into()),
+                ..Frame::default()
+            }]
+        };
+        assert!(is_incidental(
+            accept,
+            &from("/c/registry/src/i/mio-1.2.6/src/sys/unix/tcp.rs")
+        ));
+        assert!(!is_incidental(
+            accept,
+            &from("/rustc/59/library/std/src/net/tcp.rs")
+        ));
+        assert!(!is_incidental(
+            accept,
+            &from("/home/mio/.cargo/registry/src/i/ftp-1.0.0/src/lib.rs")
+        ));
+    }
 }

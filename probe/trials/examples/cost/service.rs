@@ -4,7 +4,7 @@ use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use starvelab_probe_trials::Subject;
+use starvelab_probe_trials::{Subject, program};
 
 use crate::percentile;
 
@@ -13,6 +13,7 @@ const WATCH: Duration = Duration::from_secs(4);
 pub fn measure() {
     cpu();
     memory();
+    debug_data_ceiling();
     time_to_finding();
     scrape();
 }
@@ -57,17 +58,39 @@ fn cpu() {
     }
 }
 
+/// The heap, and mapped files.
+fn resident_megabytes(process: u32) -> [f64; 2] {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    ["RssAnon:", "RssFile:"].map(|field| {
+        let line = status
+            .lines()
+            .find_map(|line| line.strip_prefix(field))
+            .unwrap();
+        line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
+    })
+}
+
+/// The probe keeps the debug data that it has parsed, so the most that can cost is all of it.
+fn debug_data_ceiling() {
+    let before = resident_megabytes(std::process::id());
+    let debug_data = addr2line::Loader::new(program()).unwrap();
+    let code = debug_data.get_section_range(b".text").unwrap();
+    for address in (code.begin..code.end).step_by(16) {
+        let _ = debug_data
+            .find_frames(address)
+            .map(|mut frames| frames.next().is_ok());
+    }
+    let after = resident_megabytes(std::process::id());
+    println!(
+        "  if every line were named  {:7.1} {:7.1}  (the program is {:.1} MB)",
+        after[0] - before[0],
+        after[1] - before[1],
+        fs::metadata(program()).unwrap().len() as f64 / 1024.0 / 1024.0,
+    );
+}
+
 fn memory() {
-    let megabytes = |subject: &Subject| {
-        let status = fs::read_to_string(format!("/proc/{}/status", subject.child.id())).unwrap();
-        ["RssAnon:", "RssFile:"].map(|field| {
-            let line = status
-                .lines()
-                .find_map(|line| line.strip_prefix(field))
-                .unwrap();
-            line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
-        })
-    };
+    let megabytes = |subject: &Subject| resident_megabytes(subject.child.id());
     let measure = |switch| {
         let mut subject = start(&[switch]);
         let at_start = megabytes(&subject);

@@ -23,10 +23,18 @@ pub fn routes() -> Router {
             "/in-place-compute/{ms}",
             get(async |ms| block_in_place(|| compute(millis(ms)))),
         )
-        .route("/yielding/{ms}", get(yields_often))
+        .route(
+            "/yielding/{ms}",
+            get(|ms| yields_often(millis(ms), Duration::from_millis(2))),
+        )
         .route(
             "/background-yielding/{ms}",
-            get(async |ms| drop(tokio::spawn(yields_often(ms)))),
+            get(async |ms| {
+                drop(tokio::spawn(yields_often(
+                    Duration::from_secs(60),
+                    millis(ms),
+                )))
+            }),
         )
         .route("/short-lock", get(locks_briefly))
         .route("/async-lock/{ms}", get(awaits_under_lock))
@@ -38,10 +46,10 @@ async fn offloads_computation(ms: Millis) {
     spawn_blocking(|| compute(millis(ms))).await.unwrap();
 }
 
-async fn yields_often(ms: Millis) {
-    let until = Instant::now() + millis(ms);
+async fn yields_often(time: Duration, piece: Duration) {
+    let until = Instant::now() + time;
     while Instant::now() < until {
-        compute(Duration::from_millis(2));
+        compute(piece);
         yield_now().await;
     }
 }

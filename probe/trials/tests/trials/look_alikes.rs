@@ -104,6 +104,6 @@ fn a_busy_service_on_a_crowded_machine_raises_no_alarm() {
 #[test]
 fn a_background_computation_that_yields_raises_no_alarm() {
     let subject = start(&[]);
-    subject.get("/background-yielding/60000");
+    subject.get("/background-yielding/12");
     assert_no_alarm(&subject, 2.0);
 }

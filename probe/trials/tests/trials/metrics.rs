@@ -62,6 +62,24 @@ fn requests_are_counted_by_template_and_outcome() {
 }
 
 #[test]
+fn durations_hold_under_a_load_that_is_mostly_timed_by_the_tick() {
+    let subject = start(&["current-thread"]);
+    let _hold = subject.send("/sleep/300");
+    let _burst: Vec<_> = (0..300).map(|_| subject.send("/await/300")).collect();
+    let series = |suffix, labels| {
+        format!(
+            r#"starvelab_http_request_duration_seconds_{suffix}{{route="/await/{{ms}}"{labels}}}"#
+        )
+    };
+    reaches(&subject, &series("count", ""), 300.0);
+    assert_eq!(
+        subject.metric(&series("bucket", r#",le="0.25""#)),
+        Some(0.0)
+    );
+    assert!(subject.metric(&series("sum", "")) > Some(85.0));
+}
+
+#[test]
 fn a_full_hang_shows_in_the_metrics() {
     let subject = start(&["current-thread"]);
     let _hang = subject.send("/deadlock");

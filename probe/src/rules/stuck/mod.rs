@@ -1,5 +1,8 @@
 //! `requests-stuck`: the runtime is healthy, yet a route's requests do not finish.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 

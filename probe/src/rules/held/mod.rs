@@ -1,0 +1,141 @@
+//! `worker-blocked` and `worker-busy`: one long hold on a worker, or many short ones.
+
+mod site;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{HashMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use super::Report;
+use crate::requests::{Route, Routes};
+use crate::watch::{Hold, Sample};
+use crate::{Kind, Wait};
+use site::Site;
+
+/// One hold this long is a finding.
+const LONG_HOLD: Duration = Duration::from_millis(100);
+
+/// Short holds are findings once they add up, within a window, to a number of workers and to a
+/// share of all workers.
+const WINDOWS: [(Duration, f64, f64); 2] = [
+    (Duration::from_millis(400), 0.5, 0.10),
+    (MEMORY, 0.25, 0.05),
+];
+const MEMORY: Duration = Duration::from_secs(2);
+/// And only if this many samples caught one, so that a single hiccup is not taken for a pattern.
+const MIN_SAMPLES: usize = 8;
+/// A place is named if it has this share of the time lost, and was caught this recently.
+const MIN_SHARE: f64 = 0.05;
+const RECENT: Duration = Duration::from_millis(250);
+
+#[derive(Default)]
+pub(super) struct Held {
+    sites: HashMap<Place, Site>,
+    /// The time lost in each recent sample that lost any.
+    losses: VecDeque<(Instant, Duration)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Place {
+    kind: Kind,
+    route: Option<Route>,
+    line: Option<(Option<String>, Option<u32>)>,
+    wait: Option<Wait>,
+}
+
+impl Place {
+    fn of(hold: &Hold) -> Self {
+        // A computation moves from line to line, and is still one fault.
+        let stack = hold
+            .stack
+            .as_ref()
+            .filter(|_| hold.kind == Kind::WorkerBlocked);
+        Self {
+            kind: hold.kind,
+            route: hold.route,
+            line: stack
+                .and_then(|stack| stack.site())
+                .map(|frame| (frame.file.clone(), frame.line)),
+            wait: hold.wait.as_ref().map(|(wait, _)| *wait),
+        }
+    }
+}
+
+impl Held {
+    pub fn record(&mut self, sample: &Sample) {
+        let now = sample.at;
+        let mut by_place: HashMap<Place, Vec<&Hold>> = HashMap::new();
+        for hold in &sample.holds {
+            by_place.entry(Place::of(hold)).or_default().push(hold);
+        }
+        for (place, holds) in by_place {
+            self.sites
+                .entry(place)
+                .or_insert_with(|| Site::new(holds[0], now - sample.weight))
+                .record(&holds, sample);
+        }
+        if !sample.holds.is_empty() {
+            self.losses
+                .push_back((now, sample.weight * sample.holds.len() as u32));
+        }
+        forget_old(&mut self.losses, now);
+        self.sites.retain(|_, site| site.age(now));
+    }
+
+    /// `block_in_place` on a full pool leaves a worker without a thread. Without stacks that
+    /// looks like a blocked one, so `pool_is_full` sets aside the holds that have none.
+    pub fn judge(&mut self, sample: &Sample, routes: &Routes, pool_is_full: bool) -> Vec<Report> {
+        let now = sample.at;
+        let workers = sample.workers.len() as f64;
+        let adds_up = WINDOWS.iter().any(|&(window, least, share)| {
+            let (samples, lost) = within(&self.losses, window, now);
+            samples >= MIN_SAMPLES && lost.div_duration_f64(window) >= least.max(share * workers)
+        });
+        let (_, all_lost) = within(&self.losses, MEMORY, now);
+
+        let mut reports = Vec::new();
+        for (place, site) in &mut self.sites {
+            let (samples, lost) = within(&site.losses, MEMORY, now);
+            let contributes = samples >= 3
+                && lost.div_duration_f64(all_lost) >= MIN_SHARE
+                && within(&site.losses, RECENT, now).0 > 0;
+            let held_long = site.long_hold_at.is_some_and(|at| now - at < RECENT);
+            let doubtful =
+                pool_is_full && place.kind == Kind::WorkerBlocked && site.example.stack.is_none();
+            if (held_long || (adds_up && contributes)) && !doubtful {
+                site.reported_at = Some(now);
+                reports.push(site.report(place, sample, routes));
+            }
+        }
+        reports
+    }
+
+    pub fn busy_stack_read_at(&self, route: Option<Route>) -> Option<Instant> {
+        let place = Place {
+            kind: Kind::WorkerBusy,
+            route,
+            line: None,
+            wait: None,
+        };
+        self.sites.get(&place)?.stack_read_at
+    }
+}
+
+/// Returns whether there was anything to forget.
+fn forget_old(losses: &mut VecDeque<(Instant, Duration)>, now: Instant) -> bool {
+    let old = losses.partition_point(|(at, _)| now - *at >= MEMORY);
+    losses.drain(..old).count() > 0
+}
+
+/// How many of `losses` fall in the last `window`, and their sum.
+fn within(
+    losses: &VecDeque<(Instant, Duration)>,
+    window: Duration,
+    now: Instant,
+) -> (usize, Duration) {
+    let recent = losses.iter().rev().take_while(|(at, _)| now - *at < window);
+    recent.fold((0, Duration::ZERO), |(count, sum), (_, lost)| {
+        (count + 1, sum + *lost)
+    })
+}

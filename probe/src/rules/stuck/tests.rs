@@ -1,0 +1,64 @@
+//! The ages of requests, on made-up time.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::requests::Started;
+
+const TICK: Duration = Duration::from_millis(200);
+
+#[test]
+fn a_slow_route_gets_ten_times_its_usual_p99() {
+    let (stats, start) = (Routes::leak().named("/"), Instant::now());
+    let mut tracked = Tracked::default();
+    stats
+        .begin(Started::Exactly(start - Duration::from_millis(1100)))
+        .outcome = Outcome::Ok;
+    let _stuck = stats.begin(Started::Exactly(start));
+    tracked.update(stats, true, start);
+    assert!(
+        tracked
+            .overdue(start, start + Duration::from_secs(9))
+            .is_none()
+    );
+    assert!(
+        tracked
+            .overdue(start, start + Duration::from_secs(11))
+            .is_some()
+    );
+    // The wait counts from the end of another fault.
+    assert!(
+        tracked
+            .overdue(
+                start + Duration::from_secs(5),
+                start + Duration::from_secs(11)
+            )
+            .is_none()
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    /// One request begins in each tick, and lasts for its number of ticks.
+    #[test]
+    fn cohorts_count_no_young_request_and_miss_no_old_one(lifetimes in prop::collection::vec(0..80_u32, 1..100)) {
+        let (stats, start) = (Routes::leak().named("/"), Instant::now());
+        let (mut tracked, mut open) = (Tracked::default(), Vec::new());
+        let mut cohorts_ran_out = false;
+        for (tick, lifetime) in (0..).zip(lifetimes) {
+            let mut request = stats.begin(Started::Exactly(start));
+            request.outcome = Outcome::ServerError;
+            open.push((tick, tick + lifetime, request));
+            open.retain(|(_, end, _)| *end > tick);
+            cohorts_ran_out |= open.len() >= COHORTS;
+
+            let now = start + TICK * tick;
+            tracked.update(stats, true, now);
+            let old = open.iter().filter(|(began, ..)| TICK * (tick - began) >= MIN_PATIENCE).count();
+            let counted = tracked.overdue(start, now).map_or(0, |overdue| overdue.requests);
+            prop_assert!(counted == old || (cohorts_ran_out && counted < old), "{counted} for {old}");
+        }
+    }
+}
