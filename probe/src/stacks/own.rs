@@ -5,6 +5,8 @@
 //! service's own. So are the one that started the probe, the one that the program is named after
 //! and, if those were fetched themselves, their siblings.
 
+use crate::platform::{self, ThreadId};
+
 /// First words that unrelated packages share, and that therefore make no family.
 const COMMON_PREFIXES: [&str; 10] = [
     "async", "axum", "futures", "http", "hyper", "rust", "serde", "tokio", "tower", "tracing",
@@ -14,6 +16,7 @@ const COMMON_PREFIXES: [&str; 10] = [
 pub(crate) struct OwnCode {
     /// The file that started the probe, as `Location` gives it.
     starter: String,
+    pub(super) starter_thread: ThreadId,
     packages: Vec<String>,
     /// Where Tokio's package lies, and so the other dependencies, even if vendored or remapped.
     store: Option<String>,
@@ -33,8 +36,17 @@ impl OwnCode {
         packages.extend(program.and_then(|path| Some(path.file_name()?.to_str()?.to_owned())));
         Self {
             starter: starter.to_owned(),
+            starter_thread: platform::thread_id(),
             packages: packages.iter().map(|name| name.replace('_', "-")).collect(),
             ..Self::default()
+        }
+    }
+
+    /// `Location` is relative to the workspace, even one that `cargo install` took from git. The
+    /// `files` on the stack of the thread that is starting the probe say where that was.
+    pub(super) fn find_starter(&mut self, mut files: impl Iterator<Item = String>) {
+        if let Some(file) = files.find(|file| file.ends_with(&self.starter) && !is_std(file)) {
+            self.starter = file;
         }
     }
 
@@ -173,7 +185,12 @@ mod tests {
 
     #[test]
     fn a_service_installed_from_git_owns_its_repository() {
-        let own = started_from("/c/git/checkouts/shop-9a/12ab/api/src/main.rs", STORE);
+        let mut own = started_from("api/src/main.rs", STORE);
+        let stack = [
+            "/lab/probe/src/probe.rs",
+            "/c/git/checkouts/shop-9a/12ab/api/src/main.rs",
+        ];
+        own.find_starter(stack.into_iter().map(String::from));
         assert!(own.contains("/c/git/checkouts/shop-9a/12ab/db/src/lib.rs"));
         assert!(!own.contains("/c/git/checkouts/driver-77/34cd/src/lib.rs"));
     }

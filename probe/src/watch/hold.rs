@@ -36,6 +36,8 @@ pub(crate) struct Hold {
     pub lasted: Duration,
     pub stack: Option<Arc<Stack>>,
     pub wait: Option<(Wait, String)>,
+    /// It holds one of Tokio's workers while the parked ones wait for neither I/O nor timers.
+    pub stops_io: bool,
 }
 
 /// What else is known about the moment of a sample.
@@ -65,6 +67,7 @@ impl Hold {
             lasted: seen.lasted.min(silent),
             stack: None,
             wait: None,
+            stops_io: sample.io_undriven && seen.note.pool == 0,
         };
         let counts = match seen.activity {
             Activity::Asleep { detail: None, .. } => !doubts.has_stacks,

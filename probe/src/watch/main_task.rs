@@ -61,6 +61,7 @@ impl MainTask {
             lasted: seen.lasted,
             stack: Some(asleep.stack),
             wait: Some((asleep.wait, asleep.call)),
+            stops_io: false,
         })
     }
 }

@@ -48,7 +48,7 @@ impl Site {
             self.longest = self.longest.max(hold.lasted);
             if hold.lasted >= LONG_HOLD {
                 self.long_hold_at = Some(sample.at);
-                self.stopped_io = sample.io_undriven;
+                self.stopped_io = hold.stops_io;
             }
         }
         if let Some(hold) = holds.iter().find(|hold| hold.stack.is_some()) {

@@ -22,6 +22,7 @@ fn first_finding(workers: usize, holds: impl Fn(u32) -> Vec<u32>) -> Option<u32>
         lasted: TICK * age,
         stack: None,
         wait: None,
+        stops_io: false,
     };
     (0..500).find(|&tick| {
         let sample = Sample {

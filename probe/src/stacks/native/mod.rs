@@ -52,6 +52,20 @@ impl Reader {
             return lacks(NO_ACCESS);
         };
         let mut modules = Modules::load();
+        let starter = SleepFile::open(own.starter_thread).and_then(|file| file.read());
+        let starter = starter.map(|sleep| {
+            unwind::walk(
+                &mut modules,
+                &memory,
+                sleep.registers(),
+                &mut memory.words(),
+            )
+        });
+        let frames = starter
+            .into_iter()
+            .flatten()
+            .flat_map(|address| modules.frames_at(address));
+        own.find_starter(frames.filter_map(|frame| frame.file));
         let mut function_at =
             |address: *const ()| modules.frames_at(address as u64).pop().unwrap_or_default();
         let in_tokio = function_at(tokio::runtime::Handle::try_current as _);
@@ -117,7 +131,7 @@ impl Reader {
         let addresses = unwind::walk(
             &mut self.modules,
             &self.memory,
-            [sleep.pc, sleep.sp, unwind::UNKNOWN],
+            sleep.registers(),
             &mut self.memory.words(),
         );
         if platform::cpu_time(file.thread) != cpu_before || file.read() != Some(sleep) {

@@ -46,6 +46,10 @@ impl Sleep {
         })
     }
 
+    pub(super) fn registers(self) -> [u64; 3] {
+        [self.pc, self.sp, super::unwind::UNKNOWN]
+    }
+
     /// The epoll descriptor that it waits on.
     pub fn poller(self) -> Option<i32> {
         self.polls_io().then_some(self.first_argument as i32)

@@ -199,8 +199,8 @@ fn a_recurring_finding_ends_in_the_history_and_is_logged_once() {
 
 #[test]
 fn a_blocked_main_task_is_a_finding_only_if_it_should_be_accepting() {
-    let subject = start(&["accept-in-main"]);
-    let _request = subject.send("/healthz");
+    let mut subject = start(&["accept-in-main"]);
+    subject.load(2, "/healthz");
     assert!(
         found_at(&subject, WorkerBlocked, "main")
             .summary
