@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { assertFitsAPhone, open, sees, startLab } from "./support.js";
 
-/** Waits until the newest pixels of all four lanes are, or are not, the colour of "blocked". */
+/** Waits until the lanes' newest pixels, at four heights, all have the colour of "blocked" or not. */
 function lanesAreBlocked(page, wanted) {
   return page.waitForFunction((wanted) => {
     const canvas = document.querySelector("#lanes canvas");
@@ -44,7 +44,8 @@ test("the incident starves the workers at a named line, and the fix ends it", as
 });
 
 test("a deadlock outlasts its load, and ends at a reset", async (t) => {
-  const lab = await startLab(t, { flags: ["--max-hold=5m"] });
+  // Of several workers, the first to block may stop all I/O, and the rest then stay parked.
+  const lab = await startLab(t, { flags: ["--workers=1", "--max-hold=5m"] });
   const { page, errors } = await open(t, lab.url);
   await page.getByLabel("Scenario").selectOption({ label: "A style and a rate" });
   await page.getByRole("radio", { name: "deadlock" }).check();
@@ -55,7 +56,7 @@ test("a deadlock outlasts its load, and ends at a reset", async (t) => {
 
   await page.getByRole("button", { name: "Stop" }).click();
   await sees(page, "#tiles div", "requests failing–");
-  await sees(page, "#lanes .blocked", "4 blocked");
+  await sees(page, "#lanes .blocked", "1 blocked");
   await page.getByRole("button", { name: "Reset" }).click();
   await sees(page, "#lanes .blocked", "0 blocked");
   assert.deepEqual(errors, []);

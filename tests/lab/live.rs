@@ -30,18 +30,19 @@ async fn next(feed: &mut reqwest::Response, name: &str, wanted: impl Fn(&Value) 
 #[tokio::test]
 async fn the_feed_goes_on_while_the_subject_is_dead() {
     let _machine = machine().await;
-    let lab = Lab::start(&["--workers", "2"]);
+    // Of several workers, the first to block may stop all I/O, and the rest then stay parked.
+    let lab = Lab::start(&["--workers", "1"]);
     let mut feed = lab.get(lab.control("/live/events")).await;
     let choice = json!({ "style": "deadlock", "rate": 20, "latency_ms": 10 });
     assert_eq!(start(&lab, choice).await.status(), 202);
 
-    let all_blocked = |data: &Value| data["pools"]["tokio"]["blocked"] == json!([0, 1]);
+    let all_blocked = |data: &Value| data["pools"]["tokio"]["blocked"] == json!([0]);
     next(&mut feed, "workers", all_blocked).await;
     let health_fails = |data: &Value| data["moments"][1][1]["failed_per_s"].as_f64() > Some(0.0);
     next(&mut feed, "load", health_fails).await;
     let is_diagnosed = |data: &Value| data["findings"][0]["kind"] == "worker-blocked";
     let sample = next(&mut feed, "sample", is_diagnosed).await;
-    assert_eq!(sample["sample"]["metrics"]["workers_blocked"], 2.0);
+    assert_eq!(sample["sample"]["metrics"]["workers_blocked"], 1.0);
 
     let stop = lab.client.delete(lab.control("/live/load"));
     assert_eq!(stop.send().await.unwrap().status(), 204);
