@@ -66,7 +66,7 @@ function earlier(finding) {
 function nothingFound(failedPercent) {
   const text = failedPercent
     ? "Requests are failing, but the probe sees no starved thread."
-    : "The probe finds nothing wrong.";
+    : "Nothing is starving right now.";
   return [label(failedPercent ? "warn" : "good", "no findings"), h("p.headline", text)];
 }
 

@@ -22,7 +22,7 @@ import { number, withUnit } from "#shared/figures.js";
 const ROUND_TOPS = [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10];
 /** A line may rise this far above the axis, so that 2,003 ms still fits one that ends at 2 s. */
 const HEADROOM = 1.06;
-const FONT = "11px Inter, system-ui, sans-serif";
+const FONTS = "Inter, system-ui, sans-serif";
 
 export class Chart {
   #legend = h("ul.legend");
@@ -75,10 +75,15 @@ export class Chart {
 
   /** @returns {import("uplot").Options} */
   #options() {
-    const axis = { font: FONT, stroke: () => colour("muted"), ticks: { show: false }, gap: 5 };
+    const axis = {
+      font: `11px ${FONTS}`,
+      stroke: () => colour("muted"),
+      ticks: { show: false },
+      gap: 5,
+    };
     return {
       ...this.#size(),
-      padding: [10, 14, 0, 0],
+      padding: [13, 14, 0, 0],
       legend: { show: false },
       cursor: {
         y: false,
@@ -181,6 +186,7 @@ function tickLabel(tick, unit, ticks) {
 }
 
 /**
+ * A line for each mark, with its label above the plot. Where labels crowd, the later ones stay.
  * @param {import("uplot")} plot
  * @param {Mark[]} marks
  */
@@ -188,24 +194,20 @@ function drawMarks(plot, marks) {
   const { ctx, bbox } = plot;
   const pixel = devicePixelRatio;
   ctx.save();
-  ctx.font = FONT.replace("11", String(10 * pixel));
+  ctx.font = `${10 * pixel}px ${FONTS}`;
   ctx.textAlign = "left";
   ctx.textBaseline = "top";
-  ctx.lineWidth = 3 * pixel;
-  ctx.lineJoin = "round";
-  ctx.setLineDash([]);
-  ctx.strokeStyle = colour("surface");
   ctx.fillStyle = colour("muted");
-  marks.forEach(({ at_s, label }, index) => {
+  let freeUpTo = ctx.canvas.width;
+  for (const { at_s, label } of marks.toReversed()) {
     const x = Math.round(plot.valToPos(at_s, "x", true));
-    if (x < bbox.left || x > bbox.left + bbox.width) return;
-    ctx.fillRect(x, 0, pixel, bbox.top + bbox.height);
-    const width = ctx.measureText(label).width + 4 * pixel;
-    const next = plot.valToPos(marks[index + 1]?.at_s ?? Infinity, "x", true);
-    const left = x + width > ctx.canvas.width ? x - width : x + 4 * pixel;
-    const top = x + width > next ? 12 * pixel : 0;
-    ctx.strokeText(label, left, top);
-    ctx.fillText(label, left, top);
-  });
+    if (x < bbox.left || x > bbox.left + bbox.width) continue;
+    ctx.fillRect(x, bbox.top, pixel, bbox.height);
+    const { width } = ctx.measureText(label);
+    const left = Math.max(0, Math.min(x - Math.min(width / 2, 8 * pixel), freeUpTo - width));
+    if (left + width < x - 6 * pixel || left + width > freeUpTo + pixel) continue;
+    ctx.fillText(label, left, 0);
+    freeUpTo = left - 6 * pixel;
+  }
   ctx.restore();
 }

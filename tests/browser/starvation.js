@@ -43,10 +43,11 @@ test("the incident starves the workers at a named line, and the fix ends it", as
   assert.deepEqual(elsewhere, []);
 });
 
-test("a deadlock outlasts its load, and ends at a reset", async (t) => {
+test("behind a token, a deadlock outlasts its load and ends at a reset", async (t) => {
   // Of several workers, the first to block may stop all I/O, and the rest then stay parked.
-  const lab = await startLab(t, { flags: ["--workers=1", "--max-hold=5m"] });
-  const { page, errors } = await open(t, lab.url);
+  const lab = await startLab(t, { flags: ["--workers=1", "--max-hold=5m"], control: "0.0.0.0:0" });
+  assert.equal((await fetch(`${lab.url}live/events`)).status, 401);
+  const { page, errors } = await open(t, `${lab.url}?token=${lab.token}`);
   await page.getByLabel("Scenario").selectOption({ label: "A style and a rate" });
   await page.getByRole("radio", { name: "deadlock" }).check();
   await page.getByLabel("a second", { exact: true }).fill("20");
