@@ -50,12 +50,12 @@ export function optionsFor(pattern) {
 
 /**
  * Makes an iteration that records `job_duration` and `job_failed`.
- * @param {(deadline: number) => boolean | undefined} follow whether the report was completed
+ * @param {(deadline: number) => Promise<boolean> | boolean | undefined} follow whether it completed
  */
 export function timed(follow) {
-  return () => {
+  return async () => {
     const began = now();
-    const completed = follow(began + TIMEOUT);
+    const completed = await follow(began + TIMEOUT);
     jobDuration.add(now() - began);
     jobFailed.add(!completed);
   };
