@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
-use url::Origin;
+use url::{Origin, Url};
 
-use super::data_dir;
 use super::store::{Broker, Limits, NatsStore, SqliteStore, Store};
 use super::webhook::parse_origin;
+use super::{data_dir, workflow};
 use crate::server::up_to;
 
 const RETENTION: std::ops::RangeInclusive<Duration> =
@@ -39,6 +39,10 @@ pub struct Config {
     /// How long a finished job, its result and its idempotency key are kept
     #[arg(long, env = "STARVELAB_JOB_RETENTION", value_name = "DURATION", default_value = "24h", value_parser = retention)]
     pub job_retention: Duration,
+
+    /// The Temporal server that runs /reports/workflow. It needs a build with `--features temporal`
+    #[arg(long, env = "STARVELAB_TEMPORAL", value_name = "URL", value_parser = workflow::parse_url)]
+    pub temporal: Option<Url>,
 
     #[command(flatten)]
     pub broker: Broker,

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::Context;
 
 /// Names each file, and not `*`: the folder may be one that the user keeps other things in.
-const GITIGNORE: &str = "/.gitignore\n/jobs.lock\n/jobs.sqlite*\n/webhook-secret\n";
+const GITIGNORE: &str = "/.gitignore\n/jobs.lock\n/jobs.sqlite*\n/published\n/webhook-secret\n";
 
 /// Makes the folder, private to its owner and ignored by git.
 pub fn prepare(folder: &Path) -> anyhow::Result<()> {

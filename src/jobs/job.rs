@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::webhook::{Callback, Delivery, DeliveryAttempt};
+use super::workflow::{Step, Workflow};
 use super::{Pattern, Report, Timestamp};
 
 pub type JobId = Uuid;
@@ -27,6 +28,8 @@ pub struct Job {
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delivery: Option<Delivery>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflow: Option<Box<Workflow>>,
     pub created_at: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finished_at: Option<Timestamp>,
@@ -138,6 +141,7 @@ impl Job {
             attempts: Vec::new(),
             error: None,
             delivery: callback.map(Delivery::new),
+            workflow: None,
             created_at: now,
             finished_at: None,
             due_at: now,
@@ -239,8 +243,13 @@ impl Job {
 
     /// Whether both were made from the same request, as one idempotency key promises.
     pub fn same_request(&self, other: &Self) -> bool {
-        (self.pattern, self.report, self.callback())
-            == (other.pattern, other.report, other.callback())
+        (self.pattern, self.report, self.callback(), self.fail_in())
+            == (
+                other.pattern,
+                other.report,
+                other.callback(),
+                other.fail_in(),
+            )
     }
 
     /// When it finished, or until then, when it was made.
@@ -250,6 +259,10 @@ impl Job {
 
     pub fn callback(&self) -> Option<&Callback> {
         self.delivery.as_ref().map(|delivery| &delivery.callback)
+    }
+
+    pub fn fail_in(&self) -> Option<Step> {
+        self.workflow.as_ref()?.fail_in
     }
 
     pub fn url(&self) -> String {

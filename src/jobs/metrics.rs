@@ -19,6 +19,7 @@ pub enum Pattern {
     Webhook,
     Stream,
     Grpc,
+    Workflow,
 }
 
 /// In the order of the variants.
@@ -30,6 +31,7 @@ const PATTERNS: &[&str] = &[
     "webhook",
     "stream",
     "grpc",
+    "workflow",
 ];
 
 pub struct Metrics {

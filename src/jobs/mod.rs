@@ -16,6 +16,7 @@ pub mod store;
 mod time;
 pub mod webhook;
 mod worker;
+pub mod workflow;
 
 pub use config::{Config, WebhookConfig};
 pub use engine::Engine;

@@ -106,6 +106,15 @@ pub struct Render {
 }
 
 impl Render {
+    /// Leaves out all that comes before this step, since it was rendered elsewhere.
+    pub fn resume_at(mut self, step: u32) -> Self {
+        self.done = step - 1;
+        if self.done > 0 {
+            self.csv.clear();
+        }
+        self
+    }
+
     /// Does the next step and returns its number.
     pub async fn step(&mut self) -> Result<u32, StepFailed> {
         // Even a sleep of zero waits for the timer's next millisecond.

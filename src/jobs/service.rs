@@ -1,4 +1,4 @@
-//! Jobs as the server offers them: the engine, and webhooks on top.
+//! Jobs as the server offers them: the engine, with webhooks and workflows on top.
 
 use std::future::ready;
 use std::net::SocketAddr;
@@ -9,14 +9,16 @@ use futures_util::StreamExt;
 use prometheus::Registry;
 
 use super::metrics::Meter;
-use super::store::Result;
+use super::store::{Result, Watch};
 use super::webhook::{CallbackPolicy, Courier, Sender, Sink, secret};
-use super::{Config, Engine, Job, JobId, Pattern, WebhookConfig};
+use super::workflow::{self, Tools, Workflows};
+use super::{Config, Engine, Job, JobId, Pattern, WebhookConfig, data_dir};
 
 pub struct Jobs {
     pub engine: Engine,
     pub sender: Arc<Sender>,
     pub sink: Sink,
+    pub workflows: Option<Box<dyn Workflows>>,
 }
 
 impl Jobs {
@@ -32,6 +34,19 @@ impl Jobs {
         let key = Arc::new(secret::load(given, &config.data_dir, &*engine.store).await?);
         let policy = CallbackPolicy::new(control, webhooks.allow_callback.clone())?;
         let sender = Arc::new(Sender::new(key.clone(), policy)?);
+        let workflows = match &config.temporal {
+            Some(url) => {
+                data_dir::prepare(&config.data_dir)?;
+                let tools = Tools {
+                    folder: config.data_dir.join("published"),
+                    sender: sender.clone(),
+                    meter: engine.metrics.meter(Pattern::Workflow).clone(),
+                    at_once: config.job_workers,
+                };
+                Some(workflow::connect(url, tools).await?)
+            }
+            None => None,
+        };
         engine.work(config.job_workers);
         engine.consume(
             Courier::new(sender.clone(), engine.metrics.clone()),
@@ -41,6 +56,7 @@ impl Jobs {
             engine,
             sender,
             sink: Sink::new(key),
+            workflows,
         })
     }
 
@@ -48,17 +64,49 @@ impl Jobs {
         self.engine.metrics.meter(pattern)
     }
 
-    /// Returns `job` once it is durable, or the earlier job that has its idempotency key.
-    pub async fn submit(&self, job: Job) -> Result<Arc<Job>> {
-        let id = job.id;
-        let stored = self.engine.store.submit(job).await?;
-        if stored.id == id {
+    /// Returns `job` once it is durable, or the earlier job that has its idempotency key. The
+    /// flag tells whether it is new.
+    pub async fn submit(&self, job: Job) -> Result<(Arc<Job>, bool)> {
+        let (stored, is_new) = match &self.workflows {
+            Some(workflows) if job.workflow.is_some() => workflows.start(job).await?,
+            _ => {
+                let id = job.id;
+                let stored = self.engine.store.submit(job).await?;
+                let is_new = stored.id == id;
+                (stored, is_new)
+            }
+        };
+        if is_new {
             self.meter(stored.pattern).accepted.inc();
         }
-        Ok(stored)
+        Ok((stored, is_new))
+    }
+
+    pub async fn get(&self, id: JobId) -> Result<Arc<Job>> {
+        match self.workflows_with(id) {
+            Some(workflows) => workflows.get(id).await,
+            None => self.engine.store.get(id).await,
+        }
+    }
+
+    pub async fn result(&self, id: JobId) -> Result<String> {
+        match self.workflows_with(id) {
+            Some(workflows) => workflows.result(id).await,
+            None => self.engine.store.result(id).await,
+        }
+    }
+
+    pub async fn watch(&self, id: JobId) -> Result<Watch> {
+        match self.workflows_with(id) {
+            Some(workflows) => workflows.watch(id).await,
+            None => self.engine.store.watch(id).await,
+        }
     }
 
     pub async fn cancel(&self, id: JobId) -> Result<Arc<Job>> {
+        if let Some(workflows) = self.workflows_with(id) {
+            return workflows.cancel(id).await;
+        }
         let (job, by_this_call) = self.engine.store.cancel(id).await?;
         if by_this_call {
             self.meter(job.pattern).finished(job.status);
@@ -69,7 +117,7 @@ impl Jobs {
     /// The job as soon as it is finished, or as it is after `patience`.
     pub async fn wait_for(&self, mut job: Arc<Job>, patience: Duration) -> Arc<Job> {
         if !job.status.is_finished()
-            && let Ok(watch) = self.engine.store.watch(job.id).await
+            && let Ok(watch) = self.watch(job.id).await
         {
             let finished = watch.any(|state| {
                 job = state;
@@ -78,5 +126,11 @@ impl Jobs {
             tokio::time::timeout(patience, finished).await.ok();
         }
         job
+    }
+
+    fn workflows_with(&self, id: JobId) -> Option<&dyn Workflows> {
+        self.workflows
+            .as_deref()
+            .filter(|_| workflow::is_workflow(id))
     }
 }

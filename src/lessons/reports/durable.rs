@@ -17,14 +17,14 @@ const KEY_HEADER: &str = "Idempotency-Key";
 const MAX_KEY_BYTES: usize = 255;
 
 pub async fn accept(lab: &Lab, job: Job, wait: Wait) -> Result<Response, Problem> {
-    let stored = lab.jobs.submit(job.clone()).await?;
+    let (stored, is_new) = lab.jobs.submit(job.clone()).await?;
     if !stored.same_request(&job) {
         let key = job.idempotency_key.unwrap_or_default();
         let allowed = "a new key, since this one came with a different request before";
         return Err(Problem::invalid(KEY_HEADER, key, allowed)
             .with_status(StatusCode::UNPROCESSABLE_ENTITY));
     }
-    let replayed = (stored.id != job.id).then_some([("idempotent-replayed", "true")]);
+    let replayed = (!is_new).then_some([("idempotent-replayed", "true")]);
     let job = wait.for_end_of(stored, lab).await;
     let headers = (replayed, wait, [(LOCATION, job.url())]);
     Ok((StatusCode::ACCEPTED, headers, JobView::new(&job, lab)).into_response())

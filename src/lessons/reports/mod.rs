@@ -13,6 +13,7 @@ mod stream;
 mod task;
 mod wait;
 mod webhook;
+mod workflow;
 
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -38,5 +39,6 @@ pub fn routes() -> OpenApiRouter<Lab> {
         .routes(routes!(polling::polling))
         .routes(routes!(webhook::webhook))
         .routes(routes!(stream::stream))
+        .routes(routes!(workflow::workflow))
         .merge(jobs::routes())
 }

@@ -10,6 +10,7 @@ mod nats;
 mod receiver;
 mod scenarios;
 mod webhooks;
+mod workflow;
 
 use reqwest::{RequestBuilder, Response};
 use serde_json::{Value, json};

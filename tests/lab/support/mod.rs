@@ -1,6 +1,8 @@
 mod k6;
 mod lab;
 mod nats;
+#[cfg(feature = "temporal")]
+mod temporal;
 mod workspace;
 
 use std::path::Path;
@@ -12,6 +14,8 @@ use tokio::sync::{Mutex, MutexGuard};
 pub use self::k6::K6;
 pub use self::lab::Lab;
 pub use self::nats::Nats;
+#[cfg(feature = "temporal")]
+pub use self::temporal::Temporal;
 pub use self::workspace::Workspace;
 
 const PATIENCE: Duration = Duration::from_secs(30);

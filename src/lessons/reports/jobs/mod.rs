@@ -42,7 +42,7 @@ async fn job_status(
     Id { id }: Id,
     wait: Wait,
 ) -> Result<(Wait, JobView), Problem> {
-    let job = lab.jobs.engine.store.get(id).await?;
+    let job = lab.jobs.get(id).await?;
     let job = wait.for_end_of(job, &lab).await;
     Ok((wait, JobView::new(&job, &lab)))
 }
@@ -69,10 +69,11 @@ async fn cancel_job(State(lab): State<Lab>, Id { id }: Id) -> Result<JobView, Pr
     (status = "4XX", description = "404: there is no such job. 409: it has not completed.", body = Problem, content_type = "application/problem+json"),
 ))]
 async fn job_result(State(lab): State<Lab>, Id { id }: Id) -> Result<Csv, Problem> {
-    let store = &lab.jobs.engine.store;
-    let status = store.get(id).await?.status;
-    if status == Status::Completed {
-        return Ok(Csv(store.result(id).await?));
+    // In this order, a job that completes between the two is found with its result.
+    let status = lab.jobs.get(id).await?.status;
+    match lab.jobs.result(id).await {
+        Err(StoreError::NotFound) if status != Status::Completed => {}
+        result => return Ok(Csv(result?)),
     }
     let detail = format!("the job has no result: its status is {}", status.name());
     let problem = Problem::new(StatusCode::CONFLICT, detail);
@@ -96,14 +97,13 @@ async fn job_events(
     Id { id }: Id,
     LastEventId { seen }: LastEventId,
 ) -> Result<Response, Problem> {
-    let store = &lab.jobs.engine.store;
     if let Some(seen) = seen {
-        let job = store.get(id).await?;
+        let job = lab.jobs.get(id).await?;
         if job.status.is_finished() && seen >= job.events().count() {
             return Ok(sse::nothing_more());
         }
     }
-    let events = follow(store.watch(id).await?, seen.unwrap_or(0));
+    let events = follow(lab.jobs.watch(id).await?, seen.unwrap_or(0));
     Ok(sse::respond(
         &lab,
         events.map(|(id, event)| (Some(id), event)),

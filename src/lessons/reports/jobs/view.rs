@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use super::POLL_EVERY;
 use crate::jobs::webhook::{Delivery, DeliveryStatus};
+use crate::jobs::workflow::StepRun;
 use crate::jobs::{Job, JobId, Status};
 use crate::lab::Lab;
 
@@ -32,6 +33,9 @@ pub struct JobView {
     expires_at: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     webhook: Option<Webhook>,
+    /// A workflow's steps so far, in order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    workflow: Option<Vec<StepRun>>,
 }
 
 /// How far the latest attempt has come.
@@ -75,7 +79,13 @@ impl JobView {
             finished_at: job.finished_at.map(|at| at.to_string()),
             retry_at: (put_off && !settled).then(|| job.due_at.to_string()),
             expires_at: settled.then(|| (job.due_at + retention).to_string()),
-            webhook: job.delivery.as_ref().map(Webhook::new),
+            // A workflow's webhook is one of its steps.
+            webhook: job
+                .delivery
+                .as_ref()
+                .filter(|_| job.workflow.is_none())
+                .map(Webhook::new),
+            workflow: job.workflow.as_ref().map(|workflow| workflow.steps.clone()),
         }
     }
 }
