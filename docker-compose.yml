@@ -27,6 +27,21 @@ x-k6: &k6
     # Otherwise k6 sends percentiles of the whole run, which hide a recovery and cannot be added up.
     K6_FEATURES: native-histograms
 
+x-nats: &nats
+  image: nats:2.15.3-alpine
+  profiles: [nats]
+  command: [--config, /etc/nats/nats.conf]
+
+x-on-nats: &on-nats
+  build: .
+  profiles: [nats]
+  depends_on: [nats-1, nats-2, nats-3]
+  # It exits if it starts before any node listens.
+  restart: on-failure:5
+  environment:
+    STARVELAB_NATS: nats://nats-1:4222,nats://nats-2:4222,nats://nats-3:4222
+  cap_drop: [ALL]
+
 services:
   lab:
     build: .
@@ -86,6 +101,70 @@ services:
     profiles: [distributed]
     command: run --execution-segment=1/2:1 --execution-segment-sequence=0,1/2,1 --tag=runner=second incident.js
 
+  # Reports as gRPC streams: docker compose run --rm k6-grpc
+  k6-grpc:
+    <<: *k6
+    profiles: [grpc]
+    command: [run, grpc.js]
+
+  # Two instances and two workers on a NATS cluster: docker compose --profile nats up
+  api-1:
+    <<: *on-nats
+    command: [serve, --job-workers, "0"]
+    ports: ["127.0.0.1:8081:8080"]
+
+  api-2:
+    <<: *on-nats
+    command: [serve, --job-workers, "0"]
+    ports: ["127.0.0.1:8082:8080"]
+
+  worker:
+    <<: *on-nats
+    command: [worker]
+    scale: 2
+
+  nats-1:
+    <<: *nats
+    environment: {NODE: nats-1}
+    volumes: ["./deploy/nats:/etc/nats:ro", "nats-1:/data"]
+
+  nats-2:
+    <<: *nats
+    environment: {NODE: nats-2}
+    volumes: ["./deploy/nats:/etc/nats:ro", "nats-2:/data"]
+
+  nats-3:
+    <<: *nats
+    environment: {NODE: nats-3}
+    volumes: ["./deploy/nats:/etc/nats:ro", "nats-3:/data"]
+
+  # A lab that runs workflows, and Temporal's page on port 8233: docker compose --profile temporal up
+  workflows:
+    build: {context: ., args: {FEATURES: temporal}}
+    profiles: [temporal]
+    depends_on:
+      temporal: {condition: service_healthy}
+    command: [serve, --data-dir, /data, --temporal, "http://temporal:7233"]
+    ports: ["127.0.0.1:8083:8080"]
+    volumes: ["workflows:/data"]
+    cap_drop: [ALL]
+
+  temporal:
+    image: temporalio/temporal:1.7.0
+    profiles: [temporal]
+    command: server start-dev --ip 0.0.0.0 --db-filename /home/temporal/temporal.db
+    healthcheck:
+      test: [CMD, temporal, workflow, count]
+      interval: 2s
+      start_period: 1m
+    ports: ["127.0.0.1:8233:8233"]
+    volumes: ["temporal:/home/temporal"]
+
 volumes:
   lab:
+  nats-1:
+  nats-2:
+  nats-3:
+  temporal:
+  workflows:
   prometheus:

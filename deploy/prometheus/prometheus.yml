@@ -9,3 +9,9 @@ scrape_configs:
   - job_name: starvelab
     static_configs:
       - targets: [lab:9464]
+    # The services of the nats and temporal profiles: each replica, and only while it runs.
+    dns_sd_configs:
+      - names: [api-1, api-2, worker, workflows]
+        type: A
+        port: 9464
+        refresh_interval: 5s
