@@ -33,7 +33,8 @@ use crate::jobs::{Change, Job, JobId, Lease, Queue, Timestamp};
 /// The version of the streams' layout and of their messages.
 const FORMAT: &str = "1";
 const PAUSE: Duration = Duration::from_secs(1);
-/// A cluster that has just started needs some seconds to elect its leaders.
+/// A cluster that has just started needs some seconds to elect its leaders. A single server needs
+/// one retry, for when two processes create the streams at once.
 const SETUP_RETRIES: usize = 10;
 
 #[derive(Clone)]
@@ -69,7 +70,7 @@ impl NatsStore {
                 records.first_wins("format", FORMAT.into()).await?,
             ))
         };
-        let retries = if streams.clustered { SETUP_RETRIES } else { 0 };
+        let retries = if streams.clustered { SETUP_RETRIES } else { 1 };
         let (consumers, format) = set_up
             .retry(ConstantBuilder::new().with_delay(PAUSE).with_max_times(retries))
             .await
