@@ -30,3 +30,9 @@ async fn the_live_page_shows_starvation() {
 async fn the_live_page_shows_long_requests() {
     run("long-requests").await;
 }
+
+#[tokio::test]
+#[ignore = "needs chromium, node and `npm ci`"]
+async fn an_event_source_resumes_and_stops() {
+    run("event-source").await;
+}
