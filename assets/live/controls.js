@@ -95,7 +95,9 @@ export class Controls {
     fill(byId("trouble"), prose(trouble ?? ""));
   }
 
-  disable() {
+  showOffline() {
+    const token = this.#lab?.needs_token ? " If it has a new token, open the URL it printed." : "";
+    this.warn(`The lab does not answer. This page goes on when it does.${token}`);
     for (const id of ["start", "stop", "reset"]) byId(id).toggleAttribute("disabled", true);
   }
 

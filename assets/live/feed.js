@@ -7,13 +7,13 @@ const RETRY_MS = 1000;
 const SILENCE_MS = 5000;
 
 /**
- * @param {(trouble: string | null) => void} onConnection
+ * @param {(connected: boolean) => void} onConnection
  * @param {{ [Name in keyof Events]: (data: Events[Name]) => void }} handlers
  */
 export function follow(onConnection, handlers) {
   const source = new EventSource("/live/events");
   let watchdog = setTimeout(reconnect, SILENCE_MS);
-  source.onopen = () => onConnection(null);
+  source.onopen = () => onConnection(true);
   source.onerror = reconnect;
   for (const [name, handle] of Object.entries(handlers)) {
     source.addEventListener(name, (event) => {
@@ -24,11 +24,10 @@ export function follow(onConnection, handlers) {
   }
 
   function reconnect() {
-    // The browser gives up only when the lab has answered with an error, as to an old token.
-    const refused = source.readyState === EventSource.CLOSED;
+    // Left to itself, an EventSource gives up for good at the first error status.
     source.close();
     clearTimeout(watchdog);
-    onConnection(refused ? "refused: open the URL that serve printed" : "reconnecting");
+    onConnection(false);
     setTimeout(() => follow(onConnection, handlers), RETRY_MS);
   }
 }

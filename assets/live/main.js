@@ -47,12 +47,12 @@ follow(showConnection, {
 addEventListener("hashchange", showView);
 showView();
 
-/** @param {string | null} trouble */
-function showConnection(trouble) {
-  byId("connection").className = trouble ? "pill warn" : "pill good";
-  fill(byId("connection"), trouble ?? "live");
-  document.body.classList.toggle("stale", trouble !== null);
-  if (trouble) controls.disable();
+/** @param {boolean} connected */
+function showConnection(connected) {
+  byId("connection").className = connected ? "pill good" : "pill warn";
+  fill(byId("connection"), connected ? "live" : "reconnecting");
+  document.body.classList.toggle("stale", !connected);
+  if (!connected) controls.showOffline();
 }
 
 function showView() {
