@@ -92,7 +92,7 @@ impl Backend {
 
     /// The synchronous driver: the calling thread sleeps until the answer comes.
     pub fn query_sync(&self, latency: Duration) -> Result<(), Problem> {
-        self.0.hazards.block_on(self.query(latency))?
+        self.0.hazards.park_until(self.query(latency))?
     }
 
     /// Adds `extra` to every query that starts from now on.

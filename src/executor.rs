@@ -103,8 +103,8 @@ impl Executor {
     /// Blocks this thread until `work` is done: `futures::executor::block_on`, or `.Result`.
     pub fn block_on<T>(&self, work: impl Future<Output = T>) -> Result<T, LetGo> {
         match &self.pool {
-            Some(pool) => self.hazards.block_on(pool.blocking_wait(work)),
-            None => self.hazards.block_on(work),
+            Some(pool) => self.hazards.park_until(pool.blocking_wait(work)),
+            None => self.hazards.park_until(work),
         }
     }
 

@@ -48,7 +48,7 @@ impl Hazards {
     }
 
     /// Puts the calling thread to sleep until `work` is done, or the lab lets go.
-    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> Result<T, LetGo> {
+    pub fn park_until<T>(&self, work: impl Future<Output = T>) -> Result<T, LetGo> {
         let deadline = Instant::now() + self.max_hold;
         let waker = Waker::from(Arc::new(Unpark(thread::current())));
         // Out of budget, Tokio's futures would wait for this task to yield, which it never does.
@@ -119,7 +119,7 @@ mod tests {
     #[test]
     fn a_hang_ends_at_max_hold() {
         let max_hold = Duration::from_millis(10);
-        let outcome = Hazards::new(max_hold).block_on(pending::<()>());
+        let outcome = Hazards::new(max_hold).park_until(pending::<()>());
         assert_eq!(outcome, Err(LetGo::MaxHold(max_hold)));
     }
 
@@ -127,14 +127,14 @@ mod tests {
     fn a_release_ends_hangs_and_refuses_new_ones_until_rearmed() {
         let hazards = Hazards::new(AN_HOUR);
         thread::scope(|scope| {
-            let hang = scope.spawn(|| hazards.block_on(pending::<()>()));
+            let hang = scope.spawn(|| hazards.park_until(pending::<()>()));
             hazards.release();
             assert_eq!(hang.join().unwrap(), Err(LetGo::Released));
         });
-        assert_eq!(hazards.block_on(ready(1)), Err(LetGo::Released));
+        assert_eq!(hazards.park_until(ready(1)), Err(LetGo::Released));
 
         hazards.rearm();
-        assert_eq!(hazards.block_on(ready(1)), Ok(1));
+        assert_eq!(hazards.park_until(ready(1)), Ok(1));
     }
 
     #[tokio::test(start_paused = true)]

@@ -28,6 +28,7 @@ impl Order {
         Ok(Self::with_id(query.id))
     }
 
+    #[expect(clippy::disallowed_methods, reason = "this is the synchronous driver")]
     pub fn fetch_sync(backend: &Backend, query: OrderQuery) -> Result<Self, Problem> {
         backend.query_sync(query.latency)?;
         Ok(Self::with_id(query.id))

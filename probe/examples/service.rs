@@ -28,6 +28,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     Ok(axum::serve(listener, app).await?)
 }
 
+#[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
 async fn order() -> &'static str {
     std::thread::sleep(Duration::from_secs(3));
     "shipped\n"

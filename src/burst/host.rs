@@ -86,8 +86,8 @@ impl Host {
     pub fn block_on(&self, wait: impl Future<Output = ()>) {
         let hazards = Hazards::new(MAX_HOLD);
         match self {
-            Self::Tokio { .. } => hazards.block_on(wait),
-            Self::Dotnet(pool) => hazards.block_on(pool.blocking_wait(wait)),
+            Self::Tokio { .. } => hazards.park_until(wait),
+            Self::Dotnet(pool) => hazards.park_until(pool.blocking_wait(wait)),
         }
         .ok();
     }

@@ -70,6 +70,7 @@ pub struct Moment {
 
 impl Experiment {
     /// Runs the burst, and calls `item_done` as each item ends.
+    #[expect(clippy::disallowed_methods, reason = "blocking is the experiment")]
     pub async fn run(self, item_done: impl Fn()) -> anyhow::Result<Measured> {
         let delay = Duration::from_millis(self.delay_ms);
         let census = Census::default();

@@ -76,13 +76,14 @@ async fn blocking_on_a_timer_is_rescued_by_cooperative_injection() {
     let inner = pool.clone();
     let delay = Duration::from_millis(300);
     let task =
-        async move { Hazards::new(AN_HOUR).block_on(inner.blocking_wait(inner.sleep(delay))) };
+        async move { Hazards::new(AN_HOUR).park_until(inner.blocking_wait(inner.sleep(delay))) };
     soon(pool.spawn(task)).await.unwrap();
     assert_eq!(pool.snapshot().injections[&Reason::CooperativeBlocking], 1);
     assert_eq!(pool.snapshot().counts.blocked, 0);
 }
 
 #[tokio::test]
+#[expect(clippy::disallowed_methods, reason = "holds a thread of the pool")]
 async fn a_thread_that_blocks_unannounced_is_rescued_by_the_gate() {
     let pool = pool(1, 64);
     let (release, held) = mpsc::channel();
@@ -100,7 +101,7 @@ async fn an_answer_from_outside_needs_a_thread_but_a_reset_does_not() {
     let (answer, answered) = oneshot::channel();
     let hazards = Hazards::new(AN_HOUR);
     let (inner, hang) = (pool.clone(), hazards.clone());
-    let task = pool.spawn(async move { hang.block_on(inner.blocking_wait(answered)) });
+    let task = pool.spawn(async move { hang.park_until(inner.blocking_wait(answered)) });
     until(&pool, |pool| pool.snapshot().counts.blocked == 1).await;
 
     answer.send("answer").unwrap();
@@ -110,6 +111,7 @@ async fn an_answer_from_outside_needs_a_thread_but_a_reset_does_not() {
 }
 
 #[tokio::test]
+#[expect(clippy::disallowed_methods, reason = "holds a thread of the pool")]
 async fn queued_work_runs_after_its_caller_has_left() {
     let pool = pool(1, 1);
     let (release, held) = mpsc::channel();

@@ -72,6 +72,10 @@ pub fn up_to(max: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=max)
 }
 
+#[expect(
+    clippy::disallowed_methods,
+    reason = "flags are read before any runtime starts"
+)]
 pub fn address(text: &str) -> Result<SocketAddr, String> {
     let found = text.to_socket_addrs().ok().and_then(Iterator::min);
     found.ok_or_else(|| "expected a host and a port, such as 127.0.0.1:8080".into())

@@ -17,6 +17,7 @@ use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
     params(OrderQuery),
     responses(OrderResponses)
 )]
+#[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
 pub async fn block_on_timer(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     lab.executor.block_on(sleep(query.latency))?;
     Ok(Json(Order::with_id(query.id)))

@@ -17,6 +17,7 @@ use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
     params(OrderQuery),
     responses(OrderResponses)
 )]
+#[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
 pub async fn query_under_lock(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     static LAST_ORDER: Mutex<Option<u64>> = Mutex::new(None);
     let max_hold = lab.hazards.max_hold();

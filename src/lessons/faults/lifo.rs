@@ -22,6 +22,7 @@ const HEARTBEAT_DEADLINE: Duration = Duration::from_millis(150);
     params(OrderQuery),
     responses(OrderResponses)
 )]
+#[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
 pub async fn wake_then_block(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let heartbeat = send_heartbeat();
     let order = Order::fetch_sync(&lab.backend, query)?;
@@ -37,6 +38,7 @@ pub async fn wake_then_block(State(lab): State<Lab>, query: OrderQuery) -> Order
     params(OrderQuery),
     responses(OrderResponses)
 )]
+#[expect(clippy::disallowed_methods, reason = "runs on the blocking pool")]
 pub async fn wake_then_offload(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let heartbeat = send_heartbeat();
     let backend = lab.backend.clone();

@@ -25,6 +25,7 @@ static REFRESHES: LazyLock<Bulkhead> = LazyLock::new(|| Bulkhead::new("cache ref
     params(OrderQuery),
     responses(OrderResponses)
 )]
+#[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
 pub async fn refresh_on_worker(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let place = REFRESHES.enter()?;
     tokio::spawn(async move {
@@ -43,6 +44,7 @@ pub async fn refresh_on_worker(State(lab): State<Lab>, query: OrderQuery) -> Ord
     params(OrderQuery),
     responses(OrderResponses)
 )]
+#[expect(clippy::disallowed_methods, reason = "runs on the blocking pool")]
 pub async fn refresh_offloaded(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let place = REFRESHES.enter()?;
     tokio::spawn(async move {

@@ -15,6 +15,7 @@ use crate::lab::Lab;
     params(OrderQuery),
     responses(OrderResponses)
 )]
+#[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
 pub async fn block_on_query(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let order = lab.executor.block_on(Order::fetch(&lab.backend, query))??;
     Ok(Json(order))

@@ -16,6 +16,7 @@ use crate::lessons::sync_context::SyncContext;
     params(OrderQuery),
     responses(OrderResponses)
 )]
+#[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
 pub async fn block_own_context(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     SyncContext::run(|context| async move {
         let backend = lab.backend.clone();

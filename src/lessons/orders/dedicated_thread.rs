@@ -15,6 +15,7 @@ use crate::lab::Lab;
     params(OrderQuery),
     responses(OrderResponses)
 )]
+#[expect(clippy::disallowed_methods, reason = "runs on a thread of its own")]
 pub async fn use_own_thread(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let backend = lab.backend.clone();
     let order = lab

@@ -15,6 +15,7 @@ use crate::lab::Lab;
     params(OrderQuery),
     responses(OrderResponses)
 )]
+#[expect(clippy::disallowed_methods, reason = "runs on the blocking pool")]
 pub async fn offload_behind_bulkhead(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let place = lab.bulkhead.enter()?;
     let backend = lab.backend.clone();

@@ -15,6 +15,7 @@ use crate::lab::Lab;
     params(OrderQuery),
     responses(OrderResponses)
 )]
+#[expect(clippy::disallowed_methods, reason = "runs on the blocking pool")]
 pub async fn offload_sync_driver(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let backend = lab.backend.clone();
     let order = lab

@@ -15,6 +15,7 @@ use crate::lab::Lab;
     params(OrderQuery),
     responses(OrderResponses)
 )]
+#[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
 pub async fn call_sync_driver(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let order = Order::fetch_sync(&lab.backend, query)?;
     Ok(Json(order))

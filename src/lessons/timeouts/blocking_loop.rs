@@ -14,6 +14,7 @@ use crate::lab::Lab;
     params(WorkParams),
     responses(WorkResponses)
 )]
+#[expect(clippy::disallowed_methods, reason = "runs on the blocking pool")]
 pub async fn loop_to_the_end(State(lab): State<Lab>, work: Work) -> WorkReply {
     let backend = lab.backend.clone();
     let steps = move || {

@@ -14,6 +14,7 @@ use crate::lab::Lab;
     params(WorkParams),
     responses(WorkResponses)
 )]
+#[expect(clippy::disallowed_methods, reason = "runs on the blocking pool")]
 pub async fn loop_until_cancelled(State(lab): State<Lab>, work: Work) -> WorkReply {
     let cancel = CancellationToken::new();
     let _cancel_on_leaving = cancel.clone().drop_guard();

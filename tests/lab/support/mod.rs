@@ -72,6 +72,7 @@ pub struct Finished {
 }
 
 /// Runs a command to its end. A program that is not installed fails the test.
+#[expect(clippy::disallowed_methods, reason = "the test has nothing else to do")]
 pub fn finish(command: &mut Command) -> Finished {
     let Output {
         status,

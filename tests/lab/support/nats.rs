@@ -62,6 +62,7 @@ impl Nats {
     }
 
     /// Starts it on the port that it had, if it had one.
+    #[expect(clippy::disallowed_methods, reason = "the test has nothing else to do")]
     pub fn restart(&mut self) {
         let log = self.folder.path().join("log");
         let port = if self.port == 0 {

@@ -91,6 +91,10 @@ impl Writer {
     }
 }
 
+#[expect(
+    clippy::disallowed_methods,
+    reason = "the writer has a thread of its own"
+)]
 fn serve(mut table: Table, inbox: &mpsc::Receiver<Request>, arrivals: &[Notify; 2]) {
     let mut next_sweep = Instant::now();
     let mut failing = false;
@@ -165,6 +169,10 @@ fn commit_group(table: &mut Table, writes: Vec<Write>, arrivals: &[Notify; 2]) -
 struct Joined(Option<JoinHandle<()>>);
 
 impl Drop for Joined {
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "a store is closed only once its writes are on disk"
+    )]
     fn drop(&mut self) {
         drop(self.0.take().map(JoinHandle::join));
     }
