@@ -30,7 +30,7 @@ pub struct CurlFlags {
     #[arg(short = 'H', long = "header", value_name = "HEADER")]
     headers: Vec<String>,
 
-    /// Body, or @FILE. Each {n} in the URL, a header or the body becomes the request's number
+    /// Body, or @FILE to send a file as it is
     #[arg(short, long, visible_aliases = ["data-binary", "body"], value_name = "DATA", allow_hyphen_values = true)]
     data: Option<String>,
 

@@ -13,7 +13,7 @@ use super::endpoint::Endpoint;
 use super::process_tree::ProcessTree;
 use super::reading::{End, Reply, Rest};
 use super::search::{Plan, Purpose, Step};
-use crate::load::{Driver, Ended, Failure, Load, Schedule, round};
+use crate::load::{Driver, Ended, Failure, Load, Progress, Schedule, round};
 use crate::report::{VariantResult, number};
 use crate::watch::Watcher;
 
@@ -35,7 +35,8 @@ impl Check {
             &self.route
         };
         let duration = Duration::from_secs_f64(plan.seconds);
-        let watch_for = Duration::from_secs_f64(plan.seconds + rest.route);
+        let looks = ((plan.seconds + rest.route) * rest.bystander_rate()).floor();
+        let watch_for = Duration::from_secs_f64(looks / rest.bystander_rate());
         let load = driver(
             "route",
             loaded,
@@ -59,7 +60,7 @@ impl Check {
             sleep_until(start + duration).await;
             self.read_processes().await
         };
-        let kept_time = tokio::spawn(keeps_time(start, duration));
+        let kept_time = tokio::spawn(keeps_time(load.clone(), plan, start));
         let ((), (), after) = tokio::join!(load.run(start), watch.run(start), after);
 
         let mut variant = match watcher {
@@ -75,10 +76,12 @@ impl Check {
         variant.name = name(plan);
         variant.duration_s = round(start.elapsed().as_secs_f64());
         variant.loads = vec![load.recorder.result(), watch.recorder.result()];
-        // Idle connections can hold threads too.
-        drop(load);
 
         let reading = rest.read(plan.rate, &route, &bystander);
+        if let Some(served) = reading.capacity {
+            // Answers that came after the load had ended would flatter so short a step.
+            variant.loads[0].stats.goodput_per_s = Some(round(served));
+        }
         let valid = kept_time.await? && variant.was_fully_loaded();
         Ok((
             Step {
@@ -164,14 +167,22 @@ fn replies(driver: &Driver, endpoint: &Endpoint, is_watch: bool) -> anyhow::Resu
     log.into_iter().map(reply).collect()
 }
 
-/// Whether this process got to its timers on time, as the requests beside this task must.
-async fn keeps_time(start: Instant, duration: Duration) -> bool {
-    let ticks = duration.div_duration_f64(LAG_TICK) as u32;
+/// Whether this process got to its timers on time, and had started the requests that were due.
+async fn keeps_time(load: Arc<Driver>, plan: Plan, start: Instant) -> bool {
+    let ticks = (plan.seconds / LAG_TICK.as_secs_f64()) as u32;
     let mut late = 0;
     for tick in 1..=ticks {
-        let due = start + LAG_TICK * tick;
-        sleep_until(due).await;
-        late += u32::from(due.elapsed() > MAX_LAG);
+        let due = LAG_TICK * tick;
+        sleep_until(start + due).await;
+        let Progress {
+            ok,
+            failed,
+            in_flight,
+            ..
+        } = load.recorder.progress();
+        let overdue = plan.rate * due.saturating_sub(MAX_LAG).as_secs_f64();
+        let is_behind = ((ok + failed + in_flight) as f64) < overdue;
+        late += u32::from(is_behind || start.elapsed() > due + MAX_LAG);
     }
     f64::from(late) <= MAX_LAGGING_SHARE * f64::from(ticks)
 }

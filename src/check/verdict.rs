@@ -65,20 +65,25 @@ impl Search {
         if last.reading.bystander_hurt && stop != Stop::Server {
             return None;
         }
-        let calm = self.calm().next_back()?;
-        let up_to_rate = calm.plan.rate;
-        Some(if calm.reading.route_slow {
+        // Like harm, a slow route counts only when it is seen twice running.
+        let slow: Vec<_> = self
+            .calm()
+            .rev()
+            .take_while(|step| step.reading.route_slow)
+            .collect();
+        if let [highest, _, ..] = slow[..] {
             // Later steps queue behind the first one's leftovers, and so seem to serve less.
-            let capacity = self
-                .calm()
+            let capacity = slow
+                .iter()
                 .filter_map(|step| step.reading.capacity)
                 .reduce(f64::max);
-            Verdict::Isolated {
-                up_to_rate,
+            return Some(Verdict::Isolated {
+                up_to_rate: highest.plan.rate,
                 capacity: capacity.map(round),
-            }
-        } else {
-            Verdict::Held { up_to_rate }
+            });
+        }
+        Some(Verdict::Held {
+            up_to_rate: self.calm().nth_back(slow.len())?.plan.rate,
         })
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_task::Runnable;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::policy::{Millis, Policy};
 use super::queues::{Lane, Queues, WorkerId};
@@ -95,7 +95,7 @@ impl Scheduler {
     }
 
     /// Acts on a request that the goal now allows, and on a deadline that has come closer.
-    pub fn settle(self: &Arc<Self>, state: &mut State) {
+    pub fn settle(self: &Arc<Self>, state: &mut MutexGuard<State>) {
         if state.worker_requested && !state.worker_coming {
             self.add_worker(state);
         }
@@ -104,20 +104,23 @@ impl Scheduler {
         }
     }
 
-    fn add_worker(self: &Arc<Self>, state: &mut State) {
+    fn add_worker(self: &Arc<Self>, state: &mut MutexGuard<State>) {
         if !state.policy.activate() {
             return;
         }
         state.worker_coming = true;
         if let Some(sleeper) = state.idle.pop() {
             sleeper.notify_one();
-        } else if let Err(error) = worker::spawn(self.clone(), state.next_worker) {
+            return;
+        }
+        let id = state.next_worker;
+        state.next_worker += 1;
+        // Starting a thread is slow, and the first thing that it needs is this lock.
+        if let Err(error) = MutexGuard::unlocked(state, || worker::spawn(self.clone(), id)) {
             tracing::warn!(%error, "the pool could not start a thread");
             state.worker_coming = false;
             state.policy.deactivate();
             state.policy.retire(self.now());
-        } else {
-            state.next_worker += 1;
         }
     }
 
