@@ -40,7 +40,9 @@ export function field(id) {
  * @param {string} text
  */
 export function prose(text) {
-  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
+  const keepUnits = (/** @type {string} */ words) => words.replace(/(\d) (m?s)\b/g, "$1\u00a0$2");
+  const parts = text.split(/`([^`]+)`/);
+  return parts.map((part, index) => (index % 2 ? h("code", part) : keepUnits(part)));
 }
 
 /**
