@@ -61,7 +61,10 @@ export class Instruments {
 /** @param {History} past */
 function tiles(past) {
   const samples = past.recentSamples();
-  const { workers, workers_blocked: blocked } = samples.at(-1)?.metrics ?? {};
+  // The median reading, since a single one may catch the workers between two blocking calls.
+  const readings = samples.map((sample) => sample.metrics);
+  readings.sort((a, b) => (a.workers_blocked ?? 0) - (b.workers_blocked ?? 0));
+  const { workers, workers_blocked: blocked } = readings[readings.length >> 1] ?? {};
   const failed = past.failedPercent();
   const latencies = past.recentMoments().flatMap((moment) => moment.p99_ms ?? []);
   const p99 = latencies.length > 0 ? Math.max(...latencies) : null;
