@@ -15,10 +15,10 @@ pub(crate) use cgroup::{Quota, Throttling};
 pub(crate) use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use portable::*;
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(crate) use sys::signal;
 #[cfg(unix)]
 pub(crate) use sys::usage;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub(crate) use sys::{release_file_pages, signal};
 
 /// The kernel's id for a thread. Never 0.
 pub(crate) type ThreadId = u32;

@@ -16,6 +16,10 @@ impl Reader {
         None
     }
 
+    pub fn release_memory(&mut self) {
+        match *self {}
+    }
+
     pub fn lost_access(&self) -> Option<&'static str> {
         match *self {}
     }

@@ -170,6 +170,10 @@ impl Observer {
             seen.extend(watched.look(note, now, &mut budget).filter(is_current));
             self.pool_threads.insert(note.thread, watched);
         }
+        // Threads that are idle for now keep what is known of them.
+        before.retain(|&thread, _| notes.iter().any(|note| note.thread == thread));
+        before.values_mut().for_each(Watched::rest);
+        self.pool_threads.append(&mut before);
         seen
     }
 

@@ -115,7 +115,7 @@ impl Sampler {
         *lock(&self.shared.latest) = Arc::default();
     }
 
-    /// Notices what changes seldom: the listening sockets, and the right to read stacks.
+    /// The chores that can wait: listening sockets, memory, and the right to read stacks.
     fn look_around(&mut self) {
         let Some(listeners) =
             self.listener_pace
@@ -126,6 +126,10 @@ impl Sampler {
         if let Some(listeners) = listeners {
             self.listeners = listeners;
         }
+        self.observer
+            .reader
+            .iter_mut()
+            .for_each(Reader::release_memory);
         if let Some(limit) = self.observer.give_up_lost_access(self.workers.all.len()) {
             self.log.limit(limit);
             self.rules.add_limit(limit);

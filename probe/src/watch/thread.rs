@@ -3,8 +3,12 @@
 use std::time::{Duration, Instant};
 
 use crate::platform::{self, ThreadId};
+use crate::requests::Route;
 use crate::slots::Note;
 use crate::stacks::{Asleep, Reader, Role, Sleep, SleepFile};
+
+/// How long a [`Habit`] is trusted.
+const HABIT: Duration = Duration::from_secs(2);
 
 /// A thread that may be holding a worker, in one sample.
 #[derive(Clone, Debug)]
@@ -49,7 +53,17 @@ pub(super) struct Watched {
     pub role: Option<Role>,
     /// The places where it has been found parked, which need no second unwinding.
     parks: Vec<Sleep>,
+    habit: Option<Habit>,
     last: Option<Look>,
+}
+
+/// A registered pool may have hundreds of threads that block anew several times a second. One that
+/// stops at the same depth for the same route is taken to be where it was.
+struct Habit {
+    sleep: Sleep,
+    route: Option<Route>,
+    read_at: Instant,
+    asleep: Asleep,
 }
 
 struct Look {
@@ -73,6 +87,7 @@ impl Watched {
             file: with_stacks.then(|| SleepFile::open(thread)).flatten(),
             role: None,
             parks: Vec::new(),
+            habit: None,
             last: None,
         }
     }
@@ -115,8 +130,11 @@ impl Watched {
         let still = last.as_ref().filter(|last| last.cpu == cpu);
         let state = match still.map(|last| &last.state) {
             Some(&State::Parked { poller }) => State::Parked { poller },
-            Some(State::Asleep(known)) => self.state(known.as_ref(), budget)?,
-            _ => self.state(None, budget)?,
+            Some(State::Asleep(Some(known))) if note.pool != 0 && !known.is_contention() => {
+                State::Asleep(Some(known.clone()))
+            }
+            Some(State::Asleep(known)) => self.state(known.as_ref(), note, now, budget)?,
+            _ => self.state(None, note, now, budget)?,
         };
         let same_stretch = |last: &&Look| {
             last.turns == note.turns
@@ -151,7 +169,13 @@ impl Watched {
         })
     }
 
-    fn state(&mut self, known: Option<&Asleep>, budget: &mut Budget) -> Option<State> {
+    fn state(
+        &mut self,
+        known: Option<&Asleep>,
+        note: Note,
+        now: Instant,
+        budget: &mut Budget,
+    ) -> Option<State> {
         let (Some(file), Some(reader)) = (&self.file, &mut budget.reader) else {
             let runnable = platform::thread_status(self.thread)?.runnable;
             return Some(if runnable {
@@ -169,6 +193,10 @@ impl Watched {
         if self.parks.contains(&sleep) {
             return Some(parked);
         }
+        let habit = self.habit.as_ref().filter(|habit| {
+            (habit.sleep, habit.route) == (sleep, note.route) && now - habit.read_at < HABIT
+        });
+        let known = known.or(habit.map(|habit| &habit.asleep));
         if known.is_some() || budget.stacks == 0 {
             return Some(State::Asleep(known.cloned()));
         }
@@ -177,6 +205,12 @@ impl Watched {
             return Some(State::Running);
         };
         self.role = Some(asleep.stack.role);
+        self.habit = (note.pool != 0).then(|| Habit {
+            sleep,
+            route: note.route,
+            read_at: now,
+            asleep: asleep.clone(),
+        });
         if asleep.stack.role != Role::Scheduling {
             return Some(State::Asleep(Some(asleep)));
         }

@@ -11,6 +11,15 @@ use std::time::Duration;
 
 use super::Usage;
 
+/// Takes pages out of the resident set; they are read back from their file when next touched.
+/// `pages` must be a read-only file mapping that the caller keeps mapped.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub(crate) fn release_file_pages(pages: &std::ops::Range<u64>) {
+    let length = (pages.end - pages.start) as usize;
+    // SAFETY: on such a mapping this advice changes no byte that anyone can read.
+    unsafe { libc::madvise(pages.start as *mut _, length, libc::MADV_DONTNEED) };
+}
+
 pub(crate) fn usage() -> Option<Usage> {
     // SAFETY: `rusage` is plain integers, and the call writes only to it.
     let (status, usage) = unsafe {

@@ -38,6 +38,7 @@ pub(crate) struct Reader {
     own: OwnCode,
     current_thread: bool,
     tokio_has_lines: bool,
+    read_debug_data: bool,
     resolved: HashMap<Vec<u64>, Arc<Stack>>,
 }
 
@@ -80,6 +81,7 @@ impl Reader {
             own,
             current_thread,
             tokio_has_lines: in_tokio.file.is_some(),
+            read_debug_data: true,
             resolved: HashMap::new(),
         };
         if !reader.passes_self_test() {
@@ -109,6 +111,12 @@ impl Reader {
                 .and_then(|sleep| self.asleep(&file, sleep))
                 .is_some()
         })
+    }
+
+    pub fn release_memory(&mut self) {
+        if std::mem::take(&mut self.read_debug_data) {
+            self.modules.release_debug_pages();
+        }
     }
 
     pub fn lost_access(&self) -> Option<&'static str> {
@@ -165,6 +173,7 @@ impl Reader {
         if let Some(stack) = self.resolved.get(&addresses) {
             return Arc::clone(stack);
         }
+        self.read_debug_data = true;
         let mut frames: Vec<_> = addresses
             .iter()
             .flat_map(|&address| self.modules.frames_at(address))

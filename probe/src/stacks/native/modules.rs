@@ -11,7 +11,7 @@ use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ObjectSegment, ReadCache};
 
-use crate::Frame;
+use crate::{Frame, platform};
 
 /// How often an unknown address may send us looking for a library that was loaded late.
 const RESCAN_GAP: Duration = Duration::from_secs(2);
@@ -30,7 +30,30 @@ struct Module {
     code: Range<u64>,
     /// An address in memory, less the same address in the file.
     bias: u64,
-    debug_data: OnceCell<Option<Loader>>,
+    debug_data: OnceCell<Option<DebugData>>,
+}
+
+struct DebugData {
+    loader: Loader,
+    /// Where the loader has mapped the file.
+    pages: Option<Range<u64>>,
+}
+
+impl DebugData {
+    fn open(module: &Module) -> Option<Self> {
+        let loader = Loader::new(&module.path).ok()?;
+        // A symbol's name is borrowed from the loader's mapping, and so gives it away.
+        let name = loader
+            .find_symbol((module.code.start.midpoint(module.code.end)).wrapping_sub(module.bias));
+        let maps = read_maps();
+        let mut shared = maps.lines().filter_map(|line| file_mapping(line, "r--s"));
+        let pages = name
+            .and_then(|name| shared.find(|(pages, ..)| pages.contains(&(name.as_ptr() as u64))));
+        Some(Self {
+            pages: pages.map(|(pages, ..)| pages),
+            loader,
+        })
+    }
 }
 
 impl Modules {
@@ -48,10 +71,9 @@ impl Modules {
     fn scan(&mut self) {
         self.scanned = Instant::now();
         let program = fs::read_link("/proc/self/exe").unwrap_or_default();
-        let maps = fs::read("/proc/self/maps").unwrap_or_default();
-        for (code, offset, path) in String::from_utf8_lossy(&maps)
+        for (code, offset, path) in read_maps()
             .lines()
-            .filter_map(code_mapping)
+            .filter_map(|line| file_mapping(line, "r-xp"))
         {
             if self.at(code.start).is_none() {
                 // This link still leads to the running program after a deploy has replaced it.
@@ -111,6 +133,17 @@ impl Modules {
             .find(|module| module.code.contains(&address))
     }
 
+    /// Debug data is far larger than the code, and would otherwise stay in the resident set.
+    pub fn release_debug_pages(&self) {
+        let opened = self
+            .modules
+            .iter()
+            .filter_map(|module| module.debug_data.get()?.as_ref());
+        opened
+            .filter_map(|data| data.pages.as_ref())
+            .for_each(platform::release_file_pages);
+    }
+
     pub fn is_code(&self, address: u64) -> bool {
         self.at(address).is_some()
     }
@@ -136,16 +169,11 @@ impl Modules {
             return vec![named(&format!("{address:#x}"))];
         };
         let address = address.wrapping_sub(module.bias);
-        let debug_data = module
-            .debug_data
-            .get_or_init(|| Loader::new(&module.path).ok());
-        let mut frames = debug_data
-            .as_ref()
-            .map_or_else(Vec::new, |data| source_frames(data, address));
+        let debug_data = module.debug_data.get_or_init(|| DebugData::open(module));
+        let debug_data = debug_data.as_ref().map(|data| &data.loader);
+        let mut frames = debug_data.map_or_else(Vec::new, |data| source_frames(data, address));
         // The symbol has the function's full path, where line tables give only its last part.
-        let symbol = debug_data
-            .as_ref()
-            .and_then(|data| data.find_symbol(address));
+        let symbol = debug_data.and_then(|data| data.find_symbol(address));
         let symbol = symbol.map(|name| named(&addr2line::demangle_auto(name.into(), None)));
         match (frames.last_mut(), symbol) {
             (Some(outermost), Some(symbol)) => outermost.function = symbol.function,
@@ -185,14 +213,16 @@ fn named(function: &str) -> Frame {
     }
 }
 
-/// The addresses, file offset and path in a line of `/proc/self/maps`, if it maps a file's code.
-fn code_mapping(line: &str) -> Option<(Range<u64>, u64, &str)> {
+fn read_maps() -> String {
+    String::from_utf8_lossy(&fs::read("/proc/self/maps").unwrap_or_default()).into_owned()
+}
+
+/// The addresses, file offset and path in a line of the maps, if it maps a file with `permissions`.
+fn file_mapping<'a>(line: &'a str, permissions: &str) -> Option<(Range<u64>, u64, &'a str)> {
     let hex = |text| u64::from_str_radix(text, 16).ok();
     let mut fields = line.split(' ');
     let (start, end) = fields.next()?.split_once('-')?;
-    fields
-        .next()
-        .filter(|permissions| permissions.contains('x'))?;
+    fields.next().filter(|found| *found == permissions)?;
     Some((
         hex(start)?..hex(end)?,
         hex(fields.next()?)?,

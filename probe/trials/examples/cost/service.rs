@@ -82,9 +82,8 @@ fn debug_data_ceiling() {
     }
     let after = resident_megabytes(std::process::id());
     println!(
-        "  if every line were named  {:7.1} {:7.1}  (the program is {:.1} MB)",
+        "  if every line were named  {:7.1}          (the program is {:.1} MB)",
         after[0] - before[0],
-        after[1] - before[1],
         fs::metadata(program()).unwrap().len() as f64 / 1024.0 / 1024.0,
     );
 }
@@ -93,6 +92,7 @@ fn memory() {
     let megabytes = |subject: &Subject| resident_megabytes(subject.child.id());
     let measure = |switch| {
         let mut subject = start(&[switch]);
+        sleep(Duration::from_secs(1));
         let at_start = megabytes(&subject);
         for path in [
             "/sleep/120",
@@ -160,10 +160,8 @@ fn scrape() {
                 .filter(arrived)
         });
     }
-    for blocked in 1..=4 {
-        open.extend((0..2).map(|_| subject.send("/deadlock")));
-        sleep(Duration::from_millis(50 * blocked));
-    }
+    open.extend((0..8).map(|_| subject.send("/deadlock")));
+    subject.finding(|found| found.kind.is_starvation());
     let once = |_| {
         let started = Instant::now();
         subject.ask_probe("/metrics");
@@ -172,10 +170,9 @@ fn scrape() {
     let times: Vec<_> = (0..2000).map(once).collect();
     let figure = |name| subject.metric(name).unwrap();
     println!(
-        "A scrape with {} threads, {} descriptors and {} of 4 workers blocked, in ms",
+        "A scrape with {} threads, {} descriptors and a hung runtime, in ms",
         figure("process_threads"),
         figure("process_open_fds"),
-        figure("starvelab_workers_blocked"),
     );
     println!(
         "  median and p99            {:7.2} {:7.2}",
