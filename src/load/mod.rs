@@ -5,6 +5,7 @@
 
 mod client;
 mod driver;
+mod exchange;
 mod failure;
 mod follow;
 mod recorder;

@@ -4,7 +4,6 @@ use anyhow::Context;
 use bytes::Bytes;
 use http::header::{HOST, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Uri};
-use http_body_util::Full;
 use url::{Position, Url};
 
 const NUMBER: &str = "{n}";
@@ -65,8 +64,8 @@ impl RequestTemplate {
         self.headers.entry(HOST).or_insert(host);
     }
 
-    pub fn build(&self, number: u64) -> Request<Full<Bytes>> {
-        let mut request = Request::new(Full::new(self.body.clone()));
+    pub fn build(&self, number: u64) -> Request<Bytes> {
+        let mut request = Request::new(self.body.clone());
         *request.method_mut() = self.method.clone();
         *request.uri_mut() = self.uri.clone();
         *request.headers_mut() = self.headers.clone();
@@ -89,12 +88,11 @@ impl RequestTemplate {
 
 #[cfg(test)]
 mod tests {
-    use http_body_util::BodyExt;
 
     use super::*;
 
-    #[tokio::test]
-    async fn each_arrival_gets_its_number_and_the_path_is_encoded() {
+    #[test]
+    fn each_arrival_gets_its_number_and_the_path_is_encoded() {
         let template = RequestTemplate::new(
             "post",
             "/a b/{n}?q=é{n}",
@@ -105,10 +103,7 @@ mod tests {
         assert_eq!(request.method(), "POST");
         assert_eq!(request.uri(), "/a%20b/7?q=%C3%A97");
         assert_eq!(request.headers()["key"], "k-7");
-        assert_eq!(
-            request.into_body().collect().await.unwrap().to_bytes(),
-            r#"{"n":7}"#
-        );
+        assert_eq!(request.into_body(), r#"{"n":7}"#);
     }
 
     #[test]

@@ -10,7 +10,6 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use http::{HeaderValue, Request, StatusCode, Uri, response};
-use http_body_util::Full;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -92,7 +91,7 @@ pub fn keep(body: &mut Vec<u8>, data: &[u8]) {
 pub struct Follower {
     follow: Follow,
     /// Has the load's headers, since they may hold its credentials.
-    request: Request<Full<Bytes>>,
+    request: Request<Bytes>,
     tally: Mutex<JobTally>,
 }
 
