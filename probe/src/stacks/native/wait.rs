@@ -57,10 +57,10 @@ pub(super) fn of(sleep: Sleep, frames: &[Frame]) -> (Wait, String) {
         libc::SYS_nanosleep | libc::SYS_clock_nanosleep => (Wait::Sleep, "nanosleep".into()),
         libc::SYS_futex => {
             let user = FUTEX_USERS.iter().find(|(_, words)| mentions(words));
-            let own = frames.iter().find(|frame| frame.own);
+            let mut own = frames.iter().filter(|frame| frame.own).take(3);
             let unnamed = match mentions(&["park", "park_timeout"]) {
                 // A `block_on` is short enough that services write their own.
-                true if own.is_some_and(|own| has_word(&own.function, "block_on")) => Wait::BlockOn,
+                true if own.any(|own| has_word(&own.function, "block_on")) => Wait::BlockOn,
                 true => Wait::Thread,
                 false => Wait::Lock,
             };
