@@ -9,9 +9,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     // protox stands in for protoc, which `cargo install` does not bring.
     let mut compiler = protox::Compiler::new(["proto"])?;
-    compiler
-        .include_source_info(true)
-        .open_file("starvelab/v1/reports.proto")?;
+    compiler.include_source_info(true).open_file("starvelab/v1/reports.proto")?;
     let for_reflection = PathBuf::from(env::var("OUT_DIR")?).join("reports.bin");
     fs::write(for_reflection, compiler.encode_file_descriptor_set())?;
     tonic_prost_build::configure()

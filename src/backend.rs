@@ -110,15 +110,10 @@ impl Backend {
             return Ok(());
         }
         if self.0.in_flight.get() >= MAX_QUERIES {
-            return Err(Problem::busy(format!(
-                "the backend already has {MAX_QUERIES} queries"
-            )));
+            return Err(Problem::busy(format!("the backend already has {MAX_QUERIES} queries")));
         }
         let (_caller, errand) = self.0.waste.errand();
-        let answer = self
-            .0
-            .runtime
-            .spawn(self.0.clone().execute(latency, cancel, errand));
+        let answer = self.0.runtime.spawn(self.0.clone().execute(latency, cancel, errand));
         answer.await.unwrap_or_else(|_| Err(LetGo::Released.into()))
     }
 }
@@ -144,10 +139,7 @@ impl Inner {
         };
         let Some(answer) = cancel.run_until_cancelled(query).await else {
             self.cancelled.inc();
-            return Err(Problem::new(
-                StatusCode::GATEWAY_TIMEOUT,
-                "the query was cancelled",
-            ));
+            return Err(Problem::new(StatusCode::GATEWAY_TIMEOUT, "the query was cancelled"));
         };
         Ok(answer?)
     }

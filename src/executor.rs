@@ -128,9 +128,7 @@ impl Executor {
         };
         match &self.pool {
             Some(pool) => Ok(pool.spawn(Route::carry(async { counted_work() })).await),
-            None => tokio::task::spawn_blocking(counted_work)
-                .await
-                .map_err(Problem::internal),
+            None => tokio::task::spawn_blocking(counted_work).await.map_err(Problem::internal),
         }
     }
 

@@ -37,10 +37,7 @@ pub struct Hazards {
 
 impl Hazards {
     pub fn new(max_hold: Duration) -> Self {
-        Self {
-            max_hold,
-            release: Arc::default(),
-        }
+        Self { max_hold, release: Arc::default() }
     }
 
     pub fn max_hold(&self) -> Duration {
@@ -72,10 +69,7 @@ impl Hazards {
     /// Drops `work` when the lab is reset or stops.
     pub async fn until_released<T>(&self, work: impl Future<Output = T>) -> Result<T, LetGo> {
         let release = self.release.lock().clone();
-        release
-            .run_until_cancelled_owned(work)
-            .await
-            .ok_or(LetGo::Released)
+        release.run_until_cancelled_owned(work).await.ok_or(LetGo::Released)
     }
 
     /// For a loop that holds its thread: whether it may go on, having begun at `since`.

@@ -22,6 +22,7 @@ pub mod report;
 pub mod runtime;
 pub mod scenario;
 pub mod server;
+pub mod spelling;
 pub mod tls;
 pub mod waste;
 pub mod watch;

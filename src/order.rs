@@ -36,11 +36,7 @@ impl Order {
 
     pub fn with_id(id: u64) -> Self {
         const ITEMS: [&str; 4] = ["keyboard", "monitor", "pager", "coffee"];
-        Self {
-            id,
-            item: ITEMS[id as usize % ITEMS.len()],
-            quantity: 1 + id % 3,
-        }
+        Self { id, item: ITEMS[id as usize % ITEMS.len()], quantity: 1 + id % 3 }
     }
 }
 
@@ -96,10 +92,6 @@ impl<S: Send + Sync> FromRequestParts<S> for OrderQuery {
 
 impl IntoParams for OrderQuery {
     fn into_params(place: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
-        [
-            PathParams::into_params(&place),
-            QueryParams::into_params(&place),
-        ]
-        .concat()
+        [PathParams::into_params(&place), QueryParams::into_params(&place)].concat()
     }
 }

@@ -15,9 +15,7 @@ pub struct OwnRuntime {
 impl OwnRuntime {
     pub fn start(name: &str, workers: usize, blocking_threads: usize) -> anyhow::Result<Self> {
         let mut builder = Builder::new_multi_thread();
-        builder
-            .worker_threads(workers)
-            .max_blocking_threads(blocking_threads);
+        builder.worker_threads(workers).max_blocking_threads(blocking_threads);
         Self::build(name, builder)
     }
 
@@ -27,10 +25,7 @@ impl OwnRuntime {
         let runtime = catch_unwind(AssertUnwindSafe(|| builder.enable_all().build()))
             .map_err(|_| anyhow!("the system refused the {name}'s threads (see `ulimit -u`)"))?
             .with_context(|| format!("cannot start the {name}'s runtime"))?;
-        Ok(Self {
-            handle: runtime.handle().clone(),
-            runtime: Some(runtime),
-        })
+        Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime) })
     }
 }
 

@@ -31,13 +31,7 @@ impl WasteMeter {
 
     pub fn errand(&self) -> (Caller, Errand) {
         let left = Arc::new(OnceLock::new());
-        (
-            Caller(left.clone()),
-            Errand {
-                caller_left: left,
-                wasted: self.0.clone(),
-            },
-        )
+        (Caller(left.clone()), Errand { caller_left: left, wasted: self.0.clone() })
     }
 }
 
@@ -57,9 +51,7 @@ impl Drop for Running {
     fn drop(&mut self) {
         let Self(errand, began) = self;
         if let Some(left) = errand.caller_left.get() {
-            errand
-                .wasted
-                .inc_by(left.max(began).elapsed().as_secs_f64());
+            errand.wasted.inc_by(left.max(began).elapsed().as_secs_f64());
         }
     }
 }

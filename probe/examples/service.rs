@@ -15,9 +15,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         tracing::warn!("{error}; taking a free port instead");
         Probe::start("127.0.0.1:0")
     })?;
-    let app = Router::new()
-        .route("/orders/{id}", get(order))
-        .layer(probe.layer());
+    let app = Router::new().route("/orders/{id}", get(order)).layer(probe.layer());
 
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     println!(

@@ -67,11 +67,7 @@ impl Finding {
 
     /// `file:line` without the build machine's folders, such as `src/orders.rs:42`.
     pub fn location(&self) -> Option<String> {
-        Some(format!(
-            "{}:{}",
-            short_path(self.file.as_ref()?),
-            self.line?
-        ))
+        Some(format!("{}:{}", short_path(self.file.as_ref()?), self.line?))
     }
 }
 
@@ -150,10 +146,7 @@ impl Kind {
 
     /// Whether threads are being withheld from work, as opposed to a look-alike.
     pub fn is_starvation(self) -> bool {
-        matches!(
-            self,
-            Self::WorkerBlocked | Self::WorkerBusy | Self::BlockingPoolFull
-        )
+        matches!(self, Self::WorkerBlocked | Self::WorkerBusy | Self::BlockingPoolFull)
     }
 }
 
@@ -222,11 +215,7 @@ mod tests {
     use super::*;
 
     fn frame(file: &str, line: u32) -> Frame {
-        Frame {
-            file: Some(file.into()),
-            line: Some(line),
-            ..Frame::default()
-        }
+        Frame { file: Some(file.into()), line: Some(line), ..Frame::default() }
     }
 
     #[test]

@@ -1,9 +1,6 @@
 #![doc = include_str!("../README.md")]
 #![warn(missing_docs)]
-#![expect(
-    clippy::disallowed_methods,
-    reason = "the probe waits only on threads of its own"
-)]
+#![expect(clippy::disallowed_methods, reason = "the probe waits only on threads of its own")]
 mod diagnosis;
 mod error;
 mod metrics;

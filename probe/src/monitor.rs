@@ -49,9 +49,7 @@ impl Monitor {
 
     /// The layer that adds route names and request metrics.
     pub fn layer(&self) -> ProbeLayer {
-        ProbeLayer {
-            routes: self.shared.routes,
-        }
+        ProbeLayer { routes: self.shared.routes }
     }
 
     /// What is wrong right now.
@@ -142,19 +140,9 @@ impl Builder {
             latest: Mutex::default(),
         });
         let metrics = Metrics::new(Arc::clone(&shared), &self.runtime);
-        self.registry
-            .register(Box::new(metrics))
-            .map_err(Error::Registry)?;
-        watch::start(
-            self.runtime,
-            self.options,
-            self.starter,
-            Arc::clone(&shared),
-        )
-        .map_err(Error::Thread)?;
-        Ok(Monitor {
-            shared,
-            registry: self.registry,
-        })
+        self.registry.register(Box::new(metrics)).map_err(Error::Registry)?;
+        watch::start(self.runtime, self.options, self.starter, Arc::clone(&shared))
+            .map_err(Error::Thread)?;
+        Ok(Monitor { shared, registry: self.registry })
     }
 }

@@ -40,10 +40,7 @@ impl Pool {
     pub fn register_thread(&self) -> PoolThread {
         let slot = Slot::current();
         slot.set_pool(self.id);
-        PoolThread {
-            slot,
-            _stays_on_its_thread: PhantomData,
-        }
+        PoolThread { slot, _stays_on_its_thread: PhantomData }
     }
 }
 
@@ -58,10 +55,7 @@ impl PoolThread {
     /// Marks one work item or poll. A thread that sleeps before the guard is dropped is blocked.
     #[inline]
     pub fn working(&self) -> Working<'_> {
-        Working {
-            thread: self,
-            nested: self.slot.set_working(true),
-        }
+        Working { thread: self, nested: self.slot.set_working(true) }
     }
 }
 

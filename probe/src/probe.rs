@@ -101,27 +101,18 @@ async fn serve(listener: TcpListener, monitor: Monitor, allow_remote: bool) -> s
             std::future::ready(Ok::<_, Infallible>(respond(&request, &monitor, trusted)))
         });
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new())
-            .header_read_timeout(HEADER_TIMEOUT);
-        connections.push_back(tokio::spawn(
-            http.serve_connection(TokioIo::new(stream), service),
-        ));
+        http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+        connections.push_back(tokio::spawn(http.serve_connection(TokioIo::new(stream), service)));
     }
 }
 
 fn respond<B>(request: &Request<B>, monitor: &Monitor, trusted: bool) -> Response<String> {
     const TEXT: &str = "text/plain; charset=utf-8";
     let (status, content_type, body) = match request.uri().path() {
-        _ if ![Method::GET, Method::HEAD].contains(request.method()) => (
-            StatusCode::METHOD_NOT_ALLOWED,
-            TEXT,
-            "Only GET is served.\n".into(),
-        ),
-        "/metrics" => (
-            StatusCode::OK,
-            prometheus::TEXT_FORMAT,
-            monitor.metrics_text(),
-        ),
+        _ if ![Method::GET, Method::HEAD].contains(request.method()) => {
+            (StatusCode::METHOD_NOT_ALLOWED, TEXT, "Only GET is served.\n".into())
+        }
+        "/metrics" => (StatusCode::OK, prometheus::TEXT_FORMAT, monitor.metrics_text()),
         "/diagnosis" if trusted => {
             let json = serde_json::to_string_pretty(&monitor.diagnosis()).expect("plain data");
             (StatusCode::OK, "application/json", json + "\n")
@@ -130,19 +121,10 @@ fn respond<B>(request: &Request<B>, monitor: &Monitor, trusted: bool) -> Respons
             let why = "/diagnosis shows stacks, so it answers only loopback clients that ask for localhost or an IP address. To change that, start the probe with allow_remote_diagnosis(true).\n";
             (StatusCode::FORBIDDEN, TEXT, why.into())
         }
-        _ => (
-            StatusCode::NOT_FOUND,
-            TEXT,
-            "Try /diagnosis or /metrics.\n".into(),
-        ),
+        _ => (StatusCode::NOT_FOUND, TEXT, "Try /diagnosis or /metrics.\n".into()),
     };
-    let response = Response::builder()
-        .status(status)
-        .header(header::CONTENT_TYPE, content_type);
-    response
-        .header(header::ALLOW, "GET, HEAD")
-        .body(body)
-        .expect("constant headers")
+    let response = Response::builder().status(status).header(header::CONTENT_TYPE, content_type);
+    response.header(header::ALLOW, "GET, HEAD").body(body).expect("constant headers")
 }
 
 /// A web page can point its own name at loopback, so the `Host` must be no such name either.
@@ -163,10 +145,7 @@ mod tests {
     #[test]
     fn only_loopback_clients_that_name_no_site_are_local() {
         let local = |peer: &str, host: &str| {
-            let request = Request::builder()
-                .header(header::HOST, host)
-                .body(())
-                .unwrap();
+            let request = Request::builder().header(header::HOST, host).body(()).unwrap();
             is_local(peer.parse().unwrap(), &request)
         };
         assert!(local("127.0.0.1", "127.0.0.1:9464"));

@@ -126,10 +126,7 @@ struct Claim(&'static Slot);
 
 impl Claim {
     fn new() -> Self {
-        let Some(index) = SLOTS
-            .iter()
-            .position(|slot| !slot.taken.swap(true, Acquire))
-        else {
+        let Some(index) = SLOTS.iter().position(|slot| !slot.taken.swap(true, Acquire)) else {
             return Self(&UNWATCHED);
         };
         SLOTS[index].thread.store(platform::thread_id(), Release);

@@ -40,13 +40,7 @@ impl Host {
                     .on_thread_start(move || starts.count(1))
                     .on_thread_stop(move || stops.count(-1));
                 let runtime = OwnRuntime::build("burst", builder)?;
-                (
-                    Self::Tokio {
-                        workers: runtime.clone(),
-                        timers: Handle::current(),
-                    },
-                    Some(runtime),
-                )
+                (Self::Tokio { workers: runtime.clone(), timers: Handle::current() }, Some(runtime))
             }
             Kind::Dotnet => {
                 let pool = Pool::start(limits, move |worker| {
@@ -112,19 +106,10 @@ impl Census {
     }
 
     pub fn at(&self, moment: Instant) -> usize {
-        self.0
-            .lock()
-            .iter()
-            .rfind(|(at, _)| *at <= moment)
-            .map_or(0, |&(_, threads)| threads)
+        self.0.lock().iter().rfind(|(at, _)| *at <= moment).map_or(0, |&(_, threads)| threads)
     }
 
     pub fn peak(&self) -> usize {
-        self.0
-            .lock()
-            .iter()
-            .map(|&(_, threads)| threads)
-            .max()
-            .unwrap_or(0)
+        self.0.lock().iter().map(|&(_, threads)| threads).max().unwrap_or(0)
     }
 }

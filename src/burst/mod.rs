@@ -124,15 +124,9 @@ impl Experiment {
             ideal_ms: self.delay_ms,
             ratio: (total.div_duration_f64(delay) * 100.0).round() / 100.0,
             peak_threads: census.peak(),
-            injections: host
-                .pool()
-                .map(|pool| pool.snapshot().injections)
-                .unwrap_or_default(),
+            injections: host.pool().map(|pool| pool.snapshot().injections).unwrap_or_default(),
             timeline: (1..=TIMELINE_STEPS).map(moment).collect(),
-            goal_changes: host
-                .pool()
-                .map(|pool| pool.goal_changes())
-                .unwrap_or_default(),
+            goal_changes: host.pool().map(|pool| pool.goal_changes()).unwrap_or_default(),
         })
     }
 }

@@ -11,12 +11,7 @@ const BAR_WIDTH: usize = 40;
 
 impl Display for Experiment {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let Self {
-            items,
-            delay_ms,
-            limits,
-            ..
-        } = self;
+        let Self { items, delay_ms, limits, .. } = self;
         let waits = match self.style {
             Style::Result => "block on a timer",
             Style::Await => "await a timer",
@@ -44,19 +39,11 @@ impl Display for Experiment {
 
 impl Display for Measured {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        writeln!(
-            f,
-            "{}\n\n  {:>10}  items done  threads",
-            self.experiment, "time"
-        )?;
+        writeln!(f, "{}\n\n  {:>10}  items done  threads", self.experiment, "time")?;
         for moment in &self.timeline {
             let bar = "█".repeat((moment.threads * BAR_WIDTH).div_ceil(self.peak_threads.max(1)));
             let (at, done, threads) = (moment.at_ms, moment.items_done, moment.threads);
-            writeln!(
-                f,
-                "  {at:>7} ms  {done:>10}  {threads:>7}  {}",
-                style(bar).cyan()
-            )?;
+            writeln!(f, "  {at:>7} ms  {done:>10}  {threads:>7}  {}", style(bar).cyan())?;
         }
         writeln!(f, "\n  total         {:>7} ms", self.total_ms)?;
         writeln!(f, "  ideal         {:>7} ms", self.ideal_ms)?;

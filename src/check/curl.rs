@@ -18,12 +18,7 @@ const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
 #[command(next_help_heading = "The request, as in curl")]
 pub struct CurlFlags {
     /// Method [default: GET, or POST with --data]
-    #[arg(
-        short = 'X',
-        long = "request",
-        visible_alias = "method",
-        value_name = "METHOD"
-    )]
+    #[arg(short = 'X', long = "request", visible_alias = "method", value_name = "METHOD")]
     method: Option<String>,
 
     /// 'Name: value', or @FILE with one on each line. A bystander on the same origin gets them too
@@ -53,19 +48,11 @@ impl CurlFlags {
             text += lines.trim_start_matches('\u{feff}');
             text.push('\n');
         }
-        let headers = text
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-            .map(split_header);
+        let headers = text.lines().filter(|line| !line.trim().is_empty()).map(split_header);
         let headers = headers.collect::<anyhow::Result<Vec<_>>>()?;
 
         let default_method = if self.data.is_some() { "POST" } else { "GET" };
-        let body = self
-            .data
-            .as_deref()
-            .map(inline_or_file)
-            .transpose()?
-            .unwrap_or_default();
+        let body = self.data.as_deref().map(inline_or_file).transpose()?.unwrap_or_default();
         let method = self.method.as_deref().unwrap_or(default_method);
         let mut for_route = request(method, route, &headers, body.into())?;
         if self.data.is_some() {
@@ -74,11 +61,7 @@ impl CurlFlags {
         }
 
         // Credentials are for one origin, and what describes the body is for the route alone.
-        let mut shared = if route.origin() == bystander.origin() {
-            headers
-        } else {
-            Vec::new()
-        };
+        let mut shared = if route.origin() == bystander.origin() { headers } else { Vec::new() };
         shared.retain(|(name, _)| !name.to_ascii_lowercase().starts_with("content-"));
         Ok([for_route, request("GET", bystander, &shared, Bytes::new())?])
     }
@@ -102,10 +85,7 @@ fn request(
     if !url.username().is_empty() || url.password().is_some() {
         let credentials = format!("{}:{}", url.username(), url.password().unwrap_or_default());
         let encoded = BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(&credentials)));
-        request
-            .headers
-            .entry(AUTHORIZATION)
-            .or_insert(format!("Basic {encoded}").parse()?);
+        request.headers.entry(AUTHORIZATION).or_insert(format!("Basic {encoded}").parse()?);
     }
     Ok(request)
 }
@@ -118,13 +98,8 @@ fn inline_or_file(argument: &str) -> anyhow::Result<Vec<u8>> {
         use std::io::Read;
         let mut bytes = Vec::new();
         let path = if path == "-" { "/dev/stdin" } else { path };
-        std::fs::File::open(path)?
-            .take(MAX_FILE_BYTES + 1)
-            .read_to_end(&mut bytes)?;
-        ensure!(
-            bytes.len() as u64 <= MAX_FILE_BYTES,
-            "it is larger than {MAX_FILE_BYTES} bytes"
-        );
+        std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "it is larger than {MAX_FILE_BYTES} bytes");
         Ok(bytes)
     };
     read().with_context(|| format!("cannot read {path}"))
@@ -143,33 +118,18 @@ mod tests {
     }
 
     fn with_header(header: &str) -> CurlFlags {
-        CurlFlags {
-            headers: vec![header.into()],
-            ..CurlFlags::default()
-        }
+        CurlFlags { headers: vec![header.into()], ..CurlFlags::default() }
     }
 
     #[test]
     fn data_means_a_form_post_and_the_bystander_stays_a_get() {
-        let flags = CurlFlags {
-            data: Some("a=1".into()),
-            ..CurlFlags::default()
-        };
+        let flags = CurlFlags { data: Some("a=1".into()), ..CurlFlags::default() };
         let [route, bystander] = requests(flags, "http://me:p%40ss@a/x?q=1", "http://a/").unwrap();
-        assert_eq!(
-            (route.method.as_str(), &route.body[..]),
-            ("POST", &b"a=1"[..])
-        );
+        assert_eq!((route.method.as_str(), &route.body[..]), ("POST", &b"a=1"[..]));
         assert_eq!(route.uri, "/x?q=1");
-        assert_eq!(
-            route.headers[CONTENT_TYPE],
-            "application/x-www-form-urlencoded"
-        );
+        assert_eq!(route.headers[CONTENT_TYPE], "application/x-www-form-urlencoded");
         assert_eq!(route.headers[AUTHORIZATION], "Basic bWU6cEBzcw==");
-        assert_eq!(
-            (bystander.method.as_str(), bystander.body.len()),
-            ("GET", 0)
-        );
+        assert_eq!((bystander.method.as_str(), bystander.body.len()), ("GET", 0));
     }
 
     #[test]

@@ -36,25 +36,14 @@ impl Endpoint {
     ) -> anyhow::Result<Self> {
         let target = Target::resolve_with(url, allow_remote, || flags.tls()).await?;
         request.address_to(&target.authority);
-        let shown = format!(
-            "{}{}",
-            url.origin().ascii_serialization(),
-            request.uri.path()
-        );
-        Ok(Self {
-            shown,
-            request,
-            target,
-        })
+        let shown = format!("{}{}", url.origin().ascii_serialization(), request.uri.path());
+        Ok(Self { shown, request, target })
     }
 
     /// As a newcomer sees it. A kept connection can skip the accept queue, or own a thread.
     pub fn on_new_connections(&self) -> Self {
         let mut endpoint = self.clone();
-        endpoint
-            .request
-            .headers
-            .insert(CONNECTION, HeaderValue::from_static("close"));
+        endpoint.request.headers.insert(CONNECTION, HeaderValue::from_static("close"));
         endpoint
     }
 

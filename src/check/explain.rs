@@ -27,33 +27,19 @@ fn ms(seconds: f64) -> String {
 }
 
 pub fn rest(rest: Rest) -> String {
-    format!(
-        "  {:>16}  route {}, bystander {}",
-        "at rest",
-        ms(rest.route),
-        ms(rest.bystander)
-    )
+    format!("  {:>16}  route {}, bystander {}", "at rest", ms(rest.route), ms(rest.bystander))
 }
 
 pub fn step(step: &Step, variant: &VariantResult) -> String {
-    let median = |load: usize| {
-        variant.loads[load]
-            .stats
-            .p50_ms
-            .map_or("n/a".into(), |p50| ms(p50 / 1000.0))
-    };
+    let median =
+        |load: usize| variant.loads[load].stats.p50_ms.map_or("n/a".into(), |p50| ms(p50 / 1000.0));
     let remark = match step {
         Step { valid: false, .. } => ": not counted, the driver fell behind",
         _ if step.reading.bystander_hurt => ": the bystander is hurt",
         _ if step.reading.route_slow => ": the route is not keeping up",
         _ => "",
     };
-    format!(
-        "  {:>16}  route {}, bystander {}{remark}",
-        variant.name,
-        median(0),
-        median(1)
-    )
+    format!("  {:>16}  route {}, bystander {}{remark}", variant.name, median(0), median(1))
 }
 
 pub fn conclude(
@@ -63,15 +49,8 @@ pub fn conclude(
     result: &mut ScenarioResult,
 ) -> serde_json::Result<()> {
     let (verdict, passed) = (search.verdict(stop), search.passed(stop));
-    let route = format!(
-        "{} {}",
-        check.route.request.method,
-        check.route.request.uri.path()
-    );
-    result.title = format!(
-        "Does {route} starve {}?",
-        check.bystander.request.uri.path()
-    );
+    let route = format!("{} {}", check.route.request.method, check.route.request.uri.path());
+    result.title = format!("Does {route} starve {}?", check.bystander.request.uri.path());
     result.valid = passed.is_some();
     result.passed = passed == Some(true);
 
@@ -85,12 +64,10 @@ pub fn conclude(
                 .collect()
         }
         None if search.is_gate => {
-            result.errors = [format!(
-                "It is not known whether {route} holds {rate} requests/s."
-            )]
-            .into_iter()
-            .chain(why_stopped)
-            .collect()
+            result.errors = [format!("It is not known whether {route} holds {rate} requests/s.")]
+                .into_iter()
+                .chain(why_stopped)
+                .collect()
         }
         None => {
             result.errors = [format!("There is no verdict on {route}.")]
@@ -107,9 +84,7 @@ pub fn conclude(
     }
     if search.is_gate && result.valid {
         let outcome = if result.passed { "passed" } else { "failed" };
-        result
-            .conclusions
-            .push(format!("--must-hold {rate}: {outcome}."));
+        result.conclusions.push(format!("--must-hold {rate}: {outcome}."));
     }
 
     let fields = Fields {
@@ -127,27 +102,18 @@ pub fn conclude(
 
 /// Every step finds the same fault, and a report should name it once.
 fn keep_latest_diagnosis(variants: &mut [VariantResult]) -> Option<Vec<Finding>> {
-    let mut with_findings = variants.iter_mut().rev().filter(|variant| {
-        variant
-            .diagnosis
-            .as_ref()
-            .is_some_and(|found| !found.is_empty())
-    });
-    let latest = with_findings
-        .next()
-        .and_then(|variant| variant.diagnosis.clone());
+    let mut with_findings = variants
+        .iter_mut()
+        .rev()
+        .filter(|variant| variant.diagnosis.as_ref().is_some_and(|found| !found.is_empty()));
+    let latest = with_findings.next().and_then(|variant| variant.diagnosis.clone());
     with_findings.for_each(|variant| variant.diagnosis = None);
     latest.or_else(|| variants.last()?.diagnosis.clone())
 }
 
 fn sentence(route: &str, rest: Rest, verdict: Verdict) -> String {
     match verdict {
-        Verdict::Starves {
-            from_rate,
-            pool_size,
-            cause,
-            cpu_percent,
-        } => {
+        Verdict::Starves { from_rate, pool_size, cause, cpu_percent } => {
             let pool = match pool_size {
                 Some(1) => format!(
                     " At {} each, that is one request at a time: a single thread, an event loop or a lock.",
@@ -176,10 +142,7 @@ fn sentence(route: &str, rest: Rest, verdict: Verdict) -> String {
                 number(from_rate)
             )
         }
-        Verdict::Isolated {
-            up_to_rate,
-            capacity,
-        } => {
+        Verdict::Isolated { up_to_rate, capacity } => {
             let serves = capacity.map_or("It does not keep up".into(), |served| {
                 format!(
                     "It serves about {} requests/s and queues or fails the rest",

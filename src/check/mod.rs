@@ -5,6 +5,7 @@
 mod curl;
 mod endpoint;
 mod explain;
+mod listening;
 mod process_tree;
 mod reading;
 mod search;
@@ -62,7 +63,10 @@ impl Check {
     pub async fn run(&self, tell: impl Fn(String)) -> anyhow::Result<ScenarioResult> {
         let mut result = ScenarioResult::begin("check", "", "");
         let deadline = Instant::now() + self.max_time;
-        self.read_processes().await?;
+        ensure!(
+            self.read_processes().await?.is_none_or(|tree| tree.may_be_a_server()),
+            "--pid: neither that process nor its children listen on any socket; give the server's own id"
+        );
         let watched = self.bystander.on_new_connections();
 
         let Ok(rest) = timeout_at(deadline, self.rest(&watched)).await else {
@@ -71,10 +75,7 @@ impl Check {
         let rest = rest?;
         tell(explain::rest(rest));
 
-        let mut search = Search {
-            is_gate: self.is_gate,
-            ..Search::new(rest, self.top_rate)
-        };
+        let mut search = Search { is_gate: self.is_gate, ..Search::new(rest, self.top_rate) };
         let stop = loop {
             let plan = match search.next() {
                 Next::Run(plan) => plan,
@@ -87,10 +88,8 @@ impl Check {
             tell(explain::step(&step, &variant));
             if step.reading.bystander_hurt {
                 let limit = Instant::now() + RECOVERY_LIMIT;
-                let recovery = timeout_at(
-                    limit.min(deadline),
-                    watched.until_prompt(rest.bystander_limit()),
-                );
+                let recovery =
+                    timeout_at(limit.min(deadline), watched.until_prompt(rest.bystander_limit()));
                 // A wait that the deadline cut short proves nothing.
                 step.recovered = recovery.await.is_ok() || deadline < limit;
             }
@@ -108,9 +107,6 @@ impl Check {
             "the bystander takes {} ms with no load; choose a route that does next to no work",
             number(1000.0 * bystander)
         );
-        Ok(Rest {
-            bystander,
-            route: self.route.latency_at_rest().await?,
-        })
+        Ok(Rest { bystander, route: self.route.latency_at_rest().await? })
     }
 }

@@ -6,6 +6,8 @@ use std::time::Instant;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
+use super::listening::listens;
+
 pub struct ProcessTree {
     at: Instant,
     cpu_ms: HashMap<Pid, u64>,
@@ -23,10 +25,7 @@ impl ProcessTree {
         let cpu = ProcessRefreshKind::nothing().without_tasks().with_cpu();
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, cpu);
         let at = Instant::now();
-        anyhow::ensure!(
-            system.process(root).is_some(),
-            "--pid: there is no process {root}"
-        );
+        anyhow::ensure!(system.process(root).is_some(), "--pid: there is no process {root}");
 
         let is_in_tree = |pid: Pid| {
             successors(Some(pid), |pid| system.process(*pid)?.parent()).any(|pid| pid == root)
@@ -42,24 +41,16 @@ impl ProcessTree {
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), false, cpu.with_tasks());
         let threads_of = |pid: &Pid| {
             Some(
-                system
-                    .process(*pid)?
-                    .tasks()?
-                    .iter()
-                    .filter(|task| *task != pid)
-                    .count() as u64
+                system.process(*pid)?.tasks()?.iter().filter(|task| *task != pid).count() as u64
                     + 1,
             )
         };
-        let threads = pids
-            .iter()
-            .filter_map(threads_of)
-            .reduce(|sum, more| sum + more);
-        Ok(Self {
-            at,
-            cpu_ms,
-            threads,
-        })
+        let threads = pids.iter().filter_map(threads_of).reduce(|sum, more| sum + more);
+        Ok(Self { at, cpu_ms, threads })
+    }
+
+    pub fn may_be_a_server(&self) -> bool {
+        self.cpu_ms.keys().any(|pid| listens(pid.as_u32()) != Some(false))
     }
 
     /// Of one core, as `top` shows it.

@@ -11,7 +11,7 @@ const HURT_SECONDS: f64 = 1.0;
 /// No reply to anyone for this long looks like a pause of the whole process.
 const SILENCE_SECONDS: f64 = 0.5;
 /// The route is not keeping up when this share of its requests fails.
-const FAILING_SHARE: f64 = 0.1;
+const FAILING_SHARE: f64 = 0.01;
 
 /// Each route's median latency with no load, in seconds.
 #[derive(Clone, Copy, Debug)]
@@ -51,9 +51,7 @@ pub struct Reading {
 impl Rest {
     /// Watching must not itself be a load: at most a quarter of one thread.
     pub fn bystander_rate(&self) -> f64 {
-        (0.25 / self.bystander)
-            .clamp(2.0, MAX_BYSTANDER_RATE)
-            .floor()
+        (0.25 / self.bystander).clamp(2.0, MAX_BYSTANDER_RATE).floor()
     }
 
     /// The latency above which the bystander is late.
@@ -84,10 +82,7 @@ impl Rest {
             route_slow: share(settled, is_queued) > 0.5
                 || share(settled, |reply| reply.end != End::Ok) > FAILING_SHARE,
             capacity: self.throughput(route).filter(|served| *served < 0.9 * rate),
-            unanswered: route
-                .iter()
-                .filter(|reply| reply.end == End::TimedOut)
-                .count(),
+            unanswered: route.iter().filter(|reply| reply.end == End::TimedOut).count(),
             fell_silent: longest_silence(route, bystander) >= SILENCE_SECONDS,
         }
     }
@@ -96,15 +91,9 @@ impl Rest {
     /// first timeout, after which the server may be working for clients that have left.
     fn throughput(&self, route: &[Reply]) -> Option<f64> {
         let served = || {
-            route
-                .iter()
-                .filter(|reply| reply.end == End::Ok)
-                .map(|reply| reply.due + reply.latency)
+            route.iter().filter(|reply| reply.end == End::Ok).map(|reply| reply.due + reply.latency)
         };
-        let horizon = served()
-            .reduce(f64::max)
-            .unwrap_or(f64::MAX)
-            .min(self.timeout());
+        let horizon = served().reduce(f64::max).unwrap_or(f64::MAX).min(self.timeout());
         let waves = (horizon / self.route + 0.05).floor() - 1.0;
         let before_next_wave = (waves + 0.95) * self.route;
         let count = served().filter(|at| *at < before_next_wave).count();
@@ -115,19 +104,13 @@ impl Rest {
 /// The longest time without a reply to anyone, while the load lasted.
 fn longest_silence(route: &[Reply], bystander: &[Reply]) -> f64 {
     let load_end = route.last().map_or(0.0, |reply| reply.due);
-    let answered = route
-        .iter()
-        .chain(bystander)
-        .filter(|reply| reply.end != End::TimedOut);
+    let answered = route.iter().chain(bystander).filter(|reply| reply.end != End::TimedOut);
     let mut moments: Vec<f64> = answered
         .map(|reply| load_end.min(reply.due + reply.latency))
         .chain([0.0, load_end])
         .collect();
     moments.sort_by(f64::total_cmp);
-    moments
-        .array_windows()
-        .map(|[earlier, later]| later - earlier)
-        .fold(0.0, f64::max)
+    moments.array_windows().map(|[earlier, later]| later - earlier).fold(0.0, f64::max)
 }
 
 fn share(replies: &[Reply], test: impl Fn(&Reply) -> bool) -> f64 {

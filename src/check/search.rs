@@ -51,12 +51,7 @@ pub struct Step {
 impl Step {
     /// Harm that was no pause of the process: replies kept coming, only too few.
     pub fn was_outrun(&self) -> bool {
-        let Reading {
-            bystander_hurt,
-            capacity,
-            fell_silent,
-            ..
-        } = self.reading;
+        let Reading { bystander_hurt, capacity, fell_silent, .. } = self.reading;
         self.valid && bystander_hurt && capacity.is_some() && !fell_silent
     }
 }
@@ -80,37 +75,24 @@ impl Search {
         // a route too fast to fill a pool otherwise gets more.
         let enough = f64::max((500.0 / rest.route).min(1000.0), 50.0 / rest.route);
         let top_rate = top_rate.unwrap_or(round(enough.min(DEFAULT_MAX_RATE)));
-        Self {
-            rest,
-            top_rate,
-            is_gate: false,
-            steps: Vec::new(),
-        }
+        Self { rest, top_rate, is_gate: false, steps: Vec::new() }
     }
 
     pub fn next(&self) -> Next {
         use Purpose::{Climb, Confirm, Control};
 
         let Some((last, earlier)) = self.steps.split_last() else {
-            return Next::Run(self.plan(
-                Climb,
-                (2.0 / self.rest.route).round().clamp(1.0, MAX_FIRST_RATE),
-            ));
+            return Next::Run(
+                self.plan(Climb, (2.0 / self.rest.route).round().clamp(1.0, MAX_FIRST_RATE)),
+            );
         };
-        let Plan {
-            purpose,
-            rate,
-            seconds,
-        } = last.plan;
+        let Plan { purpose, rate, seconds } = last.plan;
         let before = earlier.last();
         if !last.valid {
             return match (purpose, before) {
                 (Control, _) => Next::Stop(Stop::Confirmed),
                 (_, Some(before)) if !before.valid => Next::Stop(Stop::Driver),
-                (Confirm, Some(hurt)) => Next::Run(Plan {
-                    purpose,
-                    ..hurt.plan
-                }),
+                (Confirm, Some(hurt)) => Next::Run(Plan { purpose, ..hurt.plan }),
                 _ => Next::Run(last.plan),
             };
         }
@@ -120,10 +102,7 @@ impl Search {
             (_, true) if !last.recovered => Next::Stop(Stop::Confirmed),
             // Higher, since a pool may have grown meanwhile, but not so high as to bury the server.
             (Climb, true) => {
-                let burying = last
-                    .reading
-                    .capacity
-                    .map_or(f64::MAX, |served| 6.0 * served);
+                let burying = last.reading.capacity.map_or(f64::MAX, |served| 6.0 * served);
                 Next::Run(Plan {
                     seconds,
                     ..self.plan(Confirm, (2.0 * rate).min(burying.max(rate)))
@@ -150,11 +129,7 @@ impl Search {
             Next::Stop(Stop::Backlog)
         } else if !at_top {
             // After a scare, the limit may be close.
-            let growth = if plan.purpose == Purpose::Confirm {
-                2.0
-            } else {
-                GROWTH
-            };
+            let growth = if plan.purpose == Purpose::Confirm { 2.0 } else { GROWTH };
             Next::Run(self.plan(Purpose::Climb, growth * plan.rate))
         } else if plan.seconds >= LAST_STEP_SECONDS && (slow_twice || !reading.route_slow) {
             Next::Stop(Stop::TopRate)
@@ -167,17 +142,10 @@ impl Search {
     }
 
     fn plan(&self, purpose: Purpose, rate: f64) -> Plan {
-        let rate = if rate >= self.top_rate {
-            self.top_rate
-        } else {
-            round(rate).min(self.top_rate)
-        };
+        let rate =
+            if rate >= self.top_rate { self.top_rate } else { round(rate).min(self.top_rate) };
         // A pool fills within one latency, and the harm must then last for a second.
-        Plan {
-            purpose,
-            rate,
-            seconds: f64::max(1.5, round(self.rest.route + 1.0)),
-        }
+        Plan { purpose, rate, seconds: f64::max(1.5, round(self.rest.route + 1.0)) }
     }
 }
 

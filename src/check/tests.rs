@@ -17,25 +17,14 @@ struct Server {
     bystander_cost: f64,
 }
 
-const BLOCKING: Server = Server {
-    threads: 4,
-    latency: 0.2,
-    shared: true,
-    sheds: false,
-    bystander_cost: 0.0,
-};
-const ASYNC: Server = Server {
-    threads: 1000,
-    ..BLOCKING
-};
+const BLOCKING: Server =
+    Server { threads: 4, latency: 0.2, shared: true, sheds: false, bystander_cost: 0.0 };
+const ASYNC: Server = Server { threads: 1000, ..BLOCKING };
 const ROUND_TRIP: f64 = 0.0005;
 
 impl Server {
     fn rest(&self) -> Rest {
-        Rest {
-            route: self.latency + ROUND_TRIP,
-            bystander: self.bystander_cost + ROUND_TRIP,
-        }
+        Rest { route: self.latency + ROUND_TRIP, bystander: self.bystander_cost + ROUND_TRIP }
     }
 
     /// `pause` stops the whole server between two moments of the step.
@@ -45,11 +34,7 @@ impl Server {
             (0..(rate * seconds).ceil() as usize).map(move |i| (i as f64 / rate, watching))
         };
         let mut requests: Vec<_> = arrivals(plan.rate, plan.seconds, false)
-            .chain(arrivals(
-                rest.bystander_rate(),
-                plan.seconds + rest.route,
-                true,
-            ))
+            .chain(arrivals(rest.bystander_rate(), plan.seconds + rest.route, true))
             .collect();
         requests.sort_by(|a, b| a.0.total_cmp(&b.0));
 
@@ -57,23 +42,12 @@ impl Server {
         let mut replies = [Vec::new(), Vec::new()];
         for (due, watching) in requests {
             let cheap = watching || plan.purpose == Purpose::Control;
-            let cost = if cheap {
-                self.bystander_cost
-            } else {
-                self.latency
-            };
-            let mut start = if (pause.0..pause.1).contains(&due) {
-                pause.1
-            } else {
-                due
-            };
+            let cost = if cheap { self.bystander_cost } else { self.latency };
+            let mut start = if (pause.0..pause.1).contains(&due) { pause.1 } else { due };
             let refused = self.sheds && !cheap && free_at[0] > start;
             if !refused && (self.shared || !cheap) {
                 start = start.max(free_at.pop_front().unwrap());
-                free_at.insert(
-                    free_at.partition_point(|at| *at < start + cost),
-                    start + cost,
-                );
+                free_at.insert(free_at.partition_point(|at| *at < start + cost), start + cost);
             }
             let (latency, end) = match start + cost + ROUND_TRIP - due {
                 _ if refused => (ROUND_TRIP, End::Failed),
@@ -83,26 +57,14 @@ impl Server {
             replies[usize::from(watching)].push(Reply { due, latency, end });
         }
         let reading = rest.read(plan.rate, &replies[0], &replies[1]);
-        Step {
-            plan,
-            valid: true,
-            reading,
-            recovered: true,
-            cpu_percent: None,
-        }
+        Step { plan, valid: true, reading, recovered: true, cpu_percent: None }
     }
 
     fn check(&self, must_hold: Option<f64>, tamper: impl Fn(usize, &mut Step)) -> (Search, Stop) {
-        let mut search = Search {
-            is_gate: must_hold.is_some(),
-            ..Search::new(self.rest(), must_hold)
-        };
+        let mut search =
+            Search { is_gate: must_hold.is_some(), ..Search::new(self.rest(), must_hold) };
         loop {
-            assert!(
-                search.steps.len() < 12,
-                "the search does not end: {:?}",
-                search.steps
-            );
+            assert!(search.steps.len() < 12, "the search does not end: {:?}", search.steps);
             match search.next() {
                 Next::Stop(stop) => return (search, stop),
                 Next::Run(plan) => {
@@ -150,10 +112,7 @@ proptest! {
 
 #[test]
 fn an_async_route_holds_to_the_top_rate() {
-    assert_eq!(
-        ASYNC.verdict(untouched),
-        Some(Verdict::Held { up_to_rate: 1000.0 })
-    );
+    assert_eq!(ASYNC.verdict(untouched), Some(Verdict::Held { up_to_rate: 1000.0 }));
 }
 
 #[test]
@@ -163,13 +122,7 @@ fn a_required_rate_is_tried_exactly_and_decides_on_either_side_of_the_capacity()
         search.verdict(stop).unwrap()
     };
     assert_eq!(verdict(18.25), Verdict::Held { up_to_rate: 18.25 });
-    assert!(matches!(
-        verdict(23.0),
-        Verdict::Starves {
-            pool_size: Some(4),
-            ..
-        }
-    ));
+    assert!(matches!(verdict(23.0), Verdict::Starves { pool_size: Some(4), .. }));
 }
 
 #[test]
@@ -180,10 +133,7 @@ fn a_short_pause_hurts_nobody_and_a_long_one_is_tried_again() {
                 *step = ASYNC.step(step.plan, pause);
             }
         });
-        assert_eq!(
-            search.verdict(stop),
-            Some(Verdict::Held { up_to_rate: 1000.0 })
-        );
+        assert_eq!(search.verdict(stop), Some(Verdict::Held { up_to_rate: 1000.0 }));
         assert_eq!(search.unconfirmed().count(), noticed);
     }
 }
@@ -196,13 +146,8 @@ fn one_slow_step_of_the_route_is_not_a_verdict_either() {
 
 #[test]
 fn a_route_is_not_blamed_for_a_rate_that_no_route_can_take() {
-    let (search, stop) = Server {
-        threads: 1,
-        latency: 0.002,
-        bystander_cost: 0.002,
-        ..BLOCKING
-    }
-    .check(None, untouched);
+    let (search, stop) = Server { threads: 1, latency: 0.002, bystander_cost: 0.002, ..BLOCKING }
+        .check(None, untouched);
     assert_eq!(
         (stop, search.verdict(stop)),
         (Stop::Server, Some(Verdict::Held { up_to_rate: 200.0 }))
@@ -223,31 +168,22 @@ fn a_driver_that_falls_behind_never_blames_the_server() {
 
 #[test]
 fn harm_that_could_not_be_tried_again_gives_no_verdict() {
-    assert_eq!(
-        BLOCKING.verdict(|_, step| step.valid = step.plan.purpose == Purpose::Climb),
-        None
-    );
+    assert_eq!(BLOCKING.verdict(|_, step| step.valid = step.plan.purpose == Purpose::Climb), None);
 }
 
 #[test]
 fn a_server_that_stays_down_gets_no_more_load() {
-    let (search, stop) = BLOCKING.check(None, |_, step| {
-        step.recovered = !step.reading.bystander_hurt
-    });
+    let (search, stop) =
+        BLOCKING.check(None, |_, step| step.recovered = !step.reading.bystander_hurt);
     assert_eq!(search.steps.len(), 2);
-    assert!(matches!(
-        search.verdict(stop),
-        Some(Verdict::Starves { .. })
-    ));
+    assert!(matches!(search.verdict(stop), Some(Verdict::Starves { .. })));
 }
 
 #[test]
 fn cpu_tells_starvation_from_overload() {
-    for (cpu, expected) in [
-        (Some(4.0), Cause::Starvation),
-        (Some(190.0), Cause::Overload),
-        (None, Cause::Unknown),
-    ] {
+    for (cpu, expected) in
+        [(Some(4.0), Cause::Starvation), (Some(190.0), Cause::Overload), (None, Cause::Unknown)]
+    {
         let verdict = BLOCKING.verdict(|_, step| step.cpu_percent = cpu);
         assert!(matches!(verdict, Some(Verdict::Starves { cause, .. }) if cause == expected));
     }
@@ -261,21 +197,8 @@ fn a_gate_passes_only_if_its_rate_was_tried_and_both_routes_held() {
     };
     assert_eq!(passed(ASYNC, untouched), Some(true));
     assert_eq!(passed(BLOCKING, untouched), Some(false));
-    assert_eq!(
-        passed(
-            Server {
-                shared: false,
-                sheds: true,
-                ..BLOCKING
-            },
-            untouched
-        ),
-        Some(false)
-    );
-    assert_eq!(
-        passed(ASYNC, |_, step| step.valid = step.plan.rate < 100.0),
-        None
-    );
+    assert_eq!(passed(Server { shared: false, sheds: true, ..BLOCKING }, untouched), Some(false));
+    assert_eq!(passed(ASYNC, |_, step| step.valid = step.plan.rate < 100.0), None);
 }
 
 #[test]
@@ -290,14 +213,5 @@ fn a_gate_forgives_a_pause_but_not_a_pool_that_had_to_grow() {
         search.passed(stop)
     };
     assert_eq!(passed(ASYNC, (0.5, 1.8)), Some(true));
-    assert_eq!(
-        passed(
-            Server {
-                threads: 10,
-                ..BLOCKING
-            },
-            (0.0, 0.0)
-        ),
-        Some(false)
-    );
+    assert_eq!(passed(Server { threads: 10, ..BLOCKING }, (0.0, 0.0)), Some(false));
 }

@@ -29,20 +29,11 @@ impl Check {
         rest: Rest,
     ) -> anyhow::Result<(Step, VariantResult)> {
         let watched = self.bystander.on_new_connections();
-        let loaded = if plan.purpose == Purpose::Control {
-            &self.bystander
-        } else {
-            &self.route
-        };
+        let loaded = if plan.purpose == Purpose::Control { &self.bystander } else { &self.route };
         let duration = Duration::from_secs_f64(plan.seconds);
         let looks = ((plan.seconds + rest.route) * rest.bystander_rate()).floor();
         let watch_for = Duration::from_secs_f64(looks / rest.bystander_rate());
-        let load = driver(
-            "route",
-            loaded,
-            Schedule::steady(plan.rate, duration),
-            rest.timeout(),
-        );
+        let load = driver("route", loaded, Schedule::steady(plan.rate, duration), rest.timeout());
         let watch = driver(
             "bystander",
             &watched,
@@ -84,13 +75,7 @@ impl Check {
         }
         let valid = kept_time.await? && variant.was_fully_loaded();
         Ok((
-            Step {
-                plan,
-                valid,
-                reading,
-                recovered: true,
-                cpu_percent: variant.cpu_percent,
-            },
+            Step { plan, valid, reading, recovered: true, cpu_percent: variant.cpu_percent },
             variant,
         ))
     }
@@ -131,14 +116,8 @@ fn driver(name: &str, endpoint: &Endpoint, schedule: Schedule, timeout: f64) -> 
 fn replies(driver: &Driver, endpoint: &Endpoint, is_watch: bool) -> anyhow::Result<Vec<Reply>> {
     let mut log = driver.recorder.take_log();
     log.sort_by_key(|ended| ended.due);
-    if log
-        .last()
-        .is_some_and(|ended| ended.outcome == Err(Failure::ConnectionRefused))
-    {
-        bail!(
-            "{} stopped accepting connections under load: did it crash?",
-            endpoint.shown
-        );
+    if log.last().is_some_and(|ended| ended.outcome == Err(Failure::ConnectionRefused)) {
+        bail!("{} stopped accepting connections under load: did it crash?", endpoint.shown);
     }
     let is_rejection = |status: StatusCode| match status.as_u16() {
         408 => false,
@@ -158,11 +137,7 @@ fn replies(driver: &Driver, endpoint: &Endpoint, is_watch: bool) -> anyhow::Resu
             }
             Err(_) => End::Failed,
         };
-        Ok(Reply {
-            due: due.as_secs_f64(),
-            latency: took.as_secs_f64(),
-            end,
-        })
+        Ok(Reply { due: due.as_secs_f64(), latency: took.as_secs_f64(), end })
     };
     log.into_iter().map(reply).collect()
 }
@@ -174,12 +149,7 @@ async fn keeps_time(load: Arc<Driver>, plan: Plan, start: Instant) -> bool {
     for tick in 1..=ticks {
         let due = LAG_TICK * tick;
         sleep_until(start + due).await;
-        let Progress {
-            ok,
-            failed,
-            in_flight,
-            ..
-        } = load.recorder.progress();
+        let Progress { ok, failed, in_flight, .. } = load.recorder.progress();
         let overdue = plan.rate * due.saturating_sub(MAX_LAG).as_secs_f64();
         let is_behind = ((ok + failed + in_flight) as f64) < overdue;
         late += u32::from(is_behind || start.elapsed() > due + MAX_LAG);

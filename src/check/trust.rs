@@ -18,9 +18,7 @@ impl CurlFlags {
         let builder = ClientConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()?;
         if self.insecure {
-            let schemes = provider
-                .signature_verification_algorithms
-                .supported_schemes();
+            let schemes = provider.signature_verification_algorithms.supported_schemes();
             let verifier = Arc::new(TrustAnyone(schemes));
             return Ok(builder
                 .dangerous()

@@ -66,25 +66,16 @@ impl Search {
             return None;
         }
         // Like harm, a slow route counts only when it is seen twice running.
-        let slow: Vec<_> = self
-            .calm()
-            .rev()
-            .take_while(|step| step.reading.route_slow)
-            .collect();
+        let slow: Vec<_> = self.calm().rev().take_while(|step| step.reading.route_slow).collect();
         if let [highest, _, ..] = slow[..] {
             // Later steps queue behind the first one's leftovers, and so seem to serve less.
-            let capacity = slow
-                .iter()
-                .filter_map(|step| step.reading.capacity)
-                .reduce(f64::max);
+            let capacity = slow.iter().filter_map(|step| step.reading.capacity).reduce(f64::max);
             return Some(Verdict::Isolated {
                 up_to_rate: highest.plan.rate,
                 capacity: capacity.map(round),
             });
         }
-        Some(Verdict::Held {
-            up_to_rate: self.calm().nth_back(slow.len())?.plan.rate,
-        })
+        Some(Verdict::Held { up_to_rate: self.calm().nth_back(slow.len())?.plan.rate })
     }
 
     /// Without a gate, only starvation fails. A gate must have been tried in full to pass.
@@ -103,27 +94,16 @@ impl Search {
         let from_rate = self.starves_from();
         // A server that hung at the first step has shown nothing of its size.
         let is_sized = |served| served > 0.0 || self.calm().next().is_some();
-        let filled = self
-            .hurt()
-            .filter_map(|step| step.reading.capacity)
-            .any(is_sized);
+        let filled = self.hurt().filter_map(|step| step.reading.capacity).any(is_sized);
         let threads = (from_rate * self.rest.hold()).round().max(1.0);
-        let cpu_percent = self
-            .hurt()
-            .filter_map(|step| step.cpu_percent)
-            .reduce(f64::max);
+        let cpu_percent = self.hurt().filter_map(|step| step.cpu_percent).reduce(f64::max);
         let cause = match cpu_percent {
             Some(cpu) if cpu >= FULL_CORE_PERCENT.min(50.0 * threads) => Cause::Overload,
             Some(_) => Cause::Starvation,
             None => Cause::Unknown,
         };
         let pool_size = filled.then_some(threads as usize);
-        Verdict::Starves {
-            from_rate: round(from_rate),
-            pool_size,
-            cause,
-            cpu_percent,
-        }
+        Verdict::Starves { from_rate: round(from_rate), pool_size, cause, cpu_percent }
     }
 
     /// What the route served while it hurt the bystander, kept between the rates on either side:
@@ -133,22 +113,15 @@ impl Search {
         let lowest_rate = |steps: &mut dyn Iterator<Item = &Step>| {
             steps.map(|step| step.plan.rate).reduce(f64::min)
         };
-        let too_much = lowest_rate(&mut full())
-            .or(lowest_rate(&mut self.hurt()))
-            .unwrap_or(self.top_rate);
-        let served = full()
-            .filter_map(|step| step.reading.capacity)
-            .reduce(f64::max);
+        let too_much =
+            lowest_rate(&mut full()).or(lowest_rate(&mut self.hurt())).unwrap_or(self.top_rate);
+        let served = full().filter_map(|step| step.reading.capacity).reduce(f64::max);
         let kept_up = self
             .calm()
             .filter(|step| step.reading.capacity.is_none() && step.plan.rate < too_much)
             .map(|step| step.plan.rate);
         let from = kept_up.fold(served.unwrap_or(too_much), f64::max);
-        if from > 0.0 {
-            from.min(too_much)
-        } else {
-            too_much
-        }
+        if from > 0.0 { from.min(too_much) } else { too_much }
     }
 
     /// Steps that hurt the bystander once, and not when tried again.
@@ -161,9 +134,7 @@ impl Search {
     }
 
     fn on_route(&self) -> impl DoubleEndedIterator<Item = &Step> {
-        self.steps
-            .iter()
-            .filter(|step| step.valid && step.plan.purpose != Purpose::Control)
+        self.steps.iter().filter(|step| step.valid && step.plan.purpose != Purpose::Control)
     }
 
     fn calm(&self) -> impl DoubleEndedIterator<Item = &Step> {
@@ -174,11 +145,6 @@ impl Search {
     fn hurt(&self) -> impl Iterator<Item = &Step> {
         let is_hurt = |step: &&Step| step.reading.bystander_hurt;
         let at_the_end = self.on_route().rev().take_while(is_hurt);
-        at_the_end.chain(
-            self.on_route()
-                .rev()
-                .skip_while(is_hurt)
-                .filter(|step| step.was_outrun()),
-        )
+        at_the_end.chain(self.on_route().rev().skip_while(is_hurt).filter(|step| step.was_outrun()))
     }
 }

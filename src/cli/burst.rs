@@ -42,10 +42,7 @@ pub struct Burst {
 
 impl Burst {
     pub async fn run(self) -> anyhow::Result<Outcome> {
-        let for_dotnet_only = pool::Settings {
-            processors: None,
-            ..self.pool.clone()
-        };
+        let for_dotnet_only = pool::Settings { processors: None, ..self.pool.clone() };
         if self.executor == Kind::Tokio && for_dotnet_only != pool::Settings::default() {
             process::note("Of the pool's flags, only --processors applies to Tokio.");
         }
@@ -57,9 +54,8 @@ impl Burst {
             limits: self.pool.limits()?,
         };
 
-        let progress = ProgressBar::new(self.items as u64).with_style(
-            ProgressStyle::with_template("{bar:40} {pos}/{len} items, {elapsed}")?,
-        );
+        let progress = ProgressBar::new(self.items as u64)
+            .with_style(ProgressStyle::with_template("{bar:40} {pos}/{len} items, {elapsed}")?);
         let measured = experiment.run(|| progress.inc(1)).await;
         progress.finish_and_clear();
 

@@ -32,7 +32,7 @@ pub struct Check {
     #[arg(long, value_name = "RATE", value_parser = rate, conflicts_with = "max_rate")]
     must_hold: Option<f64>,
 
-    /// The most requests/s to try [default: up to 2000, and fewer for a slow route]
+    /// The most requests/s to try without a gate [default: up to 2000, and fewer for a slow route]
     #[arg(long, value_name = "RATE", value_parser = rate)]
     max_rate: Option<f64>,
 
@@ -65,22 +65,28 @@ pub struct Check {
 
 impl Check {
     pub async fn run(self) -> anyhow::Result<Outcome> {
+        ensure!(
+            self.bystander.contains(['/', '.', ':']) || self.bystander == "localhost",
+            "--bystander takes a URL, or a path that starts with `/`"
+        );
         let bystander_url = match self.bystander.starts_with('/') {
-            true => self
-                .url
-                .join(&self.bystander)
-                .map_err(|error| error.to_string()),
+            true => self.url.join(&self.bystander).map_err(|error| error.to_string()),
             false => super::url::parse(&self.bystander),
         };
-        let bystander_url = bystander_url
-            .map_err(anyhow::Error::msg)
-            .context("--bystander is not a usable URL")?;
+        let bystander_url =
+            bystander_url.map_err(anyhow::Error::msg).context("--bystander is not a usable URL")?;
         let [route, bystander] = self.curl.requests(&self.url, &bystander_url)?;
         let method = route.method.clone();
         ensure!(
             method != Method::GET || self.url != bystander_url,
             "--bystander must be another route than the one under load"
         );
+
+        if self.url.origin() != bystander_url.origin() {
+            process::note(
+                "The bystander has another address. Unless the same process serves both, the verdict means nothing.",
+            );
+        }
 
         let top_rate = self.must_hold.or(self.max_rate);
         let bounds = check::bounds(top_rate, self.max_time);
@@ -94,9 +100,7 @@ impl Check {
                 |url, request| Endpoint::connect(url, request, &self.curl, self.allow_remote);
             let check = check::Check {
                 route: connect(&self.url, route).await?,
-                bystander: connect(&bystander_url, bystander)
-                    .await
-                    .context("--bystander")?,
+                bystander: connect(&bystander_url, bystander).await.context("--bystander")?,
                 top_rate,
                 is_gate: self.must_hold.is_some(),
                 max_time: self.max_time,
@@ -127,13 +131,9 @@ impl Check {
             ("--must-hold", self.must_hold.map(|rate| rate.to_string())),
             ("--max-rate", self.max_rate.map(|rate| rate.to_string())),
         ];
-        let given = flags
-            .iter()
-            .filter_map(|(flag, value)| Some([*flag, value.as_deref()?]));
+        let given = flags.iter().filter_map(|(flag, value)| Some([*flag, value.as_deref()?]));
         Ok(shlex::try_join(
-            ["starvelab", "check", &check.route.shown]
-                .into_iter()
-                .chain(given.flatten()),
+            ["starvelab", "check", &check.route.shown].into_iter().chain(given.flatten()),
         )?)
     }
 }

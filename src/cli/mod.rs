@@ -15,7 +15,7 @@ mod worker;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use console::style;
 
 use self::url::HttpUrl;
@@ -60,17 +60,23 @@ enum Outcome {
 }
 
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
-    match process::run(command.run()) {
+    let cli = Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
+    match process::run(cli.command.run()) {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(error) => {
-            process::note(format_args!(
-                "{} {error:#}",
-                style("error:").for_stderr().red().bold()
-            ));
+            process::note(format_args!("{} {error:#}", style("error:").for_stderr().red().bold()));
             ExitCode::from(Outcome::Invalid as u8)
         }
     }
+}
+
+/// The parser. An empty variable counts as not set, since that is how compose passes `${NAME:-}`.
+fn command() -> clap::Command {
+    let unless_empty = |flag: clap::Arg| match flag.get_env().and_then(std::env::var_os) {
+        Some(value) if value.is_empty() => flag.env(None),
+        _ => flag,
+    };
+    Cli::command().mut_subcommands(|subcommand| subcommand.mut_args(unless_empty))
 }
 
 impl Command {

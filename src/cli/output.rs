@@ -34,10 +34,7 @@ impl Output {
             Some(out) if !several => out.clone(),
             _ => files::unused_folder(self.prepare()?, &result.scenario),
         };
-        self.tell(format_args!(
-            "Report: {}",
-            files::write(result, &folder)?.display()
-        ))?;
+        self.tell(format_args!("Report: {}", files::write(result, &folder)?.display()))?;
         Ok(match (result.valid, result.passed) {
             (false, _) => Outcome::Invalid,
             (true, false) => Outcome::Failed,

@@ -16,23 +16,18 @@ const EXPECTED_SOCKETS: u64 = 16_384;
 pub fn run<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     make_room_for_sockets();
     // When nobody reads stderr, lines are dropped and no thread waits.
-    let (log, _flush) = NonBlockingBuilder::default()
-        .buffered_lines_limit(BUFFERED_LOG_LINES)
-        .finish(io::stderr());
+    let (log, _flush) =
+        NonBlockingBuilder::default().buffered_lines_limit(BUFFERED_LOG_LINES).finish(io::stderr());
     tracing_subscriber::fmt()
         .with_env_filter(
-            EnvFilter::builder()
-                .with_default_directive(LevelFilter::WARN.into())
-                .from_env_lossy(),
+            EnvFilter::builder().with_default_directive(LevelFilter::WARN.into()).from_env_lossy(),
         )
         .with_ansi(console::colors_enabled_stderr())
         .with_writer(log)
         .init();
     crate::tls::install_provider();
 
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(command);
     runtime.shutdown_background();
     outcome

@@ -20,17 +20,10 @@ impl ProgressLine {
         process::note(format_args!(
             "Running {}, for about {:.0} s",
             scenario.name,
-            duration.as_secs_f64()
+            duration.as_secs_f64().ceil()
         ));
-        let name_width = scenario
-            .variants
-            .iter()
-            .map(|variant| variant.name.chars().count())
-            .max();
-        Self {
-            name_width: name_width.unwrap_or(0),
-            bar: ProgressBar::hidden(),
-        }
+        let name_width = scenario.variants.iter().map(|variant| variant.name.chars().count()).max();
+        Self { name_width: name_width.unwrap_or(0), bar: ProgressBar::hidden() }
     }
 }
 
@@ -44,18 +37,9 @@ impl Observer for ProgressLine {
             .with_finish(ProgressFinish::AndClear);
     }
 
-    fn progressed(
-        &mut self,
-        elapsed: Duration,
-        Progress {
-            ok,
-            failed,
-            in_flight,
-        }: Progress,
-    ) {
+    fn progressed(&mut self, elapsed: Duration, Progress { ok, failed, in_flight }: Progress) {
         self.bar.set_position(elapsed.as_millis() as u64);
-        self.bar
-            .set_message(format!("{ok} ok, {failed} failed, {in_flight} waiting"));
+        self.bar.set_message(format!("{ok} ok, {failed} failed, {in_flight} waiting"));
     }
 
     fn finished(&mut self, result: &VariantResult) {

@@ -19,11 +19,7 @@ use crate::watch::ProbeClient;
 Exits with 0 if all held, 1 if an expectation failed, and 2 if a run could not be made.")]
 pub struct Run {
     /// Names from `starvelab list`, or scenario files
-    #[arg(
-        value_name = "NAME|FILE",
-        required_unless_present = "all",
-        conflicts_with = "all"
-    )]
+    #[arg(value_name = "NAME|FILE", required_unless_present = "all", conflicts_with = "all")]
     scenarios: Vec<String>,
 
     /// Run every bundled scenario
@@ -81,12 +77,9 @@ impl Run {
             }
             match &results[..] {
                 [only] => only.next.iter().try_for_each(|next| {
-                    self.output
-                        .tell(format_args!("Next:   starvelab run {next}"))
+                    self.output.tell(format_args!("Next:   starvelab run {next}"))
                 })?,
-                several => self
-                    .output
-                    .tell(format_args!("\n{}", terminal::summary(several)))?,
+                several => self.output.tell(format_args!("\n{}", terminal::summary(several)))?,
             }
             Ok(outcome)
         })
@@ -101,32 +94,19 @@ impl Run {
             url.username().is_empty() && url.password().is_none() && url.query().is_none(),
             "--target takes no user, password or query; put those in the scenario's `headers` and `url`"
         );
-        let target = Target::resolve(url, self.allow_remote)
-            .await
-            .context("--target")?;
+        let target = Target::resolve(url, self.allow_remote).await.context("--target")?;
         let probe = match &self.probe {
             Some(url) => Some(ProbeClient::connect(url, self.allow_remote).await?),
             None => None,
         };
-        Ok(Some(Subject {
-            target,
-            base_path: url.path().trim_end_matches('/').into(),
-            probe,
-        }))
+        Ok(Some(Subject { target, base_path: url.path().trim_end_matches('/').into(), probe }))
     }
 
     /// The command that repeats one scenario of this run. The probe's token is left out.
     fn command(&self, scenario: &str) -> anyhow::Result<String> {
-        let probe = self
-            .probe
-            .as_ref()
-            .map(|url| url.origin().ascii_serialization());
+        let probe = self.probe.as_ref().map(|url| url.origin().ascii_serialization());
         let mut words = vec!["starvelab", "run", scenario];
-        words.extend(
-            self.target
-                .iter()
-                .flat_map(|url| ["--target", url.as_str()]),
-        );
+        words.extend(self.target.iter().flat_map(|url| ["--target", url.as_str()]));
         words.extend(probe.iter().flat_map(|url| ["--probe", url]));
         words.extend(self.allow_remote.then_some("--allow-remote"));
         Ok(shlex::try_join(words)?)

@@ -1,8 +1,8 @@
-use clap::CommandFactory;
 use console::style;
 use tokio::io::{self, AsyncReadExt};
 
-use super::{Cli, Outcome, process};
+use super::{Outcome, process};
+use crate::executor::Kind;
 use crate::live::Flags;
 use crate::server::{Addresses, Config, Server};
 
@@ -24,6 +24,9 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self) -> anyhow::Result<Outcome> {
         let interrupted = process::interrupted()?;
+        if self.config.executor == Kind::Tokio && self.config.pool != Default::default() {
+            process::note("The flags of the .NET-style pool do nothing without --executor dotnet.");
+        }
         let server = Server::start(&self.config, flags()).await?;
         if self.supervised {
             process::print(serde_json::to_string(&server.addresses)?)?;
@@ -43,22 +46,16 @@ impl Serve {
 
 /// The command line once more, since `Config` does not know its fields' flags by name.
 fn flags() -> Flags {
-    let matches = Cli::command().get_matches();
+    let matches = super::command().get_matches();
     Flags::new(matches.subcommand_matches("serve").expect("this command"))
 }
 
 fn welcome(addresses: &Addresses, workers: usize) -> String {
-    let Addresses {
-        subject,
-        control,
-        token,
-    } = addresses;
-    let token = token
-        .as_ref()
-        .map(|token| format!("?token={token}"))
-        .unwrap_or_default();
-    // Enough to outrun a pool that grows, and no more than curl sends at once.
-    let requests = (workers * 4).clamp(64, 300);
+    let Addresses { subject, control, token } = addresses;
+    let token = token.as_ref().map(|token| format!("?token={token}")).unwrap_or_default();
+    // Enough to outrun a pool that grows, and no more than curl sends at once. The first block
+    // may stall I/O while other workers are still free, so the health check waits for the second.
+    let requests = (workers * 8).clamp(100, 300);
     let heading = |text| style(text).bold();
     format!(
         "{}
@@ -68,11 +65,11 @@ fn welcome(addresses: &Addresses, workers: usize) -> String {
   metrics    http://{control}/metrics
 
 {}
-  curl -sZ --parallel-immediate --parallel-max {requests} --max-time 9 'http://{subject}/orders/blocking/[1-{requests}]?latency=8s' >/dev/null &
-  sleep 1; curl --max-time 2 'http://{subject}/healthz'
+  curl -Z --parallel-immediate --parallel-max {requests} --max-time 20 'http://{subject}/orders/blocking/[1-{requests}]?latency=2s' >/dev/null 2>&1 &
+  sleep 3; curl --max-time 2 'http://{subject}/healthz'
 
 {}
-  curl 'http://{control}/diagnosis{token}'
+  curl -s 'http://{control}/diagnosis{token}' | head -n 20
   curl -X POST 'http://{control}/reset{token}'",
         heading("starvelab is serving. Ctrl-C stops it."),
         heading("Starve it from another terminal, and watch the health check time out:"),

@@ -26,14 +26,8 @@ impl TypedValueParser for HttpUrl {
 }
 
 pub fn parse(text: &str) -> Result<Url, String> {
-    let has_scheme = text
-        .split_once("://")
-        .is_some_and(|(scheme, _)| !scheme.contains('/'));
-    match Url::parse(&if has_scheme {
-        text.into()
-    } else {
-        format!("http://{text}")
-    }) {
+    let has_scheme = text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains('/'));
+    match Url::parse(&if has_scheme { text.into() } else { format!("http://{text}") }) {
         Ok(url) if ["http", "https"].contains(&url.scheme()) => Ok(url),
         Ok(_) => Err("it must start with http:// or https://".into()),
         Err(error) => Err(error.to_string()),

@@ -37,10 +37,8 @@ pub struct Worker {
 impl Worker {
     pub async fn run(self) -> anyhow::Result<Outcome> {
         let registry = Registry::new();
-        let metrics = self
-            .control
-            .map(|address| serve_metrics(address, registry.clone()))
-            .transpose()?;
+        let metrics =
+            self.control.map(|address| serve_metrics(address, registry.clone())).transpose()?;
         let store = async move {
             Ok(Arc::new(NatsStore::join(&self.broker, Limits::default()).await?) as _)
         };
@@ -66,10 +64,7 @@ fn serve_metrics(address: SocketAddr, registry: Registry) -> anyhow::Result<Sock
     let address = listener::reachable(listener.local_addr()?);
     let metrics = async move || {
         let text = TextEncoder::new().encode_to_string(&registry.gather());
-        (
-            [(CONTENT_TYPE, prometheus::TEXT_FORMAT)],
-            text.map_err(Problem::internal),
-        )
+        ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], text.map_err(Problem::internal))
     };
     let service = TowerToHyperService::new(Router::new().route("/metrics", get(metrics)));
     tokio::spawn(listener::serve(listener, service, Default::default()));

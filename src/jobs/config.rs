@@ -20,12 +20,7 @@ const RETENTION: std::ops::RangeInclusive<Duration> =
 #[command(next_help_heading = "Jobs")]
 pub struct Config {
     /// Folder for the job store and the webhook secret
-    #[arg(
-        long,
-        env = "STARVELAB_DATA_DIR",
-        value_name = "DIR",
-        default_value = ".starvelab"
-    )]
+    #[arg(long, env = "STARVELAB_DATA_DIR", value_name = "DIR", default_value = ".starvelab")]
     pub data_dir: PathBuf,
 
     /// Durable jobs that run at once, up to 100000. With 0, jobs are only accepted
@@ -56,21 +51,14 @@ pub struct WebhookConfig {
     pub allow_callback: Vec<Origin>,
 
     /// Signs webhooks: whsec_ and base64 [default: a random one, kept in DIR/webhook-secret]
-    #[arg(
-        long,
-        env = "STARVELAB_WEBHOOK_SECRET",
-        value_name = "SECRET",
-        hide_env_values = true
-    )]
+    #[arg(long, env = "STARVELAB_WEBHOOK_SECRET", value_name = "SECRET", hide_env_values = true)]
     pub webhook_secret: Option<String>,
 }
 
 impl Config {
     pub async fn open_store(self) -> anyhow::Result<Arc<dyn Store>> {
         if self.broker.nats.is_some() {
-            return Ok(Arc::new(
-                NatsStore::open(&self.broker, self.limits()).await?,
-            ));
+            return Ok(Arc::new(NatsStore::open(&self.broker, self.limits()).await?));
         }
         data_dir::prepare(&self.data_dir)?;
         Ok(Arc::new(SqliteStore::open(&self.data_dir, self.limits())?))

@@ -36,10 +36,7 @@ impl<H: Handler> Consumer<H> {
     pub async fn run(self, at_once: usize) {
         let consumer = Arc::new(self);
         let tasks = TaskTracker::new();
-        consumer
-            .stop
-            .run_until_cancelled(consumer.claim_forever(at_once, &tasks))
-            .await;
+        consumer.stop.run_until_cancelled(consumer.claim_forever(at_once, &tasks)).await;
         tasks.close();
         tasks.wait().await;
     }

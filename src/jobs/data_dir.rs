@@ -21,10 +21,7 @@ pub fn prepare(folder: &Path) -> anyhow::Result<()> {
         create_once(&folder.join(".gitignore"), GITIGNORE)
     };
     prepare().with_context(|| {
-        format!(
-            "cannot use the data folder {} (choose another with --data-dir)",
-            folder.display()
-        )
+        format!("cannot use the data folder {} (choose another with --data-dir)", folder.display())
     })
 }
 
@@ -46,9 +43,5 @@ pub fn create_once(path: &Path, contents: &str) -> io::Result<()> {
 
 /// Opens a file as it is, or makes an empty private one.
 pub fn touch(path: &Path) -> io::Result<File> {
-    File::options()
-        .append(true)
-        .create(true)
-        .mode(0o600)
-        .open(path)
+    File::options().append(true).create(true).mode(0o600).open(path)
 }

@@ -40,32 +40,18 @@ impl Engine {
         let metrics = Arc::new(Metrics::register(registry)?);
         runtime.spawn(measure_backlog(store.clone(), metrics.clone()));
         let (consumers, stop) = Default::default();
-        Ok(Self {
-            store,
-            metrics,
-            runtime,
-            consumers,
-            stop,
-        })
+        Ok(Self { store, metrics, runtime, consumers, stop })
     }
 
     /// Begins to render up to `at_once` jobs at a time.
     pub fn work(&self, at_once: usize) {
-        let worker = Worker {
-            store: self.store.clone(),
-            metrics: self.metrics.clone(),
-        };
+        let worker = Worker { store: self.store.clone(), metrics: self.metrics.clone() };
         self.consume(worker, at_once);
     }
 
     pub(super) fn consume(&self, handler: impl Handler, at_once: usize) {
-        let consumer = Consumer {
-            store: self.store.clone(),
-            handler,
-            stop: self.stop.clone(),
-        };
-        self.consumers
-            .spawn_on(consumer.run(at_once), &self.runtime);
+        let consumer = Consumer { store: self.store.clone(), handler, stop: self.stop.clone() };
+        self.consumers.spawn_on(consumer.run(at_once), &self.runtime);
     }
 
     /// Hands back every lease, so that the next worker need not wait for it to lapse.
@@ -83,10 +69,7 @@ async fn measure_backlog(store: Arc<dyn Store>, metrics: Arc<Metrics>) {
         for (queue, label) in [(Queue::Run, ["jobs"]), (Queue::Deliver, ["webhooks"])] {
             if let Ok(backlog) = store.backlog(queue).await {
                 let age = backlog.first_due.map(|due| Timestamp::now().since(due));
-                metrics
-                    .queue_depth
-                    .with_label_values(&label)
-                    .set(backlog.depth as i64);
+                metrics.queue_depth.with_label_values(&label).set(backlog.depth as i64);
                 metrics
                     .queue_age
                     .with_label_values(&label)

@@ -60,21 +60,17 @@ impl Job {
     /// All that has happened so far. The first event's id is 1.
     pub fn events(&self) -> impl Iterator<Item = Event> {
         let steps = self.report.steps;
-        let attempts = (1..)
-            .zip(&self.attempts)
-            .flat_map(move |(number, attempt)| {
-                let progress =
-                    (1..=attempt.steps_done).map(move |step| Event::Progress { step, steps });
-                let retrying = attempt.setback.as_ref().map(|setback| Event::Retrying {
-                    error: match setback {
-                        Setback::Failed(error) => error.clone(),
-                        Setback::Interrupted => "the worker stopped".into(),
-                    },
-                });
-                iter::once(Event::Running { attempt: number })
-                    .chain(progress)
-                    .chain(retrying)
+        let attempts = (1..).zip(&self.attempts).flat_map(move |(number, attempt)| {
+            let progress =
+                (1..=attempt.steps_done).map(move |step| Event::Progress { step, steps });
+            let retrying = attempt.setback.as_ref().map(|setback| Event::Retrying {
+                error: match setback {
+                    Setback::Failed(error) => error.clone(),
+                    Setback::Interrupted => "the worker stopped".into(),
+                },
             });
+            iter::once(Event::Running { attempt: number }).chain(progress).chain(retrying)
+        });
         let last = match self.status {
             Status::Queued | Status::Running => None,
             Status::Completed => Some(Event::Completed {
@@ -82,9 +78,7 @@ impl Job {
                 result_url: self.result_url(),
                 csv: None,
             }),
-            Status::Failed => Some(Event::Failed {
-                error: self.error.clone().unwrap_or_default(),
-            }),
+            Status::Failed => Some(Event::Failed { error: self.error.clone().unwrap_or_default() }),
             Status::Cancelled => Some(Event::Cancelled {}),
         };
         iter::once(Event::Queued {}).chain(attempts).chain(last)

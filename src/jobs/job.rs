@@ -155,10 +155,7 @@ impl Job {
         if !self.status.is_finished() {
             return Some(Queue::Run);
         }
-        self.delivery
-            .as_ref()?
-            .is_pending()
-            .then_some(Queue::Deliver)
+        self.delivery.as_ref()?.is_pending().then_some(Queue::Deliver)
     }
 
     /// Gives out a new lease, which voids any earlier one. Call it only on a job that is due.
@@ -174,16 +171,11 @@ impl Job {
 
     /// The last lease given out.
     pub fn lease(&self) -> Lease {
-        Lease {
-            id: self.id,
-            fence: self.fence,
-        }
+        Lease { id: self.id, fence: self.fence }
     }
 
     pub fn check(&self, lease: Lease) -> Result<(), LeaseLost> {
-        (self.leased && self.lease() == lease)
-            .then_some(())
-            .ok_or(LeaseLost)
+        (self.leased && self.lease() == lease).then_some(()).ok_or(LeaseLost)
     }
 
     pub fn apply(&mut self, lease: Lease, change: &Change) -> Result<(), LeaseLost> {
@@ -244,12 +236,7 @@ impl Job {
     /// Whether both were made from the same request, as one idempotency key promises.
     pub fn same_request(&self, other: &Self) -> bool {
         (self.pattern, self.report, self.callback(), self.fail_in())
-            == (
-                other.pattern,
-                other.report,
-                other.callback(),
-                other.fail_in(),
-            )
+            == (other.pattern, other.report, other.callback(), other.fail_in())
     }
 
     /// When it finished, or until then, when it was made.

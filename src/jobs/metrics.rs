@@ -56,11 +56,7 @@ impl Metrics {
             "Reports that completed, failed for good or were cancelled.",
             &["pattern", "status"],
         )?;
-        let steps = counters(
-            "job_steps_total",
-            "Steps rendered, wasted ones too.",
-            &["pattern"],
-        )?;
+        let steps = counters("job_steps_total", "Steps rendered, wasted ones too.", &["pattern"])?;
         let running = gauges("jobs_running", "Reports being rendered.", &["pattern"])?;
         let meter = |&pattern| Meter {
             accepted: accepted.with_label_values(&[pattern]),
@@ -71,20 +67,11 @@ impl Metrics {
             running: running.with_label_values(&[pattern]),
         };
 
-        let retries = opts(
-            "job_retries_total",
-            "Failed attempts that were queued again.",
-        );
-        let age = opts(
-            "job_queue_age_seconds",
-            "How long the next in line has been due.",
-        );
+        let retries = opts("job_retries_total", "Failed attempts that were queued again.");
+        let age = opts("job_queue_age_seconds", "How long the next in line has been due.");
         let streams = opts("streams_open", "Event streams that clients hold open.");
-        let deliveries = counters(
-            "webhook_deliveries_total",
-            "Attempts to deliver a webhook.",
-            &["outcome"],
-        )?;
+        let deliveries =
+            counters("webhook_deliveries_total", "Attempts to deliver a webhook.", &["outcome"])?;
         // A series that first appears at 1 shows no rate.
         for outcome in ["delivered", "retried", "abandoned"] {
             deliveries.with_label_values(&[outcome]);
@@ -92,11 +79,7 @@ impl Metrics {
         Ok(Self {
             meters: PATTERNS.iter().map(meter).collect(),
             retries: add(registry, IntCounter::with_opts(retries))?,
-            queue_depth: gauges(
-                "job_queue_depth",
-                "Jobs that wait for a worker.",
-                &["queue"],
-            )?,
+            queue_depth: gauges("job_queue_depth", "Jobs that wait for a worker.", &["queue"])?,
             queue_age: add(registry, GaugeVec::new(age, &["queue"]))?,
             deliveries,
             streams: add(registry, IntGauge::with_opts(streams))?,

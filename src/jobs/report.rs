@@ -31,9 +31,7 @@ pub struct StepFailed(u32);
 impl Report {
     /// Begins the attempt with this number, counted from 1.
     pub fn start(self, attempt: usize, meter: &Meter) -> Render {
-        let fails = self
-            .fail_times
-            .is_none_or(|times| attempt <= times as usize);
+        let fails = self.fail_times.is_none_or(|times| attempt <= times as usize);
         Render {
             report: self,
             fail_at: self.fail_at.filter(|_| fails),
@@ -48,10 +46,7 @@ impl Report {
     pub async fn render(self, meter: &Meter) -> Result<String, StepFailed> {
         let mut render = self.start(1, meter);
         while !render.is_done() {
-            render
-                .step()
-                .await
-                .inspect_err(|_| meter.finished(Status::Failed))?;
+            render.step().await.inspect_err(|_| meter.finished(Status::Failed))?;
         }
         meter.finished(Status::Completed);
         Ok(render.into_csv())
@@ -74,21 +69,10 @@ impl Report {
                 ));
             }
             Some(match render.step().await {
-                Ok(step) => (
-                    Event::Progress {
-                        step,
-                        steps: self.steps,
-                    },
-                    Some(render),
-                ),
+                Ok(step) => (Event::Progress { step, steps: self.steps }, Some(render)),
                 Err(error) => {
                     render.meter.finished(Status::Failed);
-                    (
-                        Event::Failed {
-                            error: error.to_string(),
-                        },
-                        None,
-                    )
+                    (Event::Failed { error: error.to_string() }, None)
                 }
             })
         })
@@ -127,13 +111,8 @@ impl Render {
         }
         let orders = 100 + day * 37 % 90;
         let cents = orders * 2499;
-        write!(
-            self.csv,
-            "{day},{orders},{}.{:02}\r\n",
-            cents / 100,
-            cents % 100
-        )
-        .expect("a String takes any text");
+        write!(self.csv, "{day},{orders},{}.{:02}\r\n", cents / 100, cents % 100)
+            .expect("a String takes any text");
         self.meter.steps.inc();
         self.done = day;
         Ok(day)

@@ -48,16 +48,8 @@ impl Jobs {
             None => None,
         };
         engine.work(config.job_workers);
-        engine.consume(
-            Courier::new(sender.clone(), engine.metrics.clone()),
-            Courier::AT_ONCE,
-        );
-        Ok(Self {
-            engine,
-            sender,
-            sink: Sink::new(key),
-            workflows,
-        })
+        engine.consume(Courier::new(sender.clone(), engine.metrics.clone()), Courier::AT_ONCE);
+        Ok(Self { engine, sender, sink: Sink::new(key), workflows })
     }
 
     pub fn meter(&self, pattern: Pattern) -> &Meter {
@@ -129,8 +121,6 @@ impl Jobs {
     }
 
     fn workflows_with(&self, id: JobId) -> Option<&dyn Workflows> {
-        self.workflows
-            .as_deref()
-            .filter(|_| workflow::is_workflow(id))
+        self.workflows.as_deref().filter(|_| workflow::is_workflow(id))
     }
 }

@@ -77,9 +77,8 @@ mod tests {
     #[test]
     fn pauses_grow_vary_and_end() {
         let start = Timestamp::now();
-        let pauses: Vec<_> = (0..20)
-            .map(|_| next_try(9, 10).unwrap().since(start).as_secs())
-            .collect();
+        let pauses: Vec<_> =
+            (0..20).map(|_| next_try(9, 10).unwrap().since(start).as_secs()).collect();
         assert!(pauses.iter().all(|pause| (128..300).contains(pause)));
         assert!(pauses.iter().any(|pause| *pause != pauses[0]));
         assert_eq!(next_try(10, 10), None);

@@ -31,10 +31,7 @@ impl Handler for Worker {
 
     fn stored(&self, job: &Job, change: &Change) {
         self.metrics.meter(job.pattern).finished(job.status);
-        if let Change::Fail {
-            retry_at: Some(_), ..
-        } = change
-        {
+        if let Change::Fail { retry_at: Some(_), .. } = change {
             self.metrics.retries.inc();
         }
     }
@@ -42,23 +39,16 @@ impl Handler for Worker {
 
 impl Worker {
     async fn render(&self, job: &Job) -> Option<Change> {
-        let mut render = job
-            .report
-            .start(job.attempts.len(), self.metrics.meter(job.pattern));
+        let mut render = job.report.start(job.attempts.len(), self.metrics.meter(job.pattern));
         loop {
             let progress = match render.step().await {
                 Ok(_) if render.is_done() => {
-                    return Some(Change::Complete {
-                        csv: render.into_csv(),
-                    });
+                    return Some(Change::Complete { csv: render.into_csv() });
                 }
                 Ok(steps_done) => Change::Progress { steps_done },
                 Err(error) => {
                     let retry_at = next_try(job.retries() + 1, MAX_ATTEMPTS);
-                    return Some(Change::Fail {
-                        error: error.to_string(),
-                        retry_at,
-                    });
+                    return Some(Change::Fail { error: error.to_string(), retry_at });
                 }
             };
             // Progress that could not be stored is made up for by the next that is.

@@ -14,11 +14,7 @@ pub struct Bulkhead {
 
 impl Bulkhead {
     pub fn new(what: &'static str, size: usize) -> Self {
-        Self {
-            what,
-            size,
-            places: Arc::new(Semaphore::new(size)),
-        }
+        Self { what, size, places: Arc::new(Semaphore::new(size)) }
     }
 
     /// A place, which is given back when dropped; or 503 with `Retry-After`.

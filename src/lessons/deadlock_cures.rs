@@ -32,10 +32,7 @@ pub async fn await_on_the_context(State(lab): State<Lab>, query: OrderQuery) -> 
     params(OrderQuery),
     responses(OrderResponses)
 )]
-#[expect(
-    clippy::disallowed_methods,
-    reason = "it cures the deadlock, not the blocking"
-)]
+#[expect(clippy::disallowed_methods, reason = "it cures the deadlock, not the blocking")]
 pub async fn continue_elsewhere(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     SyncContext::run(|context| async move {
         let backend = lab.backend.clone();

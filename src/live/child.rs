@@ -95,10 +95,8 @@ async fn play(variant: &Variant, lab: &Addresses, tell: impl Fn(Update)) -> anyh
 
 fn tell_slice(drivers: &[Arc<Driver>], end: Duration, start_s: f64, tell: impl Fn(Update)) {
     let moment = |driver: &Arc<Driver>| {
-        let moment = Moment {
-            at_s: start_s + end.as_secs_f64(),
-            ..driver.recorder.moment_before(end)
-        };
+        let moment =
+            Moment { at_s: start_s + end.as_secs_f64(), ..driver.recorder.moment_before(end) };
         (driver.name().to_owned(), moment)
     };
     tell(Update::Moments(drivers.iter().map(moment).collect()));

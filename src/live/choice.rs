@@ -42,11 +42,7 @@ impl Choice {
     pub fn resolve(&self) -> Result<Variant, Problem> {
         match self {
             Self::Scenario { scenario, variant } => bundled_variant(scenario, variant),
-            Self::Style {
-                style,
-                rate,
-                latency_ms,
-            } => orders(style, *rate, *latency_ms),
+            Self::Style { style, rate, latency_ms } => orders(style, *rate, *latency_ms),
         }
     }
 }
@@ -104,10 +100,7 @@ fn orders(style: &str, rate: u32, latency_ms: u32) -> Result<Variant, Problem> {
     let path = format!("/orders/{style}/42?latency={latency_ms}ms");
     Ok(Variant {
         name: style.into(),
-        loads: vec![
-            load("orders", &path, rate),
-            load("health", "/healthz", HEALTH_RATE),
-        ],
+        loads: vec![load("orders", &path, rate), load("health", "/healthz", HEALTH_RATE)],
         ..Variant::default()
     })
 }
@@ -120,11 +113,9 @@ mod tests {
     fn a_steady_scenario_goes_on_and_one_with_a_plot_plays_as_written() {
         let length = |scenario, variant| bundled_variant(scenario, variant).unwrap().duration();
         assert_eq!(length("incident", "blocking"), STEADY_FOR);
-        for (scenario, variant) in [
-            ("deadlock", "deadlock"),
-            ("more-workers", "4 workers"),
-            ("notify", "polling"),
-        ] {
+        for (scenario, variant) in
+            [("deadlock", "deadlock"), ("more-workers", "4 workers"), ("notify", "polling")]
+        {
             assert!(length(scenario, variant) < STEADY_FOR / 4, "{scenario}");
         }
     }

@@ -33,7 +33,5 @@ impl Flags {
 }
 
 fn command() -> Command {
-    Config::augment_args(Command::new("serve"))
-        .no_binary_name(true)
-        .mut_args(|flag| flag.env(None))
+    Config::augment_args(Command::new("serve")).no_binary_name(true).mut_args(|flag| flag.env(None))
 }

@@ -43,8 +43,7 @@ impl Live {
     }
 
     fn catalogue(&self) -> &Catalogue {
-        self.catalogue
-            .get_or_init(|| Catalogue::new(&self.addresses, &self.flags))
+        self.catalogue.get_or_init(|| Catalogue::new(&self.addresses, &self.flags))
     }
 }
 

@@ -57,11 +57,7 @@ impl Supervisor {
             ends_at_s: now_s() + variant.duration().as_secs_f64(),
             variant,
         };
-        self.status.send_replace(Status {
-            play: Some(play.into()),
-            running: true,
-            error: None,
-        });
+        self.status.send_replace(Status { play: Some(play.into()), running: true, error: None });
         let (status, updates) = (self.status.clone(), self.updates.clone());
         let task = tokio::spawn(async move {
             let outcome = supervise(&order, &updates).await;

@@ -17,10 +17,7 @@ pub struct Client {
 
 impl Client {
     pub fn new(target: Target) -> Self {
-        Self {
-            target,
-            idle: Mutex::default(),
-        }
+        Self { target, idle: Mutex::default() }
     }
 
     /// Sends a request, and passes the reply's body to `on_data` until it ends or that breaks.

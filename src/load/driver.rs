@@ -46,10 +46,7 @@ impl Driver {
             recorder: Recorder::new(&load, windows),
             client: Client::new(target),
             budget: load.retry.and_then(|retry| retry.budget()),
-            follower: load
-                .follow
-                .take()
-                .map(|follow| Follower::new(follow, &load.request)),
+            follower: load.follow.take().map(|follow| Follower::new(follow, &load.request)),
             load,
         })
     }
@@ -68,10 +65,7 @@ impl Driver {
 
     /// The requests that have ended so far, and what became of their jobs.
     pub fn result(&self) -> LoadResult {
-        LoadResult {
-            jobs: self.follower.as_ref().map(Follower::stats),
-            ..self.recorder.result()
-        }
+        LoadResult { jobs: self.follower.as_ref().map(Follower::stats), ..self.recorder.result() }
     }
 
     async fn dispatch(self: Arc<Self>, start: Instant) {
@@ -89,18 +83,14 @@ impl Driver {
             }
             self.recorder.arrived();
             if now - due > MAX_LAG.min(self.load.timeout) {
-                self.recorder
-                    .ended(offset, now - due, 0, Err(Failure::BEHIND));
+                self.recorder.ended(offset, now - due, 0, Err(Failure::BEHIND));
             } else if clients.len() >= MAX_IN_FLIGHT {
-                self.recorder
-                    .ended(offset, now - due, 0, Err(Failure::TOO_MANY_IN_FLIGHT));
+                self.recorder.ended(offset, now - due, 0, Err(Failure::TOO_MANY_IN_FLIGHT));
             } else {
                 let driver = self.clone();
                 clients.spawn(async move {
                     let (attempts, outcome) = driver.client_of(number, start, due).await;
-                    driver
-                        .recorder
-                        .ended(offset, due.elapsed(), attempts, outcome);
+                    driver.recorder.ended(offset, due.elapsed(), attempts, outcome);
                 });
             }
         }
@@ -159,9 +149,7 @@ impl Driver {
                     Err(_) => (Failure::Timeout, None),
                 };
             self.recorder.attempt_failed(began - start);
-            let wait = waits
-                .next()
-                .map(|wait| wait.max(asked_to_wait.unwrap_or_default()));
+            let wait = waits.next().map(|wait| wait.max(asked_to_wait.unwrap_or_default()));
             match wait {
                 Some(wait)
                     if wait <= MAX_WAIT

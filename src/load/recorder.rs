@@ -69,10 +69,7 @@ pub struct Ended {
 impl Recorder {
     pub(super) fn new(load: &Load, windows: &[Window]) -> Self {
         let duration = load.schedule.duration();
-        let windows = windows
-            .iter()
-            .map(|window| (window.clone(), Tally::new(3)))
-            .collect();
+        let windows = windows.iter().map(|window| (window.clone(), Tally::new(3))).collect();
         Self {
             heading: LoadResult {
                 name: load.name.clone(),
@@ -115,13 +112,7 @@ impl Recorder {
         attempts: u64,
         outcome: Result<(), Failure>,
     ) {
-        let Counts {
-            whole,
-            windows,
-            slices,
-            log,
-            ..
-        } = &mut *self.counts.lock();
+        let Counts { whole, windows, slices, log, .. } = &mut *self.counts.lock();
         if let Some(log) = log {
             log.push(Ended { due, took, outcome });
         }
@@ -129,13 +120,8 @@ impl Recorder {
         if slices.len() <= slice {
             slices.resize_with(slice + 1, || Tally::new(2));
         }
-        let windows = windows
-            .iter_mut()
-            .filter(|(window, _)| window.due.contains(&due));
-        for tally in windows
-            .map(|(_, tally)| tally)
-            .chain([whole, &mut slices[slice]])
-        {
+        let windows = windows.iter_mut().filter(|(window, _)| window.due.contains(&due));
+        for tally in windows.map(|(_, tally)| tally).chain([whole, &mut slices[slice]]) {
             tally.add(took, attempts, outcome);
         }
     }
@@ -152,11 +138,7 @@ impl Recorder {
     pub fn progress(&self) -> Progress {
         let Counts { arrived, whole, .. } = &*self.counts.lock();
         let failed = whole.latency_us.len() - whole.ok;
-        Progress {
-            ok: whole.ok,
-            failed,
-            in_flight: arrived - whole.ok - failed - whole.not_sent,
-        }
+        Progress { ok: whole.ok, failed, in_flight: arrived - whole.ok - failed - whole.not_sent }
     }
 
     /// The last slice of the timeline that is whole at `elapsed`.

@@ -42,20 +42,10 @@ impl RequestTemplate {
         let agent = HeaderValue::from_static(concat!("starvelab/", env!("CARGO_PKG_VERSION")));
         parsed.entry(USER_AGENT).or_insert(agent);
 
-        let texts = parsed
-            .values()
-            .map(HeaderValue::as_bytes)
-            .chain([path_and_query.as_bytes(), &body]);
-        let is_numbered = texts
-            .flat_map(str::from_utf8)
-            .any(|text| text.contains(NUMBER));
-        Ok(Self {
-            method,
-            uri,
-            headers: parsed,
-            body,
-            is_numbered,
-        })
+        let texts =
+            parsed.values().map(HeaderValue::as_bytes).chain([path_and_query.as_bytes(), &body]);
+        let is_numbered = texts.flat_map(str::from_utf8).any(|text| text.contains(NUMBER));
+        Ok(Self { method, uri, headers: parsed, body, is_numbered })
     }
 
     /// Sets `Host`, unless the user has.
@@ -74,9 +64,8 @@ impl RequestTemplate {
             let fill = |text: &str| text.replace(NUMBER, &number.to_string());
             *request.uri_mut() = fill(&self.uri.to_string()).parse().expect(STILL_VALID);
             for value in request.headers_mut().values_mut() {
-                *value = fill(&String::from_utf8_lossy(value.as_bytes()))
-                    .parse()
-                    .expect(STILL_VALID);
+                *value =
+                    fill(&String::from_utf8_lossy(value.as_bytes())).parse().expect(STILL_VALID);
             }
             if let Ok(text) = str::from_utf8(&self.body) {
                 *request.body_mut() = fill(text).into();
@@ -110,9 +99,6 @@ mod tests {
     fn a_header_cannot_smuggle_in_another() {
         let error = RequestTemplate::new("GET", "/", [("Key", "secret\r\nOther: 1")], Bytes::new());
         let message = format!("{:#}", error.unwrap_err());
-        assert!(
-            message.contains("`Key`") && !message.contains("secret"),
-            "{message}"
-        );
+        assert!(message.contains("`Key`") && !message.contains("secret"), "{message}");
     }
 }

@@ -36,12 +36,7 @@ impl Retry {
             .with_min_delay(self.backoff.min(MAX_WAIT / 2))
             .with_max_delay(MAX_WAIT / 2)
             .with_max_times(usize::from(self.attempts.get()) - 1);
-        if self.jitter {
-            backoff.with_jitter()
-        } else {
-            backoff
-        }
-        .build()
+        if self.jitter { backoff.with_jitter() } else { backoff }.build()
     }
 
     pub(super) fn budget(&self) -> Option<TpsBudget> {
@@ -53,16 +48,9 @@ impl Retry {
 /// `Retry-After`, which is a number of seconds or a date.
 pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let text = headers.get(RETRY_AFTER)?.to_str().ok()?;
-    let until_date = || {
-        httpdate::parse_http_date(text)
-            .ok()?
-            .duration_since(SystemTime::now())
-            .ok()
-    };
-    text.parse()
-        .map(Duration::from_secs)
-        .ok()
-        .or_else(until_date)
+    let until_date =
+        || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
+    text.parse().map(Duration::from_secs).ok().or_else(until_date)
 }
 
 #[cfg(test)]
@@ -73,10 +61,7 @@ mod tests {
     fn waits_double_and_end_with_the_attempts() {
         let waits = |policy| {
             let retry: Retry = toml::from_str(policy).unwrap();
-            retry
-                .waits()
-                .map(|wait| wait.as_millis())
-                .collect::<Vec<_>>()
+            retry.waits().map(|wait| wait.as_millis()).collect::<Vec<_>>()
         };
         assert_eq!(waits("attempts = 4\nbackoff = '1s'"), [1000, 2000, 4000]);
         assert_eq!(waits("attempts = 3"), [0, 0]);
@@ -84,12 +69,8 @@ mod tests {
 
     #[test]
     fn retry_after_is_seconds_or_a_date() {
-        let read = |text: &str| {
-            retry_after(&HeaderMap::from_iter([(
-                RETRY_AFTER,
-                text.parse().unwrap(),
-            )]))
-        };
+        let read =
+            |text: &str| retry_after(&HeaderMap::from_iter([(RETRY_AFTER, text.parse().unwrap())]));
         assert_eq!(read("3"), Some(Duration::from_secs(3)));
         let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
         assert!(read(&in_an_hour).unwrap() > Duration::from_secs(3000));

@@ -61,10 +61,7 @@ mod tests {
 
     #[test]
     fn stages_follow_one_another() {
-        let stage = |rate, ms| Stage {
-            rate,
-            duration: Duration::from_millis(ms),
-        };
+        let stage = |rate, ms| Stage { rate, duration: Duration::from_millis(ms) };
         let schedule = Schedule(vec![stage(2.0, 1000), stage(0.0, 500), stage(10.0, 200)]);
         let due: Vec<_> = schedule.arrivals().map(|due| due.as_millis()).collect();
         assert_eq!(due, [0, 500, 1500, 1600]);

@@ -39,9 +39,7 @@ impl Tally {
             Err(failure) => *self.failures.entry(failure).or_default() += 1,
         }
         self.attempts += attempts;
-        self.latency_us
-            .record(took.as_micros() as u64)
-            .expect("the histogram grows to fit");
+        self.latency_us.record(took.as_micros() as u64).expect("the histogram grows to fit");
     }
 
     fn percentile_ms(&self, percentile: f64) -> Option<f64> {

@@ -31,19 +31,12 @@ pub struct Target {
 impl Target {
     /// A lab that this process started.
     pub fn local(address: SocketAddr) -> Self {
-        Self {
-            address,
-            authority: address.to_string(),
-            tls: None,
-        }
+        Self { address, authority: address.to_string(), tls: None }
     }
 
     /// Checks that load may go to `url`, and then that a server listens there.
     pub async fn resolve(url: &Url, allow_remote: bool) -> anyhow::Result<Self> {
-        Self::resolve_with(url, allow_remote, || {
-            Ok(ClientConfig::with_platform_verifier()?)
-        })
-        .await
+        Self::resolve_with(url, allow_remote, || Ok(ClientConfig::with_platform_verifier()?)).await
     }
 
     /// The same, with the caller's own TLS settings.
@@ -62,20 +55,13 @@ impl Target {
         let found = lookup_host((host, port)).await.map(Vec::from_iter);
         check_policy(host, found.as_deref().unwrap_or_default(), allow_remote)?;
         let tls = match url.scheme() {
-            "https" => Some((
-                Arc::new(tls()?).into(),
-                ServerName::try_from(host.to_owned())?,
-            )),
+            "https" => Some((Arc::new(tls()?).into(), ServerName::try_from(host.to_owned())?)),
             _ => None,
         };
 
         let reach = async {
             let address = TcpStream::connect(&found?[..]).await?.peer_addr()?;
-            let target = Self {
-                address,
-                authority: authority.clone(),
-                tls,
-            };
+            let target = Self { address, authority: authority.clone(), tls };
             if target.tls.is_some() {
                 target.connect().await?;
             }
@@ -113,30 +99,19 @@ mod tests {
     use super::*;
 
     fn allowed(addresses: &[&str], allow_remote: bool) -> bool {
-        let addresses: Vec<_> = addresses
-            .iter()
-            .map(|address| address.parse().unwrap())
-            .collect();
+        let addresses: Vec<_> = addresses.iter().map(|address| address.parse().unwrap()).collect();
         check_policy("host", &addresses, allow_remote).is_ok()
     }
 
     #[test]
     fn load_goes_only_where_every_address_is_loopback() {
         assert!(allowed(
-            &[
-                "127.0.0.1:80",
-                "127.8.8.8:80",
-                "[::1]:80",
-                "[::ffff:127.0.0.1]:80"
-            ],
+            &["127.0.0.1:80", "127.8.8.8:80", "[::1]:80", "[::ffff:127.0.0.1]:80"],
             false
         ));
-        for refused in [
-            &["192.0.2.1:80"][..],
-            &["0.0.0.0:80"],
-            &["127.0.0.1:80", "[2001:db8::1]:80"],
-            &[],
-        ] {
+        for refused in
+            [&["192.0.2.1:80"][..], &["0.0.0.0:80"], &["127.0.0.1:80", "[2001:db8::1]:80"], &[]]
+        {
             assert!(!allowed(refused, false), "{refused:?}");
             assert!(allowed(refused, true), "{refused:?}");
         }

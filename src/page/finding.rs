@@ -30,9 +30,7 @@ impl FindingView {
             line: finding.line,
             evidence: finding.evidence.clone(),
             advice: finding.advice.clone(),
-            stack: own_frames
-                .map(|frame| (frame.function.clone(), location(frame)))
-                .collect(),
+            stack: own_frames.map(|frame| (frame.function.clone(), location(frame))).collect(),
             source: None,
         }
     }
@@ -48,10 +46,6 @@ impl FindingView {
 }
 
 fn location(frame: &Frame) -> Option<String> {
-    let there = Finding {
-        file: frame.file.clone(),
-        line: frame.line,
-        ..Finding::default()
-    };
+    let there = Finding { file: frame.file.clone(), line: frame.line, ..Finding::default() };
     there.location()
 }

@@ -43,10 +43,7 @@ fn import(module: &File) -> (String, Value) {
     let path = module.path().display();
     let name_for_debuggers = format!("//# sourceURL={path}");
     let code = BASE64_STANDARD.encode([module.contents(), name_for_debuggers.as_bytes()].concat());
-    (
-        format!("#{path}"),
-        format!("data:text/javascript;charset=utf-8;base64,{code}").into(),
-    )
+    (format!("#{path}"), format!("data:text/javascript;charset=utf-8;base64,{code}").into())
 }
 
 fn text(path: &str) -> &'static str {

@@ -31,9 +31,7 @@ pub async fn wait<F: Future>(scheduler: &Arc<Scheduler>, future: F) -> F::Output
         if !relay.delivered.swap(false, Ordering::Acquire) {
             return Poll::Pending;
         }
-        let poll = future
-            .as_mut()
-            .poll(&mut Context::from_waker(&through_pool));
+        let poll = future.as_mut().poll(&mut Context::from_waker(&through_pool));
         if poll.is_pending() {
             blocked.get_or_insert_with(|| Blocked::announce(scheduler));
         }
@@ -75,8 +73,7 @@ impl Wake for Relay {
         } else {
             let relay = self.clone();
             let again = Box::new(|| relay.wake());
-            self.scheduler
-                .update(|state, now| state.timers.insert(self.worker, now, again));
+            self.scheduler.update(|state, now| state.timers.insert(self.worker, now, again));
         }
     }
 }

@@ -16,31 +16,21 @@ impl Pool {
             let read = Box::new(move || read(&scheduler.state.lock()) as f64);
             registry.register(Box::new(PullingGauge::new(name, help, read)?))
         };
-        gauge(
-            "starvelab_pool_threads",
-            "Threads of the .NET-style pool, idle or not.",
-            |state| state.policy.counts().threads,
-        )?;
-        gauge(
-            "starvelab_pool_threads_active",
-            "Pool threads that have work.",
-            |state| state.policy.counts().active,
-        )?;
-        gauge(
-            "starvelab_pool_threads_blocked",
-            "Pool threads that wait on a future.",
-            |state| state.policy.counts().blocked,
-        )?;
-        gauge(
-            "starvelab_pool_thread_goal",
-            "How many pool threads may have work.",
-            |state| state.policy.counts().goal,
-        )?;
-        gauge(
-            "starvelab_pool_queue_length",
-            "Work items that wait for a pool thread.",
-            |state| state.queues.len(),
-        )?;
+        gauge("starvelab_pool_threads", "Threads of the .NET-style pool, idle or not.", |state| {
+            state.policy.counts().threads
+        })?;
+        gauge("starvelab_pool_threads_active", "Pool threads that have work.", |state| {
+            state.policy.counts().active
+        })?;
+        gauge("starvelab_pool_threads_blocked", "Pool threads that wait on a future.", |state| {
+            state.policy.counts().blocked
+        })?;
+        gauge("starvelab_pool_thread_goal", "How many pool threads may have work.", |state| {
+            state.policy.counts().goal
+        })?;
+        gauge("starvelab_pool_queue_length", "Work items that wait for a pool thread.", |state| {
+            state.queues.len()
+        })?;
 
         let injections = Opts::new(
             "starvelab_pool_injections_total",
@@ -72,17 +62,8 @@ impl Collector for Totals {
         let state = self.scheduler.state.lock();
         let catch_up = |counter: &IntCounter, total: u64| counter.inc_by(total - counter.get());
         for reason in Reason::INJECTING {
-            let total = state
-                .policy
-                .journal()
-                .injections
-                .get(&reason)
-                .copied()
-                .unwrap_or(0);
-            catch_up(
-                &self.injections.with_label_values(&[<&str>::from(reason)]),
-                total,
-            );
+            let total = state.policy.journal().injections.get(&reason).copied().unwrap_or(0);
+            catch_up(&self.injections.with_label_values(&[<&str>::from(reason)]), total);
         }
         catch_up(&self.completed, state.completed);
         drop(state);

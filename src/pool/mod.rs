@@ -48,9 +48,7 @@ impl Pool {
     ) -> std::io::Result<Self> {
         let scheduler = Arc::new(Scheduler::new(limits, Box::new(thread_main)));
         let clock = scheduler.clone();
-        std::thread::Builder::new()
-            .name("pool-clock".into())
-            .spawn(move || clock.run_clock())?;
+        std::thread::Builder::new().name("pool-clock".into()).spawn(move || clock.run_clock())?;
         Ok(Self { scheduler })
     }
 
@@ -103,14 +101,7 @@ impl Pool {
 
     /// The latest changes of the thread goal, oldest first.
     pub fn goal_changes(&self) -> Vec<GoalChange> {
-        self.scheduler
-            .state
-            .lock()
-            .policy
-            .journal()
-            .changes
-            .clone()
-            .into()
+        self.scheduler.state.lock().policy.journal().changes.clone().into()
     }
 }
 

@@ -21,11 +21,7 @@ pub struct Queues<T> {
 
 impl<T> Default for Queues<T> {
     fn default() -> Self {
-        Self {
-            local: BTreeMap::new(),
-            high_priority: VecDeque::new(),
-            global: VecDeque::new(),
-        }
+        Self { local: BTreeMap::new(), high_priority: VecDeque::new(), global: VecDeque::new() }
     }
 }
 
@@ -49,8 +45,7 @@ impl<T> Queues<T> {
 
     /// A worker that parks leaves its work to the others.
     pub fn hand_over(&mut self, worker: WorkerId) {
-        self.global
-            .extend(self.local.remove(&worker).unwrap_or_default());
+        self.global.extend(self.local.remove(&worker).unwrap_or_default());
     }
 
     pub fn len(&self) -> usize {

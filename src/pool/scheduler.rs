@@ -52,10 +52,7 @@ impl State {
     }
 
     fn next_alarm(&self) -> Millis {
-        self.timers
-            .next_due()
-            .unwrap_or(Millis::MAX)
-            .min(self.policy.next_tick())
+        self.timers.next_due().unwrap_or(Millis::MAX).min(self.policy.next_tick())
     }
 }
 
@@ -149,10 +146,7 @@ impl Scheduler {
         let mut state = self.state.lock();
         state.stopped = true;
         self.clock.notify_one();
-        state
-            .idle
-            .drain(..)
-            .for_each(|sleeper| _ = sleeper.notify_one());
+        state.idle.drain(..).for_each(|sleeper| _ = sleeper.notify_one());
         let abandoned = (
             std::mem::take(&mut state.queues),
             std::mem::replace(&mut state.timers, Timers::new(1)),

@@ -27,7 +27,7 @@ pub struct Settings {
     pub timer_shards: Option<usize>,
 
     /// Add no threads for those that wait on a future, as before .NET 6
-    #[arg(long, env = "STARVELAB_NO_COOPERATIVE")]
+    #[arg(long, env = "STARVELAB_NO_COOPERATIVE", value_parser = clap::builder::BoolishValueParser::new())]
     pub no_cooperative: bool,
 }
 

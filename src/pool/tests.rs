@@ -8,20 +8,13 @@ use crate::hazards::{Hazards, LetGo};
 const AN_HOUR: Duration = Duration::from_secs(3600);
 
 fn pool(min_threads: usize, max_threads: usize) -> Arc<Pool> {
-    let limits = Limits {
-        processors: 1,
-        min_threads,
-        max_threads,
-        timer_shards: 1,
-        cooperative: true,
-    };
+    let limits =
+        Limits { processors: 1, min_threads, max_threads, timer_shards: 1, cooperative: true };
     Arc::new(Pool::start(limits, |worker| worker.run(|| ())).unwrap())
 }
 
 async fn soon<T>(future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(Duration::from_secs(20), future)
-        .await
-        .expect("the pool is stuck")
+    tokio::time::timeout(Duration::from_secs(20), future).await.expect("the pool is stuck")
 }
 
 async fn until(pool: &Pool, condition: impl Fn(&Pool) -> bool) {
@@ -43,12 +36,7 @@ async fn one_thread_serves_any_number_of_tasks_that_await() {
             inner.spawn(async move { number }).await
         })
     });
-    assert!(
-        soon(futures_util::future::join_all(tasks))
-            .await
-            .into_iter()
-            .eq(0..500)
-    );
+    assert!(soon(futures_util::future::join_all(tasks)).await.into_iter().eq(0..500));
     assert_eq!(pool.snapshot().counts.threads, 1);
 }
 
@@ -62,12 +50,7 @@ async fn the_minimum_of_threads_starts_without_injection() {
     });
     soon(futures_util::future::join_all(tasks)).await;
     assert!(pool.snapshot().counts.threads >= 16);
-    assert!(
-        !pool
-            .snapshot()
-            .injections
-            .contains_key(&Reason::CooperativeBlocking)
-    );
+    assert!(!pool.snapshot().injections.contains_key(&Reason::CooperativeBlocking));
 }
 
 #[tokio::test]
@@ -88,9 +71,7 @@ async fn a_thread_that_blocks_unannounced_is_rescued_by_the_gate() {
     let pool = pool(1, 64);
     let (release, held) = mpsc::channel();
     let holder = pool.spawn(async move { held.recv() });
-    soon(pool.spawn(async move { release.send(()) }))
-        .await
-        .unwrap();
+    soon(pool.spawn(async move { release.send(()) })).await.unwrap();
     soon(holder).await.unwrap();
     assert_eq!(pool.goal_changes()[0].reason, Reason::Starvation);
 }

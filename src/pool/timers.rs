@@ -25,23 +25,14 @@ pub struct Timers<T> {
 
 impl<T> Timers<T> {
     pub fn new(shards: usize) -> Self {
-        let empty = |_| Shard {
-            timers: BTreeMap::new(),
-            queued: false,
-        };
-        Self {
-            shards: (0..shards).map(empty).collect(),
-        }
+        let empty = |_| Shard { timers: BTreeMap::new(), queued: false };
+        Self { shards: (0..shards).map(empty).collect() }
     }
 
     /// .NET picks the shard by the CPU that the thread is on; here each thread keeps to one.
     pub fn insert(&mut self, worker: WorkerId, due: Millis, timer: T) {
         let shard = worker % self.shards.len();
-        self.shards[shard]
-            .timers
-            .entry(due)
-            .or_default()
-            .push(timer);
+        self.shards[shard].timers.entry(due).or_default().push(timer);
     }
 
     pub fn next_due(&self) -> Option<Millis> {
@@ -69,9 +60,7 @@ impl<T> Timers<T> {
         let shard = &mut self.shards[shard];
         shard.queued = false;
         let later = shard.timers.split_off(&(now + 1));
-        std::mem::replace(&mut shard.timers, later)
-            .into_values()
-            .flatten()
+        std::mem::replace(&mut shard.timers, later).into_values().flatten()
     }
 }
 

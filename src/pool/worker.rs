@@ -49,11 +49,7 @@ pub fn spawn(scheduler: Arc<Scheduler>, id: WorkerId) -> std::io::Result<()> {
     let thread = std::thread::Builder::new().name("pool-worker".into());
     thread.spawn(move || {
         CURRENT.set(Some((Arc::as_ptr(&scheduler), id)));
-        let worker = Worker {
-            scheduler: &scheduler,
-            id,
-            bell: Arc::default(),
-        };
+        let worker = Worker { scheduler: &scheduler, id, bell: Arc::default() };
         (scheduler.thread_main)(worker);
     })?;
     Ok(())
@@ -109,10 +105,7 @@ impl Worker<'_> {
         let Work::Shard(shard) = work else {
             return work;
         };
-        let mut expired = state
-            .timers
-            .take_expired(shard, self.scheduler.now())
-            .map(Work::Timer);
+        let mut expired = state.timers.take_expired(shard, self.scheduler.now()).map(Work::Timer);
         let first = expired.next();
         expired.for_each(|timer| state.push(Lane::Global, timer));
         first.unwrap_or(work)
@@ -122,14 +115,8 @@ impl Worker<'_> {
     fn wait_for_work(&self, state: &mut MutexGuard<State>) -> bool {
         state.idle.push(self.bell.clone());
         // parking_lot has no spurious wake-ups, but a call may cross with the timeout.
-        if self
-            .bell
-            .wait_for(state, Duration::from_millis(IDLE_TIMEOUT))
-            .timed_out()
-            && let Some(place) = state
-                .idle
-                .iter()
-                .position(|bell| Arc::ptr_eq(bell, &self.bell))
+        if self.bell.wait_for(state, Duration::from_millis(IDLE_TIMEOUT)).timed_out()
+            && let Some(place) = state.idle.iter().position(|bell| Arc::ptr_eq(bell, &self.bell))
         {
             state.idle.remove(place);
             state.policy.retire(self.scheduler.now());

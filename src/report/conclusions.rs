@@ -14,31 +14,20 @@ pub fn draw(variants: &[VariantResult]) -> Vec<String> {
         .iter()
         .filter(|variant| variant.was_fully_loaded())
         .partition(|variant| variant.loads.iter().all(|load| load.jobs.is_some()));
-    let (failing, healthy): (Vec<_>, Vec<_>) = variants
-        .iter()
-        .copied()
-        .partition(|variant| failing_loads(variant).next().is_some());
+    let (failing, healthy): (Vec<_>, Vec<_>) =
+        variants.iter().copied().partition(|variant| failing_loads(variant).next().is_some());
     let mut sentences: Vec<_> = failing.iter().map(|variant| what_failed(variant)).collect();
     if failing.len() > 1
         && healthy.is_empty()
-        && failing
-            .array_windows()
-            .all(|[a, b]| failures(a) == failures(b))
+        && failing.array_windows().all(|[a, b]| failures(a) == failures(b))
     {
-        sentences = vec![format!(
-            "Clients saw the same in every variant: {}.",
-            failures(failing[0])
-        )];
+        sentences =
+            vec![format!("Clients saw the same in every variant: {}.", failures(failing[0]))];
     } else if failing.iter().any(|variant| had_timeouts(variant)) {
         sentences.extend(backend(&variants));
     }
     sentences.extend(what_held(&healthy));
-    sentences.extend(
-        followed
-            .into_iter()
-            .chain(variants)
-            .flat_map(super::jobs::sentences),
-    );
+    sentences.extend(followed.into_iter().chain(variants).flat_map(super::jobs::sentences));
     sentences
 }
 
@@ -58,20 +47,12 @@ fn failures(variant: &VariantResult) -> String {
         _ => "failed".to_owned(),
     };
     let share = |load: &&LoadResult| {
-        format!(
-            "{} of `{}`",
-            with_unit(load.stats.failed_percent, "%"),
-            load.name
-        )
+        format!("{} of `{}`", with_unit(load.stats.failed_percent, "%"), load.name)
     };
     let loads: Vec<_> = failing_loads(variant).collect();
     let alike = loads.chunk_by(|a, b| how(a) == how(b));
     let clauses = alike.map(|loads| {
-        format!(
-            "{} {}",
-            list(&Vec::from_iter(loads.iter().map(share))),
-            how(loads[0])
-        )
+        format!("{} {}", list(&Vec::from_iter(loads.iter().map(share))), how(loads[0]))
     });
     list(&Vec::from_iter(clauses))
 }
@@ -80,10 +61,7 @@ fn what_failed(variant: &VariantResult) -> String {
     let mut sentence = format!("With `{}`, {}", variant.name, failures(variant));
     if let Some(cpu) = variant.cpu_percent.filter(|_| had_timeouts(variant)) {
         let only = if cpu < IDLE_CPU_PERCENT { "only " } else { "" };
-        sentence += &format!(
-            ", while the subject used {only}{}% of one core",
-            number(cpu)
-        );
+        sentence += &format!(", while the subject used {only}{}% of one core", number(cpu));
     }
     sentence += ".";
     if let Some(capacity) = &variant.capacity {
@@ -101,10 +79,7 @@ fn what_failed(variant: &VariantResult) -> String {
 
 fn backend(variants: &[&VariantResult]) -> Option<String> {
     let moments = || {
-        variants
-            .iter()
-            .flat_map(|variant| &variant.timeline)
-            .filter_map(|sample| sample.backend_ms)
+        variants.iter().flat_map(|variant| &variant.timeline).filter_map(|sample| sample.backend_ms)
     };
     let (fastest, slowest) = (moments().reduce(f64::min)?, moments().reduce(f64::max)?);
     let mut ends = vec![number(fastest), number(slowest)];
@@ -116,15 +91,9 @@ fn backend(variants: &[&VariantResult]) -> Option<String> {
 
 fn what_held(healthy: &[&VariantResult]) -> Option<String> {
     let first_load = &healthy.first()?.loads.first()?.name;
-    let names: Vec<_> = healthy
-        .iter()
-        .map(|variant| format!("`{}`", variant.name))
-        .collect();
+    let names: Vec<_> = healthy.iter().map(|variant| format!("`{}`", variant.name)).collect();
     let median = |variant: &&VariantResult| {
-        with_unit(
-            variant.load(first_load).and_then(|load| load.stats.p50_ms),
-            " ms",
-        )
+        with_unit(variant.load(first_load).and_then(|load| load.stats.p50_ms), " ms")
     };
     let medians: Vec<_> = healthy.iter().map(median).collect();
     Some(format!(

@@ -6,23 +6,14 @@ pub const UNKNOWN: &str = "n/a";
 pub fn number(figure: f64) -> String {
     if figure.abs() < 99.95 {
         let decimals = if figure.abs() < 2.0 { 2 } else { 1 };
-        return format!("{figure:.decimals$}")
-            .trim_end_matches('0')
-            .trim_end_matches('.')
-            .into();
+        return format!("{figure:.decimals$}").trim_end_matches('0').trim_end_matches('.').into();
     }
     let sign = if figure < 0.0 { "-" } else { "" };
-    format!(
-        "{sign}{}",
-        indicatif::HumanCount(figure.abs().round() as u64)
-    )
+    format!("{sign}{}", indicatif::HumanCount(figure.abs().round() as u64))
 }
 
 pub fn with_unit(figure: Option<f64>, unit: &str) -> String {
-    figure.map_or_else(
-        || UNKNOWN.into(),
-        |figure| format!("{}{unit}", number(figure)),
-    )
+    figure.map_or_else(|| UNKNOWN.into(), |figure| format!("{}{unit}", number(figure)))
 }
 
 /// "a", "a and b", "a, b and c".

@@ -12,22 +12,15 @@ const DEFAULT_FOLDER: &str = "starvelab-results";
 /// Makes the folder for results before a run starts, so that none is lost at its end.
 pub fn prepare(out: Option<&Path>) -> anyhow::Result<&Path> {
     let folder = out.unwrap_or(Path::new(DEFAULT_FOLDER));
-    fs::create_dir_all(folder)
-        .and_then(|()| tempfile::tempfile_in(folder))
-        .with_context(|| {
-            format!(
-                "cannot write results to {} (choose a folder with --out)",
-                folder.display()
-            )
-        })?;
+    fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder)).with_context(|| {
+        format!("cannot write results to {} (choose a folder with --out)", folder.display())
+    })?;
     Ok(folder)
 }
 
 /// `stem` inside `parent`, with a number added if an earlier run has that name.
 pub fn unused_folder(parent: &Path, stem: &str) -> PathBuf {
-    let names = [stem.to_owned()]
-        .into_iter()
-        .chain((2..).map(|n| format!("{stem}-{n}")));
+    let names = [stem.to_owned()].into_iter().chain((2..).map(|n| format!("{stem}-{n}")));
     names
         .map(|name| parent.join(name))
         .find(|folder| !folder.exists())

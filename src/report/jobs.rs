@@ -23,12 +23,7 @@ pub fn rows(loads: &[Option<&LoadResult>]) -> Vec<Row> {
 pub fn sentences(variant: &VariantResult) -> impl Iterator<Item = String> {
     variant.loads.iter().filter_map(|load| {
         let jobs = load.jobs.as_ref()?;
-        let JobStats {
-            accepted,
-            finished,
-            lost,
-            ..
-        } = *jobs;
+        let JobStats { accepted, finished, lost, .. } = *jobs;
         let unaccepted = load.stats.ok + load.stats.failed - accepted;
         let outcome = match (lost, unaccepted, jobs.delay_p50_ms.zip(jobs.requests_each)) {
             (1.., ..) => format!("{lost} of {accepted} accepted jobs were lost"),

@@ -134,16 +134,10 @@ impl ScenarioResult {
 
     /// Draws the verdict and the conclusions from the variants.
     pub fn conclude(&mut self) {
-        self.errors = self
-            .variants
-            .iter()
-            .flat_map(VariantResult::errors)
-            .collect();
+        self.errors = self.variants.iter().flat_map(VariantResult::errors).collect();
         self.valid = self.errors.is_empty();
         self.passed = self.valid
-            && self
-                .expectations()
-                .all(|(_, expectation)| expectation.held == Some(true));
+            && self.expectations().all(|(_, expectation)| expectation.held == Some(true));
         self.conclusions = conclusions::draw(&self.variants);
     }
 
@@ -171,15 +165,9 @@ impl VariantResult {
                 self.name, load.stats.not_sent, load.stats.scheduled, load.name, load.not_sent_because.as_ref()?
             ))
         });
-        let hint = if self.metrics.is_empty() {
-            " The subject's own figures need --probe."
-        } else {
-            ""
-        };
-        let unmeasured = self
-            .expectations
-            .iter()
-            .filter(|expectation| expectation.held.is_none());
+        let hint =
+            if self.metrics.is_empty() { " The subject's own figures need --probe." } else { "" };
+        let unmeasured = self.expectations.iter().filter(|expectation| expectation.held.is_none());
         not_sent.chain(unmeasured.map(move |expectation| {
             format!(
                 "{}: `{}` is expected, but could not be measured.{hint}",

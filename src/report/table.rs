@@ -30,15 +30,10 @@ pub struct Cell {
 impl Table {
     pub fn new(variants: &[VariantResult]) -> Self {
         let mut groups = Vec::new();
-        for (index, load) in variants
-            .first()
-            .iter()
-            .flat_map(|variant| variant.loads.iter().enumerate())
+        for (index, load) in
+            variants.first().iter().flat_map(|variant| variant.loads.iter().enumerate())
         {
-            let loads: Vec<_> = variants
-                .iter()
-                .map(|variant| variant.loads.get(index))
-                .collect();
+            let loads: Vec<_> = variants.iter().map(|variant| variant.loads.get(index)).collect();
             groups.push((load.name.clone(), load_rows(&loads)));
         }
         if variants
@@ -47,26 +42,14 @@ impl Table {
         {
             groups.push(("subject".into(), subject_rows(variants)));
         }
-        Self {
-            columns: variants
-                .iter()
-                .map(|variant| variant.name.clone())
-                .collect(),
-            groups,
-        }
+        Self { columns: variants.iter().map(|variant| variant.name.clone()).collect(), groups }
     }
 }
 
 impl Row {
     pub(super) fn new(label: &str, unit: &str, figures: impl Iterator<Item = Option<f64>>) -> Self {
-        let cells = figures.map(|figure| Cell {
-            text: with_unit(figure, unit),
-            alarming: false,
-        });
-        Self {
-            label: label.into(),
-            cells: cells.collect(),
-        }
+        let cells = figures.map(|figure| Cell { text: with_unit(figure, unit), alarming: false });
+        Self { label: label.into(), cells: cells.collect() }
     }
 
     /// A row in which anything above 0 is bad news.
@@ -79,17 +62,11 @@ impl Row {
             text: with_unit(figure, unit),
             alarming: figure > Some(0.0),
         };
-        Self {
-            label: label.into(),
-            cells: figures.map(cell).collect(),
-        }
+        Self { label: label.into(), cells: figures.map(cell).collect() }
     }
 
     fn if_known(self) -> Option<Self> {
-        self.cells
-            .iter()
-            .any(|cell| cell.text != UNKNOWN)
-            .then_some(self)
+        self.cells.iter().any(|cell| cell.text != UNKNOWN).then_some(self)
     }
 
     fn if_alarming(self) -> Option<Self> {
@@ -99,11 +76,7 @@ impl Row {
 
 fn load_rows(loads: &[Option<&LoadResult>]) -> Vec<Row> {
     let each = |figure: &dyn Fn(&Stats) -> Option<f64>| {
-        loads
-            .iter()
-            .map(|load| figure(&(*load)?.stats))
-            .collect::<Vec<_>>()
-            .into_iter()
+        loads.iter().map(|load| figure(&(*load)?.stats)).collect::<Vec<_>>().into_iter()
     };
     let present = || loads.iter().flatten();
 
@@ -112,25 +85,13 @@ fn load_rows(loads: &[Option<&LoadResult>]) -> Vec<Row> {
         Row::new("served", "/s", each(&|stats| stats.goodput_per_s)),
         Row::of_trouble("failed", "%", each(&|stats| stats.failed_percent)),
     ];
-    for cause in present()
-        .flat_map(|load| load.stats.failures.keys())
-        .collect::<BTreeSet<_>>()
-    {
+    for cause in present().flat_map(|load| load.stats.failures.keys()).collect::<BTreeSet<_>>() {
         let count =
             |stats: &Stats| Some(stats.failures.get(cause).map_or(0.0, |count| *count as f64));
-        rows.push(Row::new(
-            &format!("  {}", cause.replace('_', " ")),
-            "",
-            each(&count),
-        ));
+        rows.push(Row::new(&format!("  {}", cause.replace('_', " ")), "", each(&count)));
     }
-    for window in present()
-        .flat_map(|load| load.windows.keys())
-        .collect::<BTreeSet<_>>()
-    {
-        let failed = loads
-            .iter()
-            .map(|load| (*load)?.windows.get(window)?.failed_percent);
+    for window in present().flat_map(|load| load.windows.keys()).collect::<BTreeSet<_>>() {
+        let failed = loads.iter().map(|load| (*load)?.windows.get(window)?.failed_percent);
         let label = format!("failed {}", window.replace('_', " "));
         rows.extend(Row::of_trouble(&label, "%", failed).if_known());
     }
@@ -138,27 +99,13 @@ fn load_rows(loads: &[Option<&LoadResult>]) -> Vec<Row> {
         Row::of_trouble("not sent", "", each(&|stats| Some(stats.not_sent as f64))).if_alarming(),
     );
     if present().any(|load| load.stats.amplification > Some(1.0)) {
-        rows.push(Row::new(
-            "attempts each",
-            "×",
-            each(&|stats| stats.amplification),
-        ));
+        rows.push(Row::new("attempts each", "×", each(&|stats| stats.amplification)));
     }
-    let mut recovery = Row::new(
-        "time to recover",
-        " s",
-        loads.iter().map(|load| (*load)?.recovery_s),
-    );
+    let mut recovery =
+        Row::new("time to recover", " s", loads.iter().map(|load| (*load)?.recovery_s));
     if present().any(|load| load.recovery_s > Some(0.0)) {
-        for cell in recovery
-            .cells
-            .iter_mut()
-            .filter(|cell| cell.text == UNKNOWN)
-        {
-            *cell = Cell {
-                text: "did not".into(),
-                alarming: true,
-            };
+        for cell in recovery.cells.iter_mut().filter(|cell| cell.text == UNKNOWN) {
+            *cell = Cell { text: "did not".into(), alarming: true };
         }
         rows.push(recovery);
     }
@@ -184,16 +131,11 @@ fn subject_rows(variants: &[VariantResult]) -> Vec<Row> {
         ),
     ];
     if variants.iter().any(|variant| variant.backend_ms.is_some()) {
-        rows.push(Row::new(
-            "backend latency",
-            " ms",
-            each(|variant| variant.backend_ms),
-        ));
+        rows.push(Row::new("backend latency", " ms", each(|variant| variant.backend_ms)));
     }
     let mut blocked = Row::of_trouble("peak workers blocked", "", peaks("workers_blocked"));
     for (cell, workers) in blocked.cells.iter_mut().zip(peaks("workers")) {
-        cell.text
-            .extend(workers.map(|workers| format!(" of {}", number(workers))));
+        cell.text.extend(workers.map(|workers| format!(" of {}", number(workers))));
     }
     rows.push(blocked);
     for (label, name) in [
@@ -207,22 +149,13 @@ fn subject_rows(variants: &[VariantResult]) -> Vec<Row> {
             rows.push(Row::new(label, "", peaks(name)));
         }
     }
-    let own = variants
-        .iter()
-        .flat_map(|variant| &variant.metrics)
-        .filter(|(_, metric)| !metric.standard);
+    let own =
+        variants.iter().flat_map(|variant| &variant.metrics).filter(|(_, metric)| !metric.standard);
     for name in own.map(|(name, _)| name).collect::<BTreeSet<_>>() {
         let figure = |variant: &VariantResult| {
-            variant
-                .metrics
-                .get(name)
-                .map(|metric| metric.increase.unwrap_or(metric.peak))
+            variant.metrics.get(name).map(|metric| metric.increase.unwrap_or(metric.peak))
         };
-        rows.push(Row::new(
-            &name.replace('_', " "),
-            "",
-            variants.iter().map(figure),
-        ));
+        rows.push(Row::new(&name.replace('_', " "), "", variants.iter().map(figure)));
     }
     rows
 }

@@ -36,11 +36,7 @@ pub fn render(result: &ScenarioResult) -> String {
 
 /// A line for each scenario of a longer run, and a count.
 pub fn summary(results: &[ScenarioResult]) -> String {
-    let width = results
-        .iter()
-        .map(|result| result.scenario.len())
-        .max()
-        .unwrap_or(0);
+    let width = results.iter().map(|result| result.scenario.len()).max().unwrap_or(0);
     let line = |result: &ScenarioResult| {
         let mark = match (result.valid, result.passed) {
             (false, _) => style("invalid").yellow(),
@@ -67,23 +63,12 @@ pub fn wrap(text: &str, indent: &str) -> String {
         .break_words(false)
         .word_separator(textwrap::WordSeparator::AsciiSpace)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::fill(
-        &text.split_whitespace().collect::<Vec<_>>().join(" "),
-        options,
-    )
+    textwrap::fill(&text.split_whitespace().collect::<Vec<_>>().join(" "), options)
 }
 
 fn table(table: &Table) -> String {
-    let heading = table
-        .columns
-        .iter()
-        .map(|name| style(name).bold().to_string());
-    let mut lines = vec![
-        [String::new()]
-            .into_iter()
-            .chain(heading)
-            .collect::<Vec<_>>(),
-    ];
+    let heading = table.columns.iter().map(|name| style(name).bold().to_string());
+    let mut lines = vec![[String::new()].into_iter().chain(heading).collect::<Vec<_>>()];
     for (group, rows) in &table.groups {
         lines.push(vec![style(group).bold().to_string()]);
         for row in rows {
@@ -91,34 +76,20 @@ fn table(table: &Table) -> String {
                 true => style(&cell.text).red().to_string(),
                 false => cell.text.clone(),
             });
-            lines.push(
-                [format!("  {}", row.label)]
-                    .into_iter()
-                    .chain(cells)
-                    .collect(),
-            );
+            lines.push([format!("  {}", row.label)].into_iter().chain(cells).collect());
         }
     }
     let width = |column: usize| {
-        lines
-            .iter()
-            .filter_map(|line| line.get(column))
-            .map(|cell| measure_text_width(cell))
-            .max()
+        lines.iter().filter_map(|line| line.get(column)).map(|cell| measure_text_width(cell)).max()
     };
     let widths: Vec<_> = (0..).map_while(width).collect();
     let align = |(column, cell): (usize, &String)| match column {
         0 => pad_str(cell, widths[0], Alignment::Left, None).into_owned(),
         _ => pad_str(cell, widths[column] + GUTTER, Alignment::Right, None).into_owned(),
     };
-    let aligned = lines.iter().map(|line| {
-        line.iter()
-            .enumerate()
-            .map(align)
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
-    });
+    let aligned = lines
+        .iter()
+        .map(|line| line.iter().enumerate().map(align).collect::<String>().trim_end().to_owned());
     aligned.collect::<Vec<_>>().join("\n")
 }
 
@@ -144,40 +115,25 @@ fn diagnosis(result: &ScenarioResult) -> String {
 
 fn verdict(result: &ScenarioResult) -> String {
     if !result.valid {
-        let errors = result
-            .errors
-            .iter()
-            .map(|error| wrap(error, "  "))
-            .collect::<Vec<_>>();
-        return format!(
-            "{}\n{}",
-            style("This run is invalid.").yellow().bold(),
-            errors.join("\n")
-        );
+        let errors = result.errors.iter().map(|error| wrap(error, "  ")).collect::<Vec<_>>();
+        return format!("{}\n{}", style("This run is invalid.").yellow().bold(), errors.join("\n"));
     }
     let count = result.expectations().count();
-    let missed: Vec<_> = result
-        .expectations()
-        .filter(|(_, expectation)| expectation.held != Some(true))
-        .collect();
+    let missed: Vec<_> =
+        result.expectations().filter(|(_, expectation)| expectation.held != Some(true)).collect();
     if missed.is_empty() {
         return match count {
             0 => String::new(),
             1 => style("The expectation held.").green().to_string(),
-            _ => style(format!("All {count} expectations held."))
-                .green()
-                .to_string(),
+            2 => style("Both expectations held.").green().to_string(),
+            _ => style(format!("All {count} expectations held.")).green().to_string(),
         };
     }
-    let mut text = style(format!("{} of {count} expectations failed:", missed.len()))
-        .red()
-        .bold()
-        .to_string();
+    let mut text =
+        style(format!("{} of {count} expectations failed:", missed.len())).red().bold().to_string();
     for (variant, expectation) in missed {
-        let measured = expectation
-            .measured
-            .as_f64()
-            .map_or_else(|| expectation.measured.to_string(), number);
+        let measured =
+            expectation.measured.as_f64().map_or_else(|| expectation.measured.to_string(), number);
         text += &format!(
             "\n  {}: {} was {measured}, expected {}",
             variant.name, expectation.figure, expectation.expected

@@ -8,7 +8,7 @@ use anyhow::{Context, bail, ensure};
 use include_dir::{Dir, include_dir};
 
 use super::Scenario;
-use super::document::suggestion;
+use crate::spelling::suggestion;
 
 static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 const FIRST: &str = "incident";
@@ -17,17 +17,12 @@ const MAX_FILE_BYTES: u64 = 256 * 1024;
 /// In reading order: each names the next.
 pub fn all() -> anyhow::Result<Vec<Scenario>> {
     let next = |last: &anyhow::Result<Scenario>| Some(by_name(last.as_ref().ok()?.next.as_ref()?));
-    std::iter::successors(Some(by_name(FIRST)), next)
-        .take(names().count())
-        .collect()
+    std::iter::successors(Some(by_name(FIRST)), next).take(names().count()).collect()
 }
 
 pub fn by_name(name: &str) -> anyhow::Result<Scenario> {
     let file_name = format!("{}.toml", name.to_lowercase());
-    let Some(text) = FOLDER
-        .get_file(&file_name)
-        .and_then(|file| file.contents_utf8())
-    else {
+    let Some(text) = FOLDER.get_file(&file_name).and_then(|file| file.contents_utf8()) else {
         bail!(
             "there is no scenario `{name}`{} (`starvelab list` shows them all)",
             suggestion(name, names())
@@ -45,19 +40,11 @@ pub fn by_name_or_path(argument: &str) -> anyhow::Result<Scenario> {
     }
     let read = || {
         let mut bytes = Vec::new();
-        File::open(path)?
-            .take(MAX_FILE_BYTES + 1)
-            .read_to_end(&mut bytes)?;
-        ensure!(
-            bytes.len() as u64 <= MAX_FILE_BYTES,
-            "it is larger than {MAX_FILE_BYTES} bytes"
-        );
+        File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "it is larger than {MAX_FILE_BYTES} bytes");
         String::from_utf8(bytes).context("it must be saved as UTF-8")
     };
-    Scenario::parse(
-        path,
-        &read().with_context(|| format!("cannot read {argument}"))?,
-    )
+    Scenario::parse(path, &read().with_context(|| format!("cannot read {argument}"))?)
 }
 
 fn names() -> impl Iterator<Item = &'static str> {

@@ -9,8 +9,9 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use crate::spelling::suggestion;
+
 const MAX_QUOTED_CHARS: usize = 120;
-const MAX_LISTED: usize = 12;
 
 #[derive(Clone)]
 pub struct Document<'a> {
@@ -21,16 +22,9 @@ pub struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn parse(path: &'a Path, text: &'a str) -> anyhow::Result<Self> {
-        let empty = Self {
-            path,
-            text,
-            root: Spanned::new(0..0, DeValue::Table(DeTable::new())),
-        };
+        let empty = Self { path, text, root: Spanned::new(0..0, DeValue::Table(DeTable::new())) };
         let table = DeTable::parse(text).map_err(|error| empty.toml_error(&error))?;
-        Ok(Self {
-            root: Spanned::new(0..0, DeValue::Table(table.into_inner())),
-            ..empty
-        })
+        Ok(Self { root: Spanned::new(0..0, DeValue::Table(table.into_inner())), ..empty })
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
@@ -45,9 +39,8 @@ impl<'a> Document<'a> {
             return merged;
         };
         let variants = root.remove("variant");
-        let variant = variants
-            .as_ref()
-            .and_then(|all| all.get_ref().get(index)?.get_ref().as_table());
+        let variant =
+            variants.as_ref().and_then(|all| all.get_ref().get(index)?.get_ref().as_table());
         if let Some(mut variant) = variant.cloned() {
             variant.remove("name");
             overlay_table(root, &variant);
@@ -81,33 +74,22 @@ impl<'a> Document<'a> {
                 format!("unknown value `{word}`{}", suggestion(word, quoted))
             }
             (Some("missing field"), Some(key)) => format!("the key `{key}` is missing"),
-            _ => message.replace(
-                "expected a duration",
-                "expected a duration with its unit, such as \"8s\"",
+            _ if self.text.contains('\u{a0}') => format!(
+                "{message} (the file has a no-break space, which TOML does not take for a space)"
             ),
+            _ => message
+                .replace("expected a duration", "expected a duration with its unit, such as \"8s\"")
+                .replace("expected f64", "expected a number, without quotes"),
         };
         self.error_at(error.span().unwrap_or_default(), message)
     }
 
     fn error_at(&self, span: Range<usize>, message: impl Display) -> anyhow::Error {
-        let number = self
-            .text
-            .bytes()
-            .take(span.start)
-            .filter(|byte| *byte == b'\n')
-            .count();
+        let number = self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
         let line = self.text.lines().nth(number).unwrap_or_default();
-        let line: String = line
-            .trim()
-            .chars()
-            .filter(|c| !c.is_control())
-            .take(MAX_QUOTED_CHARS)
-            .collect();
-        anyhow!(
-            "{}:{}: {message:#}\n    {line}",
-            self.path.display(),
-            number + 1
-        )
+        let line: String =
+            line.trim().chars().filter(|c| !c.is_control()).take(MAX_QUOTED_CHARS).collect();
+        anyhow!("{}:{}: {message:#}\n    {line}", self.path.display(), number + 1)
     }
 }
 
@@ -126,35 +108,12 @@ fn overlay<'a>(base: &mut Spanned<DeValue<'a>>, over: &Spanned<DeValue<'a>>) {
         // `load.orders.rate` changes the item of `[[load]]` that is named "orders".
         (DeValue::Array(items), DeValue::Table(changes)) => {
             for item in items.iter_mut() {
-                let name = item
-                    .get_ref()
-                    .get("name")
-                    .and_then(|name| name.get_ref().as_str());
+                let name = item.get_ref().get("name").and_then(|name| name.get_ref().as_str());
                 if let Some(change) = name.and_then(|name| changes.get(name)) {
                     overlay(item, change);
                 }
             }
         }
         _ => *base = over.clone(),
-    }
-}
-
-/// The end of a message about an unknown word: the known one nearest to it, or a short list.
-pub fn suggestion(word: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let known: Vec<_> = known
-        .into_iter()
-        .map(|name| name.as_ref().to_owned())
-        .collect();
-    let likeness = |name: &str| strsim::jaro_winkler(&word.to_lowercase(), &name.to_lowercase());
-    match known
-        .iter()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-    {
-        Some(nearest) if likeness(nearest) > 0.8 => format!("; did you mean `{nearest}`?"),
-        Some(_) if known.len() > MAX_LISTED => {
-            format!("; expected one of {}, …", known[..MAX_LISTED].join(", "))
-        }
-        Some(_) => format!("; expected one of {}", known.join(", ")),
-        None => String::new(),
     }
 }

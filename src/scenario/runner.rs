@@ -29,10 +29,7 @@ pub async fn run(
     observer: &mut impl Observer,
 ) -> anyhow::Result<ScenarioResult> {
     if let Some(elsewhere) = elsewhere {
-        scenario
-            .variants
-            .iter()
-            .try_for_each(|variant| check_runs_on(variant, elsewhere))?;
+        scenario.variants.iter().try_for_each(|variant| check_runs_on(variant, elsewhere))?;
     }
     let mut result = ScenarioResult::begin(&scenario.name, &scenario.title, &scenario.lesson);
     result.next.clone_from(&scenario.next);
@@ -57,11 +54,7 @@ fn check_runs_on(variant: &Variant, elsewhere: &Subject) -> anyhow::Result<()> {
         "the variant `{name}` sets flags of the server, so it cannot run with --target"
     );
     ensure!(
-        variant
-            .loads
-            .iter()
-            .flat_map(|load| &load.follow)
-            .all(|follow| follow.by != By::Callback),
+        variant.loads.iter().flat_map(|load| &load.follow).all(|follow| follow.by != By::Callback),
         "the variant `{name}` needs a server that may call its receiver, so it cannot run with --target"
     );
     for event in &variant.events {
@@ -89,11 +82,7 @@ async fn run_on_fresh_lab(
     for load in &mut variant.loads {
         receivers.extend(Receiver::start_for(load).await?);
     }
-    flags.extend(
-        receivers
-            .iter()
-            .map(|receiver| format!("--allow-callback={}", receiver.origin)),
-    );
+    flags.extend(receivers.iter().map(|receiver| format!("--allow-callback={}", receiver.origin)));
     let mut lab = LabProcess::start(&flags).await?;
     let subject = Subject {
         target: Target::local(lab.addresses.subject),
@@ -101,18 +90,11 @@ async fn run_on_fresh_lab(
         probe: Some(ProbeClient::local(lab.addresses.control)),
     };
     let result = measure(variant, &subject, Some(&mut lab), observer).await?;
-    if variant
-        .events
-        .iter()
-        .all(|event| event.action != Action::Kill)
-    {
+    if variant.events.iter().all(|event| event.action != Action::Kill) {
         lab.ensure_running()?;
     }
     lab.kill().await?;
-    Ok(VariantResult {
-        server_flags: Some(variant.server_flags.clone()),
-        ..result
-    })
+    Ok(VariantResult { server_flags: Some(variant.server_flags.clone()), ..result })
 }
 
 async fn run_elsewhere(
@@ -163,14 +145,9 @@ async fn measure(
         None => VariantResult::default(),
     };
     let result_of = |driver: &Arc<Driver>| {
-        let recovery = variant
-            .events
-            .last()
-            .and_then(|event| driver.recorder.recovery_after(event.at));
-        LoadResult {
-            recovery_s: recovery.map(|time| round(time.as_secs_f64())),
-            ..driver.result()
-        }
+        let recovery =
+            variant.events.last().and_then(|event| driver.recorder.recovery_after(event.at));
+        LoadResult { recovery_s: recovery.map(|time| round(time.as_secs_f64())), ..driver.result() }
     };
     Ok(VariantResult {
         name: variant.name.clone(),
@@ -191,18 +168,14 @@ pub async fn play_events(
     for event in events {
         sleep_until(start + event.at).await;
         let at_s = round(start.elapsed().as_secs_f64());
-        let lab = lab
-            .as_mut()
-            .context("only a lab that the run started can be killed");
+        let lab = lab.as_mut().context("only a lab that the run started can be killed");
         let probe = probe.context("this event needs the lab's control address");
         let label = match (event.action, event.extra.unwrap_or_default()) {
             (Action::Kill, _) => lab?.kill().await.map(|()| "kill -9".into()),
             (Action::Restart, _) => lab?.restart().await.map(|()| "restart".into()),
             (Action::Reset, _) => probe?.post("/reset").await.map(|()| "reset".into()),
             (Action::SlowBackend, extra) => {
-                probe?
-                    .post(&format!("/slow-backend?extra={}us", extra.as_micros()))
-                    .await?;
+                probe?.post(&format!("/slow-backend?extra={}us", extra.as_micros())).await?;
                 Ok(if extra.is_zero() {
                     "backend recovers".into()
                 } else {
@@ -210,10 +183,7 @@ pub async fn play_events(
                 })
             }
         };
-        played.push(EventResult {
-            at_s,
-            label: label?,
-        });
+        played.push(EventResult { at_s, label: label? });
     }
     Ok(played)
 }
@@ -228,10 +198,7 @@ async fn show_progress(
         ticks.tick().await;
         observer.progressed(
             start.elapsed(),
-            drivers
-                .iter()
-                .map(|driver| driver.recorder.progress())
-                .sum(),
+            drivers.iter().map(|driver| driver.recorder.progress()).sum(),
         );
     }
 }

@@ -7,9 +7,9 @@ use clap::error::ErrorKind;
 use clap::{Args, Command};
 use serde_json::Value;
 
-use super::document::suggestion;
 use super::variables::text;
 use crate::server::Config;
+use crate::spelling::suggestion;
 
 /// The runner sets these, so that a run never takes the user's ports or touches their data.
 const RESERVED: [&str; 4] = ["listen", "control", "token", "data-dir"];
@@ -21,7 +21,12 @@ pub fn flags(key: &str, value: &Value) -> anyhow::Result<Vec<String>> {
         "a run chooses `{key}` itself; to use a server of your own, pass --target"
     );
     let serve = Config::augment_args(Command::new("serve")).mut_args(|flag| flag.env(None));
-    let known = || serve.get_arguments().filter_map(|flag| flag.get_long());
+    let known = || {
+        serve
+            .get_arguments()
+            .filter_map(|flag| flag.get_long())
+            .filter(|flag| !RESERVED.contains(flag))
+    };
     ensure!(
         known().any(|known| known == name),
         "`serve` has no flag `{key}`{}",
@@ -31,10 +36,9 @@ pub fn flags(key: &str, value: &Value) -> anyhow::Result<Vec<String>> {
     let flags = match value {
         Value::Bool(false) => vec![],
         Value::Bool(true) => vec![format!("--{name}")],
-        Value::Array(values) => values
-            .iter()
-            .map(|value| format!("--{name}={}", text(value)))
-            .collect(),
+        Value::Array(values) => {
+            values.iter().map(|value| format!("--{name}={}", text(value))).collect()
+        }
         value => vec![format!("--{name}={}", text(value))],
     };
     match serve.no_binary_name(true).try_get_matches_from(&flags) {

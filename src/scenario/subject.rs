@@ -37,12 +37,7 @@ impl LabProcess {
     pub async fn start(flags: &[String]) -> anyhow::Result<Self> {
         let scratch = TempDir::with_prefix("starvelab-").context("cannot make a scratch folder")?;
         let (child, addresses) = spawn(flags, &scratch, ANY_PORT, ANY_PORT).await?;
-        Ok(Self {
-            addresses,
-            child,
-            flags: flags.to_vec(),
-            scratch,
-        })
+        Ok(Self { addresses, child, flags: flags.to_vec(), scratch })
     }
 
     pub async fn kill(&mut self) -> anyhow::Result<()> {
@@ -52,10 +47,8 @@ impl LabProcess {
     /// Starts it again on the same ports and data.
     pub async fn restart(&mut self) -> anyhow::Result<()> {
         self.kill().await?;
-        let (subject, control) = (
-            self.addresses.subject.to_string(),
-            self.addresses.control.to_string(),
-        );
+        let (subject, control) =
+            (self.addresses.subject.to_string(), self.addresses.control.to_string());
         (self.child, _) = spawn(&self.flags, &self.scratch, &subject, &control).await?;
         Ok(())
     }
@@ -63,10 +56,9 @@ impl LabProcess {
     /// An error with its log, if it has ended.
     pub fn ensure_running(&mut self) -> anyhow::Result<()> {
         match self.child.try_wait()? {
-            Some(status) => bail!(
-                "the subject ended during the run ({status}): {}",
-                last_words(&self.scratch)
-            ),
+            Some(status) => {
+                bail!("the subject ended during the run ({status}): {}", last_words(&self.scratch))
+            }
             None => Ok(()),
         }
     }
@@ -82,14 +74,7 @@ async fn spawn(
     let environment =
         std::env::vars_os().filter(|(name, _)| !name.to_string_lossy().starts_with("STARVELAB_"));
     let mut child = Command::new(std::env::current_exe()?)
-        .args([
-            "serve",
-            "--supervised",
-            "--listen",
-            listen,
-            "--control",
-            control,
-        ])
+        .args(["serve", "--supervised", "--listen", listen, "--control", control])
         .args(flags)
         .env_clear()
         .envs(environment)

@@ -3,8 +3,8 @@
 use anyhow::bail;
 use serde_json::Value;
 
-use super::document::suggestion;
 use super::file::Table;
+use crate::spelling::suggestion;
 
 const MAX_FILLED_BYTES: usize = 1024 * 1024;
 
@@ -13,20 +13,14 @@ pub fn fill(template: &str, vars: &Table) -> anyhow::Result<String> {
     let mut pieces = template.split('{');
     let mut filled = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        match piece
-            .split_once('}')
-            .filter(|(name, _)| is_name(name) && *name != "n")
-        {
+        match piece.split_once('}').filter(|(name, _)| is_name(name) && *name != "n") {
             None => filled.extend(["{", piece]),
             Some((name, rest)) => match vars.get(name) {
                 Some(value) => filled.extend([&text(value), rest]),
                 None if vars.is_empty() => {
                     bail!("the variable `{name}` is not set; add `vars.{name} = \"…\"`")
                 }
-                None => bail!(
-                    "the variable `{name}` is not set{}",
-                    suggestion(name, vars.keys())
-                ),
+                None => bail!("the variable `{name}` is not set{}", suggestion(name, vars.keys())),
             },
         }
         if filled.len() > MAX_FILLED_BYTES {
@@ -38,16 +32,12 @@ pub fn fill(template: &str, vars: &Table) -> anyhow::Result<String> {
 
 /// A value as the user would type it, without quotes.
 pub fn text(value: &Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned)
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn is_name(word: &str) -> bool {
     word.starts_with(char::is_alphabetic)
-        && word
-            .chars()
-            .all(|c| c.is_alphanumeric() || "_-".contains(c))
+        && word.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
 }
 
 #[cfg(test)]

@@ -72,19 +72,14 @@ pub fn up_to(max: u64) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=max)
 }
 
-#[expect(
-    clippy::disallowed_methods,
-    reason = "flags are read before any runtime starts"
-)]
+#[expect(clippy::disallowed_methods, reason = "flags are read before any runtime starts")]
 pub fn address(text: &str) -> Result<SocketAddr, String> {
     let found = text.to_socket_addrs().ok().and_then(Iterator::min);
     found.ok_or_else(|| "expected a host and a port, such as 127.0.0.1:8080".into())
 }
 
 fn token(text: &str) -> Result<String, &'static str> {
-    let fits_a_url = text
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    let fits_a_url = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     if text.len() < 8 || !fits_a_url {
         return Err("expected at least 8 letters, digits, `-` or `_`");
     }

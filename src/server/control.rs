@@ -4,10 +4,10 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
 use axum::extract::State;
 use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
-use axum::{Json, Router};
 use http::StatusCode;
 use http::header::CONTENT_TYPE;
 use serde::Deserialize;
@@ -66,16 +66,15 @@ pub fn router(control: Control, access: Access, subject_api: OpenApi) -> Router 
 /// Metrics in Prometheus's text format.
 #[utoipa::path(get, path = "/metrics", tag = "control", responses((status = OK, body = str)))]
 async fn metrics(State(control): State<Control>) -> impl IntoResponse {
-    (
-        [(CONTENT_TYPE, prometheus::TEXT_FORMAT)],
-        control.monitor.metrics_text(),
-    )
+    ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], control.monitor.metrics_text())
 }
 
 /// What starves the subject right now, and at which line. No findings means healthy.
 #[utoipa::path(get, path = "/diagnosis", tag = "control", responses((status = OK, body = Object)))]
-async fn diagnosis(State(control): State<Control>) -> Json<Diagnosis> {
-    Json(control.diagnosis())
+async fn diagnosis(State(control): State<Control>) -> impl IntoResponse {
+    // Indented, since it is read in a terminal at 02:47.
+    let json = format!("{:#}\n", serde_json::json!(control.diagnosis()));
+    ([(CONTENT_TYPE, "application/json")], json)
 }
 
 /// Ends every hang, fails the requests queued behind them, and ends a slowdown of the backend.
@@ -86,9 +85,7 @@ async fn reset(State(control): State<Control>) -> Result<StatusCode, Problem> {
         let _one_at_a_time = control.resetting.lock().await;
         control.lab.backend.slow_down(Duration::ZERO);
         control.lab.hazards.release();
-        tokio::time::timeout(DRAIN_LIMIT, drain(&control))
-            .await
-            .ok();
+        tokio::time::timeout(DRAIN_LIMIT, drain(&control)).await.ok();
         control.lab.hazards.rearm();
     });
     resetting.await.map_err(Problem::internal)?;
@@ -99,9 +96,7 @@ async fn reset(State(control): State<Control>) -> Result<StatusCode, Problem> {
 /// no time stamp, so this joins the queue behind them and waits for its own turn.
 async fn drain(control: &Control) -> std::io::Result<()> {
     let mut last_in_line = TcpStream::connect(control.subject).await?;
-    last_in_line
-        .write_all(b"GET /healthz HTTP/1.0\r\n\r\n")
-        .await?;
+    last_in_line.write_all(b"GET /healthz HTTP/1.0\r\n\r\n").await?;
     last_in_line.read_to_end(&mut Vec::new()).await?;
     loop {
         tokio::time::sleep(DRAIN_SETTLE).await;
@@ -125,9 +120,6 @@ async fn slow_backend(
     State(control): State<Control>,
     Query(slowdown): Query<Slowdown>,
 ) -> Result<StatusCode, Problem> {
-    control
-        .lab
-        .backend
-        .slow_down(extract::duration("extra", &slowdown.extra, MAX_LATENCY)?);
+    control.lab.backend.slow_down(extract::duration("extra", &slowdown.extra, MAX_LATENCY)?);
     Ok(StatusCode::NO_CONTENT)
 }

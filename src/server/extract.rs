@@ -10,23 +10,20 @@ use humantime::format_duration;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::form_urlencoded;
+use utoipa::IntoParams;
 
 use super::Problem;
+use crate::spelling;
 
 pub const MAX_BODY_BYTES: usize = 64 * 1024;
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn duration(field: &str, text: &str, max: Duration) -> Result<Duration, Problem> {
-    humantime::parse_duration(text)
-        .ok()
-        .filter(|duration| *duration <= max)
-        .ok_or_else(|| {
-            let allowed = format!(
-                "a duration with its unit, such as 200ms, up to {}",
-                format_duration(max)
-            );
-            Problem::invalid(field, text, allowed)
-        })
+    humantime::parse_duration(text).ok().filter(|duration| *duration <= max).ok_or_else(|| {
+        let allowed =
+            format!("a duration with its unit, such as 200ms, up to {}", format_duration(max));
+        Problem::invalid(field, text, allowed)
+    })
 }
 
 /// Path parameters that are text or whole numbers.
@@ -44,20 +41,9 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
             Err(rejection) => rejection,
         };
         if let FailedToDeserializePathParams(failure) = &rejection
-            && let ParseError {
-                value,
-                expected_type,
-            }
-            | ParseErrorAtIndex {
-                value,
-                expected_type,
-                ..
-            }
-            | ParseErrorAtKey {
-                value,
-                expected_type,
-                ..
-            } = failure.kind()
+            && let ParseError { value, expected_type }
+            | ParseErrorAtIndex { value, expected_type, .. }
+            | ParseErrorAtKey { value, expected_type, .. } = failure.kind()
             && let Ok(params) = RawPathParams::from_request_parts(parts, state).await
             && let Some((field, _)) = params.iter().find(|(_, sent)| sent == value)
         {
@@ -68,25 +54,53 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
     }
 }
 
+/// Query parameters. An unknown one is let through, as load tools add their own, unless it looks
+/// like a misspelling: that would quietly measure the default.
 pub struct Query<T>(pub T);
 
-impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
+impl<T: DeserializeOwned + IntoParams, S: Send + Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let mut pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
-        let query = serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs));
-        query.map(Self).map_err(|error| {
-            let field = error.path().to_string();
-            match pairs.find(|(name, _)| *name == field) {
-                Some((_, value)) => Problem::invalid(field, value, expectation(error.inner())),
-                None => Problem::new(
-                    StatusCode::BAD_REQUEST,
-                    format!("in the query: {}", error.inner()),
-                ),
-            }
-        })
+        let query = parts.uri.query().unwrap_or_default();
+        let pairs = form_urlencoded::parse(query.as_bytes());
+        let mut has_unknown = false;
+        let mut note_unknown = |_: serde_ignored::Path| has_unknown = true;
+        let fields = serde_ignored::Deserializer::new(
+            serde_urlencoded::Deserializer::new(pairs),
+            &mut note_unknown,
+        );
+        let parsed = serde_path_to_error::deserialize(fields).map_err(|error| {
+            // serde quotes a field that is missing or repeated.
+            let message = error.inner().to_string();
+            let field = match error.path().iter().next() {
+                Some(field) => field.to_string(),
+                None => message.split('`').nth(1).unwrap_or("query").to_owned(),
+            };
+            let value = { pairs }.find(|(name, _)| *name == field).unwrap_or_default().1;
+            Problem::invalid(field, value, expectation(message))
+        })?;
+        if has_unknown
+            && let Some((sent, meant)) =
+                like_a_parameter_of::<T>(query).find(|(sent, meant)| sent != meant)
+        {
+            return Err(Problem::invalid(
+                "query",
+                sent,
+                format!("`{meant}`, if that is what you meant"),
+            ));
+        }
+        Ok(Self(parsed))
     }
+}
+
+/// Each name in a query that is, or looks like, a parameter of `T`, with that parameter.
+pub fn like_a_parameter_of<T: IntoParams>(query: &str) -> impl Iterator<Item = (String, String)> {
+    let known: Vec<_> =
+        T::into_params(|| None).into_iter().map(|parameter| parameter.name).collect();
+    form_urlencoded::parse(query.as_bytes()).filter_map(move |(sent, _)| {
+        Some((sent.to_string(), spelling::nearest(&sent, &known)?.clone()))
+    })
 }
 
 /// A JSON body, or `T::default()` when there is none. Any content type will do: `curl -d` sets
@@ -102,34 +116,25 @@ impl<T: DeserializeOwned + Default, S: Send + Sync> FromRequest<S> for OptionalJ
             return Ok(Self(T::default()));
         }
         let document: Value = serde_json::from_slice(&body).map_err(|error| {
-            Problem::invalid(
-                "body",
-                String::from_utf8_lossy(&body),
-                format!("JSON ({error})"),
-            )
+            Problem::invalid("body", String::from_utf8_lossy(&body), format!("JSON ({error})"))
         })?;
         if !document.is_object() {
             return Err(Problem::invalid("body", document, "a JSON object"));
         }
-        serde_path_to_error::deserialize(&document)
-            .map(Self)
-            .map_err(|error| {
-                let field = error.path().to_string();
-                match document.get(&field) {
-                    Some(value) => Problem::invalid(field, value, expectation(error.inner())),
-                    None => Problem::new(StatusCode::BAD_REQUEST, format!("in the body: {error}")),
-                }
-            })
+        serde_path_to_error::deserialize(&document).map(Self).map_err(|error| {
+            let field = error.path().to_string();
+            match document.get(&field) {
+                Some(value) => Problem::invalid(field, value, expectation(error.inner())),
+                None => Problem::new(StatusCode::BAD_REQUEST, format!("in the body: {error}")),
+            }
+        })
     }
 }
 
 /// A whole request body, within the limits on its size and on the time it may take.
 pub async fn read_body(body: Body) -> Result<Bytes, Problem> {
     let too_slow = |_| {
-        let detail = format!(
-            "the body did not arrive within {}",
-            format_duration(BODY_TIMEOUT)
-        );
+        let detail = format!("the body did not arrive within {}", format_duration(BODY_TIMEOUT));
         Problem::new(StatusCode::REQUEST_TIMEOUT, detail)
     };
     let reading = tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, MAX_BODY_BYTES));
@@ -138,10 +143,7 @@ pub async fn read_body(body: Body) -> Result<Bytes, Problem> {
             let detail = format!("the body is larger than {MAX_BODY_BYTES} bytes");
             Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail)
         } else {
-            Problem::new(
-                StatusCode::BAD_REQUEST,
-                "the body is cut short or badly framed",
-            )
+            Problem::new(StatusCode::BAD_REQUEST, "the body is cut short or badly framed")
         }
     })
 }
@@ -151,7 +153,7 @@ pub fn expectation(error: impl ToString) -> String {
     let message = error.to_string();
     match message.split_once(", expected ") {
         Some((found, wanted)) if found.starts_with("unknown field") => {
-            format!("only the fields: {wanted}")
+            format!("no such field, only {wanted}")
         }
         Some((_, wanted)) => wanted.to_owned(),
         None => format!("a valid value ({message})"),

@@ -64,15 +64,9 @@ pub async fn control(
 ) -> Result<Response, Problem> {
     access.admit(&request)?;
     // A page opened by its printed URL goes on to make requests of its own.
-    let cookie = access
-        .token()
-        .filter(|token| presents(&request, token))
-        .map(|token| {
-            [(
-                SET_COOKIE,
-                format!("{COOKIE_PREFIX}{token}; Path=/; HttpOnly; SameSite=Strict"),
-            )]
-        });
+    let cookie = access.token().filter(|token| presents(&request, token)).map(|token| {
+        [(SET_COOKIE, format!("{COOKIE_PREFIX}{token}; Path=/; HttpOnly; SameSite=Strict"))]
+    });
     Ok((cookie, next.run(request).await).into_response())
 }
 
@@ -83,10 +77,8 @@ pub async fn subject(
     next: Next,
 ) -> Result<Response, Problem> {
     check_origin(request.headers(), Some(control_port))?;
-    let origin = request
-        .headers()
-        .get(ORIGIN)
-        .map(|origin| [(ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone())]);
+    let origin =
+        request.headers().get(ORIGIN).map(|origin| [(ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone())]);
     let cors = [
         (ACCESS_CONTROL_ALLOW_METHODS, "*"),
         (ACCESS_CONTROL_ALLOW_HEADERS, "*"),
@@ -116,9 +108,7 @@ fn check_origin(headers: &HeaderMap, sibling_port: Option<u16>) -> Result<(), Pr
     let Some(origin) = headers.get(ORIGIN) else {
         return Ok(());
     };
-    let page = http::Uri::try_from(origin.as_bytes())
-        .ok()
-        .filter(|uri| uri.scheme().is_some());
+    let page = http::Uri::try_from(origin.as_bytes()).ok().filter(|uri| uri.scheme().is_some());
     if let Some(page) = page.as_ref().and_then(http::Uri::authority)
         && let Some(server) = host(headers)
         && page.host().eq_ignore_ascii_case(server.host())
@@ -138,18 +128,16 @@ fn is_public(request: &Request) -> bool {
 }
 
 fn presents(request: &Request, token: &str) -> bool {
-    let values = |name| {
-        request
-            .headers()
-            .get_all(name)
-            .iter()
-            .filter_map(|value| value.to_str().ok())
-    };
+    let values =
+        |name| request.headers().get_all(name).iter().filter_map(|value| value.to_str().ok());
     let query = request.uri().query().unwrap_or_default();
-    let in_query = query
-        .split('&')
-        .filter_map(|pair| pair.strip_prefix("token="));
-    let in_header = values(AUTHORIZATION).filter_map(|value| value.strip_prefix("Bearer "));
+    let in_query = query.split('&').filter_map(|pair| pair.strip_prefix("token="));
+    let in_header = values(AUTHORIZATION).filter_map(|value| {
+        value
+            .split_once(' ')
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+            .map(|(_, token)| token)
+    });
     let in_cookie = values(COOKIE)
         .flat_map(|cookies| cookies.split(';'))
         .filter_map(|cookie| cookie.trim().strip_prefix(COOKIE_PREFIX));
@@ -160,9 +148,7 @@ fn presents(request: &Request, token: &str) -> bool {
 }
 
 fn forbidden(headers: &HeaderMap, name: HeaderName, allowed: &str) -> Problem {
-    let value = headers
-        .get(&name)
-        .map(|value| String::from_utf8_lossy(value.as_bytes()));
+    let value = headers.get(&name).map(|value| String::from_utf8_lossy(value.as_bytes()));
     Problem::invalid(name, value.unwrap_or_default(), allowed).with_status(StatusCode::FORBIDDEN)
 }
 
@@ -176,9 +162,7 @@ mod tests {
         for (name, value) in headers {
             request = request.header(*name, *value);
         }
-        let refusal = access
-            .admit(&request.body(Default::default()).unwrap())
-            .err();
+        let refusal = access.admit(&request.body(Default::default()).unwrap()).err();
         refusal.map_or(200, |problem| problem.into_response().status().as_u16())
     }
 
@@ -187,64 +171,29 @@ mod tests {
         let reset = |headers: &[(&str, &str)]| status(&Access::Loopback, "POST /reset", headers);
         for host in ["127.0.0.1:9464", "LOCALHOST:9464", "[::1]:9464"] {
             assert_eq!(reset(&[("host", host)]), 200);
-            assert_eq!(
-                reset(&[("host", host), ("origin", &format!("http://{host}"))]),
-                200
-            );
+            assert_eq!(reset(&[("host", host), ("origin", &format!("http://{host}"))]), 200);
         }
-        for host in [
-            "site.example:9464",
-            "localhost.site.example",
-            "127.0.0.1.site.example",
-        ] {
+        for host in ["site.example:9464", "localhost.site.example", "127.0.0.1.site.example"] {
             assert_eq!(reset(&[("host", host)]), 403, "{host}");
         }
-        for origin in [
-            "http://site.example:9464",
-            "http://localhost:3000",
-            "http://localhost",
-            "null",
-        ] {
-            assert_eq!(
-                reset(&[("host", "localhost:9464"), ("origin", origin)]),
-                403,
-                "{origin}"
-            );
+        for origin in
+            ["http://site.example:9464", "http://localhost:3000", "http://localhost", "null"]
+        {
+            assert_eq!(reset(&[("host", "localhost:9464"), ("origin", origin)]), 403, "{origin}");
         }
     }
 
     #[test]
     fn elsewhere_all_but_metrics_and_deliveries_need_the_token() {
         let access = Access::new("0.0.0.0:9464".parse().unwrap(), Some("opensesame".into()));
-        assert_eq!(
-            status(&access, "GET /metrics", &[("host", "lab:9464")]),
-            200
-        );
+        assert_eq!(status(&access, "GET /metrics", &[("host", "lab:9464")]), 200);
         assert_eq!(status(&access, "POST /webhook-sink", &[]), 200);
-        for line in [
-            "GET /",
-            "GET /webhook-sink",
-            "POST /reset",
-            "GET /diagnosis?token=opensesam",
-        ] {
-            assert_eq!(
-                status(&access, line, &[("host", "localhost:9464")]),
-                401,
-                "{line}"
-            );
+        for line in ["GET /", "GET /webhook-sink", "POST /reset", "GET /diagnosis?token=opensesam"]
+        {
+            assert_eq!(status(&access, line, &[("host", "localhost:9464")]), 401, "{line}");
         }
         assert_eq!(status(&access, "GET /?token=opensesame", &[]), 200);
-        assert_eq!(
-            status(&access, "GET /", &[("authorization", "Bearer opensesame")]),
-            200
-        );
-        assert_eq!(
-            status(
-                &access,
-                "GET /",
-                &[("cookie", "a=b; starvelab_token=opensesame")]
-            ),
-            200
-        );
+        assert_eq!(status(&access, "GET /", &[("authorization", "Bearer opensesame")]), 200);
+        assert_eq!(status(&access, "GET /", &[("cookie", "a=b; starvelab_token=opensesame")]), 200);
     }
 }

@@ -27,11 +27,7 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 /// Listens with the current runtime. An error names `flag`, which chooses the address.
 pub fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
     let listen = || {
-        let socket = if address.is_ipv4() {
-            TcpSocket::new_v4()
-        } else {
-            TcpSocket::new_v6()
-        }?;
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
         socket.listen(BACKLOG)
@@ -59,11 +55,7 @@ where
         match accepted {
             Ok((stream, _)) => {
                 // A token of its own, or every poll of every connection would take one lock.
-                connections.spawn(serve_connection(
-                    stream,
-                    service.clone(),
-                    stop.child_token(),
-                ));
+                connections.spawn(serve_connection(stream, service.clone(), stop.child_token()));
             }
             Err(error) => {
                 tracing::warn!("cannot accept a connection until another one closes: {error}");

@@ -108,13 +108,7 @@ impl Server {
         let service = TowerToHyperService::new(control::router(control, access, api));
         tokio::spawn(listener::serve(control_listener, service, stop.clone()));
 
-        Ok(Self {
-            addresses,
-            lab,
-            stop,
-            subject,
-            _runtimes: [workers, backend],
-        })
+        Ok(Self { addresses, lab, stop, subject, _runtimes: [workers, backend] })
     }
 
     /// Lets go of every hang, and gives the work in progress a moment to finish.

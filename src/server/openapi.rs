@@ -33,14 +33,9 @@ pub fn routes(mut api: OpenApi, mut control_api: OpenApi) -> Router<Control> {
         // The name by which this client knows the machine: in a container, we cannot know it.
         let host = guard::host(&headers);
         let host = host.as_ref().map_or("localhost", |host| host.host());
-        api.servers = Some(vec![Server::new(format!(
-            "http://{host}:{}",
-            control.subject.port()
-        ))]);
+        api.servers = Some(vec![Server::new(format!("http://{host}:{}", control.subject.port()))]);
         Json(api)
     };
     let page = SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none"));
-    Router::new()
-        .route("/openapi.json", get(document))
-        .merge(page)
+    Router::new().route("/openapi.json", get(document)).merge(page)
 }

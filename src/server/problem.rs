@@ -65,10 +65,7 @@ impl Problem {
             allowed: Some(allowed.to_string()),
             extensions: BTreeMap::new(),
         });
-        Self {
-            input,
-            ..Self::new(StatusCode::BAD_REQUEST, detail)
-        }
+        Self { input, ..Self::new(StatusCode::BAD_REQUEST, detail) }
     }
 
     /// 503 for a limit that is reached now, and worth trying again soon.
@@ -79,18 +76,11 @@ impl Problem {
     /// 500. The cause goes to the log, and not to the client.
     pub fn internal(cause: impl Display) -> Self {
         tracing::error!("a request failed: {cause:#}");
-        Self::new(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            "the server's log has the cause",
-        )
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "the server's log has the cause")
     }
 
     pub fn with_status(self, status: StatusCode) -> Self {
-        Self {
-            input: self.input,
-            retry_after: self.retry_after,
-            ..Self::new(status, self.detail)
-        }
+        Self { input: self.input, retry_after: self.retry_after, ..Self::new(status, self.detail) }
     }
 
     /// Adds the fields of `more` as extension members.
@@ -102,19 +92,12 @@ impl Problem {
     }
 
     pub fn retry_after(self, wait: Duration) -> Self {
-        Self {
-            retry_after: Some(wait),
-            ..self
-        }
+        Self { retry_after: Some(wait), ..self }
     }
 
     pub(super) async fn no_such_route(uri: Uri) -> Self {
-        Self::invalid(
-            "path",
-            uri.path(),
-            "the routes listed at /docs on the control port",
-        )
-        .with_status(StatusCode::NOT_FOUND)
+        Self::invalid("path", uri.path(), "the routes listed at /docs on the control port")
+            .with_status(StatusCode::NOT_FOUND)
     }
 
     pub(super) async fn wrong_method(method: Method) -> Self {
@@ -126,13 +109,9 @@ impl Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).expect("made from a StatusCode");
-        let content_type = [(
-            CONTENT_TYPE,
-            HeaderValue::from_static("application/problem+json"),
-        )];
-        let retry_after = self
-            .retry_after
-            .map(|wait| [(RETRY_AFTER, wait.as_secs_f64().ceil().to_string())]);
+        let content_type = [(CONTENT_TYPE, HeaderValue::from_static("application/problem+json"))];
+        let retry_after =
+            self.retry_after.map(|wait| [(RETRY_AFTER, wait.as_secs_f64().ceil().to_string())]);
         (status, content_type, retry_after, Json(self)).into_response()
     }
 }

@@ -29,9 +29,7 @@ pub fn service(
         .layer(monitor.layer())
         .with_state(());
     // Middleware costs every request about 5%, so only those from a browser go through the guard.
-    let guarded = plain
-        .clone()
-        .layer(from_fn_with_state(control_port, guard::subject));
+    let guarded = plain.clone().layer(from_fn_with_state(control_port, guard::subject));
     service_fn(move |request: Request<Incoming>| {
         let from_a_page = request.headers().contains_key(ORIGIN);
         let router = if from_a_page { &guarded } else { &plain };

@@ -29,12 +29,7 @@ async fn receive_webhook(
     headers: HeaderMap,
     body: Body,
 ) -> Result<StatusCode, Problem> {
-    match control
-        .lab
-        .jobs
-        .sink
-        .receive(&headers, &read_body(body).await?)
-    {
+    match control.lab.jobs.sink.receive(&headers, &read_body(body).await?) {
         Ok(()) => Ok(StatusCode::NO_CONTENT),
         Err(error) => Err(Problem::new(
             StatusCode::UNAUTHORIZED,

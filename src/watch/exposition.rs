@@ -11,18 +11,13 @@ pub struct Selector {
 
 impl Selector {
     pub fn is_counter(&self) -> bool {
-        ["_total", "_count", "_sum", "_bucket"]
-            .iter()
-            .any(|suffix| self.name.ends_with(suffix))
+        ["_total", "_count", "_sum", "_bucket"].iter().any(|suffix| self.name.ends_with(suffix))
     }
 
     /// Reads a selector off the front of `text`. Escapes in a value are kept as they are written.
     fn take(text: &str) -> Option<(Self, &str)> {
         let (name, rest) = take_name(text)?;
-        let mut selector = Self {
-            name: name.to_owned(),
-            labels: Vec::new(),
-        };
+        let mut selector = Self { name: name.to_owned(), labels: Vec::new() };
         let Some(mut rest) = rest.strip_prefix('{') else {
             return Some((selector, rest));
         };
@@ -73,14 +68,10 @@ impl Scrape {
     /// `None` when no series matches, which is not the same as 0.
     pub fn read(&self, wanted: &Selector) -> Option<f64> {
         let lines = self.0.lines().filter(|line| line.starts_with(&wanted.name));
-        let series = lines
-            .filter_map(Selector::take)
-            .filter(|(series, _)| series.name == wanted.name);
+        let series =
+            lines.filter_map(Selector::take).filter(|(series, _)| series.name == wanted.name);
         let value = |(series, rest): (Selector, &str)| {
-            let matches = wanted
-                .labels
-                .iter()
-                .all(|label| series.labels.contains(label));
+            let matches = wanted.labels.iter().all(|label| series.labels.contains(label));
             let value: f64 = rest.split_whitespace().next()?.parse().ok()?;
             (matches && value.is_finite()).then_some(value)
         };

@@ -26,29 +26,14 @@ pub const STANDARD_METRICS: &[(&str, &str)] = &[
     ("offloads_running", "starvelab_offloads_running"),
     ("offloads_waiting", "starvelab_offloads_waiting"),
     ("backend_in_flight", "starvelab_backend_queries_in_flight"),
-    (
-        "backend_queries",
-        "starvelab_backend_query_duration_seconds_count",
-    ),
-    (
-        "backend_seconds",
-        "starvelab_backend_query_duration_seconds_sum",
-    ),
+    ("backend_queries", "starvelab_backend_query_duration_seconds_count"),
+    ("backend_seconds", "starvelab_backend_query_duration_seconds_sum"),
     ("pool_threads", "starvelab_pool_threads"),
     ("pool_goal", "starvelab_pool_thread_goal"),
     ("pool_queue", "starvelab_pool_queue_length"),
-    (
-        "injected_for_blocking",
-        r#"starvelab_pool_injections_total{reason="cooperative-blocking"}"#,
-    ),
-    (
-        "injected_for_starvation",
-        r#"starvelab_pool_injections_total{reason="starvation"}"#,
-    ),
-    (
-        "injected_by_hill_climbing",
-        r#"starvelab_pool_injections_total{reason="hill-climbing"}"#,
-    ),
+    ("injected_for_blocking", r#"starvelab_pool_injections_total{reason="cooperative-blocking"}"#),
+    ("injected_for_starvation", r#"starvelab_pool_injections_total{reason="starvation"}"#),
+    ("injected_by_hill_climbing", r#"starvelab_pool_injections_total{reason="hill-climbing"}"#),
 ];
 
 /// The standard metrics, and a scenario's own.

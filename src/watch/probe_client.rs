@@ -26,10 +26,7 @@ pub struct ProbeClient {
 
 impl ProbeClient {
     pub fn local(address: SocketAddr) -> Self {
-        Self {
-            client: Arc::new(Client::new(Target::local(address))),
-            authorization: None,
-        }
+        Self { client: Arc::new(Client::new(Target::local(address))), authorization: None }
     }
 
     /// A lab on this machine, which may be listening on every interface.
@@ -42,15 +39,10 @@ impl ProbeClient {
 
     /// `url` may carry a `?token=`, as `serve` prints it.
     pub async fn connect(url: &Url, allow_remote: bool) -> anyhow::Result<Self> {
-        let target = Target::resolve(url, allow_remote)
-            .await
-            .context("--probe")?;
+        let target = Target::resolve(url, allow_remote).await.context("--probe")?;
         let token = url.query_pairs().find(|(name, _)| name == "token");
         let authorization = token.map(|(_, token)| format!("Bearer {token}"));
-        let probe = Self {
-            client: Arc::new(Client::new(target)),
-            authorization,
-        };
+        let probe = Self { client: Arc::new(Client::new(target)), authorization };
         probe
             .diagnosis()
             .await
@@ -59,15 +51,11 @@ impl ProbeClient {
     }
 
     pub async fn metrics(&self) -> anyhow::Result<Scrape> {
-        Ok(Scrape(String::from_utf8(
-            self.call("GET", "/metrics").await?,
-        )?))
+        Ok(Scrape(String::from_utf8(self.call("GET", "/metrics").await?)?))
     }
 
     pub async fn diagnosis(&self) -> anyhow::Result<Diagnosis> {
-        Ok(serde_json::from_slice(
-            &self.call("GET", "/diagnosis").await?,
-        )?)
+        Ok(serde_json::from_slice(&self.call("GET", "/diagnosis").await?)?)
     }
 
     pub async fn post(&self, path: &str) -> anyhow::Result<()> {
@@ -76,12 +64,7 @@ impl ProbeClient {
 
     /// Gives the subject a while to get over a load. Only a lab is told to let go.
     pub async fn settle(&self) -> anyhow::Result<()> {
-        if self
-            .metrics()
-            .await?
-            .0
-            .contains("\nstarvelab_offloads_running ")
-        {
+        if self.metrics().await?.0.contains("\nstarvelab_offloads_running ") {
             self.post("/reset").await?;
         }
         let deadline = Instant::now() + TIMEOUT;
@@ -93,10 +76,7 @@ impl ProbeClient {
 
     async fn call(&self, method: &str, path: &str) -> anyhow::Result<Vec<u8>> {
         let authority = self.client.target.authority.as_str();
-        let authorization = self
-            .authorization
-            .as_deref()
-            .map(|value| ("authorization", value));
+        let authorization = self.authorization.as_deref().map(|value| ("authorization", value));
         let headers = [("host", authority)].into_iter().chain(authorization);
         let request = RequestTemplate::new(method, path, headers, Bytes::new())?;
 
@@ -114,6 +94,7 @@ impl ProbeClient {
         let head = reply
             .with_context(|| format!("{call} timed out"))?
             .map_err(|failure| anyhow!("{call}: {failure}"))?;
+        ensure!(head.status != 401, "{call} needs the lab's token: add `?token=…` to the URL");
         ensure!(head.status.is_success(), "{call} answered {}", head.status);
         ensure!(
             body.len() <= MAX_REPLY_BYTES,

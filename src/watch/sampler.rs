@@ -21,8 +21,6 @@ impl Sampler {
     ) -> Option<Sample> {
         let reading = Reading::new(at_s, scrape, &selectors(own_metrics));
         let previous = self.previous.replace(reading.clone())?;
-        summarize(&BTreeMap::new(), &[previous, reading])
-            .timeline
-            .pop()
+        summarize(&BTreeMap::new(), &[previous, reading]).timeline.pop()
     }
 }

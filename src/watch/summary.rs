@@ -51,18 +51,11 @@ fn seconds([before, after]: Step) -> f64 {
 fn increase([before, after]: Step, name: &str) -> Option<f64> {
     // A series appears when first counted, and starts again from 0 after a restart.
     let (before, after) = (before.get(name).unwrap_or(0.0), after.get(name)?);
-    Some(if after >= before {
-        after - before
-    } else {
-        after
-    })
+    Some(if after >= before { after - before } else { after })
 }
 
 fn total(steps: &[Step], name: &str) -> Option<f64> {
-    steps
-        .iter()
-        .filter_map(|step| increase(step, name))
-        .reduce(|sum, more| sum + more)
+    steps.iter().filter_map(|step| increase(step, name)).reduce(|sum, more| sum + more)
 }
 
 fn per_second(steps: &[Step], name: &str) -> Option<f64> {
@@ -85,12 +78,8 @@ pub fn summarize(selectors: &BTreeMap<String, Selector>, readings: &[Reading]) -
         let summary = MetricSummary {
             peak: round(values().reduce(f64::max)?),
             last: round(values().next_back()?),
-            increase: total(&steps, name)
-                .filter(|_| selector.is_counter())
-                .map(round),
-            standard: STANDARD_METRICS
-                .iter()
-                .any(|(standard, _)| standard == name),
+            increase: total(&steps, name).filter(|_| selector.is_counter()).map(round),
+            standard: STANDARD_METRICS.iter().any(|(standard, _)| standard == name),
         };
         Some((name.clone(), summary))
     };
@@ -98,11 +87,7 @@ pub fn summarize(selectors: &BTreeMap<String, Selector>, readings: &[Reading]) -
         at_s: round(step[1].at_s),
         cpu_percent: cpu_percent(&[step]),
         backend_ms: backend_ms(&[step]),
-        metrics: step[1]
-            .values
-            .iter()
-            .map(|(name, value)| (name.clone(), round(*value)))
-            .collect(),
+        metrics: step[1].values.iter().map(|(name, value)| (name.clone(), round(*value))).collect(),
     };
 
     let metrics: BTreeMap<_, _> = selectors.iter().filter_map(summary).collect();
@@ -126,10 +111,7 @@ pub fn summarize(selectors: &BTreeMap<String, Selector>, readings: &[Reading]) -
 
 /// Little's law beside what the subject really got done while its pool was exhausted.
 fn capacity(steps: &[Step]) -> Option<Capacity> {
-    let is_starved = |step: &Step| {
-        step.iter()
-            .all(|reading| reading.exhausted_pool().is_some())
-    };
+    let is_starved = |step: &Step| step.iter().all(|reading| reading.exhausted_pool().is_some());
     let starved: Vec<Step> = steps.iter().copied().filter(is_starved).collect();
     if starved.iter().copied().map(seconds).sum::<f64>() < SHORTEST_STARVATION_S {
         return None;
@@ -151,21 +133,13 @@ mod tests {
     use super::*;
 
     fn summarize_seconds(names: &[&str], rows: &[&[f64]]) -> VariantResult {
-        let selectors = STANDARD_METRICS
-            .iter()
-            .map(|(name, text)| (name.to_string(), text.parse().unwrap()));
+        let selectors =
+            STANDARD_METRICS.iter().map(|(name, text)| (name.to_string(), text.parse().unwrap()));
         let reading = |(second, row): (u8, &&[f64])| Reading {
             at_s: second.into(),
-            values: names
-                .iter()
-                .map(|name| name.to_string())
-                .zip(row.iter().copied())
-                .collect(),
+            values: names.iter().map(|name| name.to_string()).zip(row.iter().copied()).collect(),
         };
-        summarize(
-            &selectors.collect(),
-            &(0..).zip(rows).map(reading).collect::<Vec<_>>(),
-        )
+        summarize(&selectors.collect(), &(0..).zip(rows).map(reading).collect::<Vec<_>>())
     }
 
     #[test]
@@ -177,12 +151,7 @@ mod tests {
 
     #[test]
     fn capacity_counts_only_the_time_that_the_pool_was_exhausted() {
-        let names = [
-            "workers",
-            "workers_blocked",
-            "backend_queries",
-            "backend_seconds",
-        ];
+        let names = ["workers", "workers_blocked", "backend_queries", "backend_seconds"];
         let rows: [&[f64]; 5] = [
             &[4., 0., 0., 0.],
             &[4., 4., 5., 1.],
@@ -191,9 +160,6 @@ mod tests {
             &[4., 1., 45., 9.],
         ];
         let capacity = summarize_seconds(&names, &rows).capacity.unwrap();
-        assert_eq!(
-            (capacity.predicted_per_s, capacity.measured_per_s),
-            (20.0, 19.0)
-        );
+        assert_eq!((capacity.predicted_per_s, capacity.measured_per_s), (20.0, 19.0));
     }
 }

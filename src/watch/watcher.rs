@@ -46,10 +46,7 @@ impl Watcher {
 
         let stop = CancellationToken::new();
         let task = tokio::spawn(notes.keep_reading(slice_of(duration), stop.clone()));
-        Ok(Self {
-            stop,
-            task: AbortOnDropHandle::new(task),
-        })
+        Ok(Self { stop, task: AbortOnDropHandle::new(task) })
     }
 
     /// Takes a last reading, and gives the parts of a result that come from the subject.
@@ -60,10 +57,7 @@ impl Watcher {
             .findings
             .iter_mut()
             .for_each(|all| all.sort_by_key(|found| std::cmp::Reverse(found.time_lost_ms)));
-        VariantResult {
-            diagnosis: notes.findings,
-            ..summarize(&notes.selectors, &notes.readings)
-        }
+        VariantResult { diagnosis: notes.findings, ..summarize(&notes.selectors, &notes.readings) }
     }
 }
 
@@ -84,8 +78,7 @@ impl Notes {
     async fn read_metrics(&mut self) -> anyhow::Result<()> {
         let scrape = self.probe.metrics().await?;
         let at_s = self.start.elapsed().as_secs_f64();
-        self.readings
-            .push(Reading::new(at_s, &scrape, &self.selectors));
+        self.readings.push(Reading::new(at_s, &scrape, &self.selectors));
         Ok(())
     }
 

@@ -20,10 +20,7 @@ async fn blocking_makes_the_pool_grow_and_awaiting_does_not() {
     let blocking = burst("--style result --items 30 --processors 2");
     assert!(number(&blocking["peak_threads"]) > 8, "{blocking}");
     assert!(number(&blocking["total_ms"]) >= 400, "{blocking}");
-    assert_eq!(
-        blocking["goal_changes"][0]["reason"],
-        "cooperative-blocking"
-    );
+    assert_eq!(blocking["goal_changes"][0]["reason"], "cooperative-blocking");
     assert_eq!(blocking["timeline"][9]["items_done"], 30);
 
     let awaiting = burst("--style await --items 30 --processors 2");
@@ -59,12 +56,7 @@ fn blocked_tokio_workers_take_the_items_in_turn() {
 #[test]
 fn the_summary_compares_with_the_ideal() {
     let stdout = run("--style await --delay 10ms").exited_with(0).stdout;
-    for words in [
-        "200 items that each await a timer for 10 ms",
-        "total",
-        "ideal",
-        "ratio",
-    ] {
+    for words in ["200 items that each await a timer for 10 ms", "total", "ideal", "ratio"] {
         assert!(stdout.contains(words), "{stdout}");
     }
 }
@@ -72,16 +64,10 @@ fn the_summary_compares_with_the_ideal() {
 #[test]
 fn bad_flags_and_a_deadlock_are_named() {
     for (flags, cause) in [
-        (
-            "--min-threads 9 --max-threads 8",
-            "--min-threads 9 is above --max-threads 8",
-        ),
+        ("--min-threads 9 --max-threads 8", "--min-threads 9 is above --max-threads 8"),
         ("--delay 200", "such as 200ms"),
         ("--processors 0", "--processors"),
-        (
-            "--max-threads 1 --delay 1s",
-            "deadlocked after 0 of 200 items",
-        ),
+        ("--max-threads 1 --delay 1s", "deadlocked after 0 of 200 items"),
     ] {
         let stderr = run(flags).exited_with(2).stderr;
         assert!(stderr.contains(cause), "{stderr}");

@@ -27,11 +27,7 @@ async fn a_timeout_while_connecting_counts_at_its_full_length() {
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let deaf = socket.listen(1).unwrap();
     let url = format!("http://{}", deaf.local_addr().unwrap());
-    let settings = [
-        ("BASE_URL", url.as_str()),
-        ("DURATION", "1s"),
-        ("TIMEOUT", "500ms"),
-    ];
+    let settings = [("BASE_URL", url.as_str()), ("DURATION", "1s"), ("TIMEOUT", "500ms")];
     let run = K6::new("incident.js", &Lab::start(&[]), &settings).run();
     let run = run.await.exited_with(K6::THRESHOLDS_CROSSED);
     assert_eq!(run.figure("http_req_duration", "med"), 0.0);
@@ -43,11 +39,7 @@ async fn a_timeout_while_connecting_counts_at_its_full_length() {
 async fn compare_does_not_blame_a_style_for_the_one_before() {
     let _machine = machine().await;
     let lab = Lab::start(&[]);
-    let settings = [
-        ("STYLES", "deadlock, Async"),
-        ("DURATION", "2s"),
-        ("TIMEOUT", "1s"),
-    ];
+    let settings = [("STYLES", "deadlock, Async"), ("DURATION", "2s"), ("TIMEOUT", "1s")];
     let run = K6::new("compare.js", &lab, &settings).run().await;
     let failed = |style| format!("call_failed{{style:{style},load:orders}}");
     assert!(run.figure(&failed("deadlock"), "value") > 0.8);

@@ -17,12 +17,7 @@ async fn answer_to(lab: &Lab, request: &str) -> String {
 }
 
 async fn assert_serves(lab: &Lab) {
-    assert_eq!(
-        lab.get(lab.subject("/orders/spawn-blocking/1?latency=1ms"))
-            .await
-            .status(),
-        200
-    );
+    assert_eq!(lab.get(lab.subject("/orders/spawn-blocking/1?latency=1ms")).await.status(), 200);
     assert_eq!(lab.get(lab.control("/metrics")).await.status(), 200);
 }
 
@@ -39,10 +34,7 @@ async fn slow_and_oversized_requests_are_answered() {
     ];
     let answers =
         futures_util::future::join_all(requests.iter().map(|request| answer_to(&lab, request)));
-    assert_eq!(
-        answers.await,
-        [408, 408, 431, 413, 400].map(|status| format!("HTTP/1.1 {status}"))
-    );
+    assert_eq!(answers.await, [408, 408, 431, 413, 400].map(|status| format!("HTTP/1.1 {status}")));
     assert_serves(&lab).await;
 }
 
@@ -51,21 +43,14 @@ async fn out_of_descriptors_it_says_so_and_recovers() {
     let workspace = Workspace::new();
     let log = workspace.write("log", "");
     let mut serve = starvelab_after("ulimit -n 100");
-    let lab = Lab::start_with(
-        serve
-            .arg("serve")
-            .stderr(std::fs::File::create(&log).unwrap()),
-    );
+    let lab = Lab::start_with(serve.arg("serve").stderr(std::fs::File::create(&log).unwrap()));
 
     let mut hogs = Vec::new();
     for _ in 0..120 {
         hogs.push(TcpStream::connect(lab.addresses.subject).await.unwrap());
     }
     let said_so = async || {
-        std::fs::read_to_string(&log)
-            .unwrap()
-            .contains("Too many open files")
-            .then_some(())
+        std::fs::read_to_string(&log).unwrap().contains("Too many open files").then_some(())
     };
     eventually("the log names the cause", said_so).await;
     drop(hogs);
@@ -79,27 +64,15 @@ async fn out_of_threads_it_refuses_and_recovers() {
     // A limit on threads does not bind root, but one on room for their stacks does.
     let mut serve = starvelab_after("ulimit -v 16000000");
     let lab = Lab::start_with(
-        serve
-            .arg("serve")
-            .env("RUST_MIN_STACK", "400000000")
-            .env("MALLOC_ARENA_MAX", "1"),
+        serve.arg("serve").env("RUST_MIN_STACK", "400000000").env("MALLOC_ARENA_MAX", "1"),
     );
 
-    let hold_a_thread = || {
-        lab.client
-            .get(lab.subject("/orders/dedicated-thread/1?latency=60s"))
-            .send()
-    };
+    let hold_a_thread =
+        || lab.client.get(lab.subject("/orders/dedicated-thread/1?latency=60s")).send();
     let mut requests: tokio::task::JoinSet<_> = (0..60).map(|_| hold_a_thread()).collect();
     let refusal = requests.join_next().await.unwrap().unwrap().unwrap();
     assert_eq!(refusal.status(), 503);
-    assert!(
-        refusal
-            .text()
-            .await
-            .unwrap()
-            .contains("cannot start a thread")
-    );
+    assert!(refusal.text().await.unwrap().contains("cannot start a thread"));
 
     lab.client.post(lab.control("/reset")).send().await.unwrap();
     assert_serves(&lab).await;
@@ -125,42 +98,21 @@ async fn generated_requests_get_no_unexpected_5xx_and_cause_no_panic() {
             .args(["serve", "--max-hold", "200ms", "--workers", "16"])
             .stderr(std::fs::File::create(&log).unwrap()),
     );
-    let config = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/tests/fixtures/schemathesis.toml"
-    );
+    let config = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/schemathesis.toml");
 
     let run = |url: String, filter: &[&str]| {
         let mut schemathesis = Command::new("schemathesis");
-        schemathesis.args([
-            "--config-file",
-            config,
-            "run",
-            &lab.control("/openapi.json"),
-        ]);
-        finish(
-            schemathesis
-                .args(["--url", &url])
-                .args(filter)
-                .current_dir(workspace.path()),
-        )
-        .exited_with(0)
-        .stdout
+        schemathesis.args(["--config-file", config, "run", &lab.control("/openapi.json")]);
+        finish(schemathesis.args(["--url", &url]).args(filter).current_dir(workspace.path()))
+            .exited_with(0)
+            .stdout
     };
-    let said = run(
-        lab.subject(""),
-        &["--exclude-tag", "control", "--exclude-tag", "live page"],
-    );
+    let said = run(lab.subject(""), &["--exclude-tag", "control", "--exclude-tag", "live page"]);
     assert!(!said.contains("Unresolvable"), "{said}");
     // That stream never ends.
     run(
         lab.control(""),
-        &[
-            "--include-tag-regex",
-            "control|live page",
-            "--exclude-path",
-            "/live/events",
-        ],
+        &["--include-tag-regex", "control|live page", "--exclude-path", "/live/events"],
     );
     assert!(!std::fs::read_to_string(log).unwrap().contains("panicked"));
     lab.client.post(lab.control("/reset")).send().await.unwrap();

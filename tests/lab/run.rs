@@ -18,11 +18,7 @@ async fn the_demo_starves_the_subject_explains_it_and_writes_the_result() {
     let _alone = machine().await;
     let workspace = Workspace::new();
     // The user's own settings must not reach the subject.
-    let run = finish(
-        workspace
-            .starvelab(["demo"])
-            .env("STARVELAB_BACKEND_CAPACITY", "1"),
-    );
+    let run = finish(workspace.starvelab(["demo"]).env("STARVELAB_BACKEND_CAPACITY", "1"));
     let result = workspace.read_json("starvelab-results/incident/result.json");
 
     // An unoptimised subject may use more CPU than the scenario allows. CI also runs it optimised.
@@ -52,18 +48,13 @@ async fn the_demo_starves_the_subject_explains_it_and_writes_the_result() {
 #[test]
 fn the_exit_code_tells_held_from_failed() {
     let workspace = Workspace::new();
-    let held = workspace
-        .run_scenario(&format!("expect.health.ok = 10\n{QUICK}"), &[])
-        .exited_with(0);
+    let held =
+        workspace.run_scenario(&format!("expect.health.ok = 10\n{QUICK}"), &[]).exited_with(0);
     assert_eq!(held.json()["passed"], true);
 
-    let failed = workspace
-        .run_scenario(&format!("expect.health.ok = '> 10'\n{QUICK}"), &[])
-        .exited_with(1);
-    assert_eq!(
-        failed.json()["variants"][0]["expectations"][0]["measured"],
-        10
-    );
+    let failed =
+        workspace.run_scenario(&format!("expect.health.ok = '> 10'\n{QUICK}"), &[]).exited_with(1);
+    assert_eq!(failed.json()["variants"][0]["expectations"][0]["measured"], 10);
 }
 
 #[test]
@@ -72,17 +63,20 @@ fn what_cannot_be_measured_is_an_error_and_never_a_pass() {
     let scenario = format!("expect.cpu_percent = '< 1000'\n{QUICK}");
     let (target, probe) = (lab.subject(""), lab.control(""));
 
-    let blind = workspace
-        .run_scenario(&scenario, &["--target", &target])
-        .exited_with(2);
+    let blind = workspace.run_scenario(&scenario, &["--target", &target]).exited_with(2);
     assert!(
         blind.json()["passed"] == false && blind.stderr.contains("--probe"),
         "{}",
         blind.stderr
     );
-    workspace
-        .run_scenario(&scenario, &["--target", &target, "--probe", &probe])
-        .exited_with(0);
+    workspace.run_scenario(&scenario, &["--target", &target, "--probe", &probe]).exited_with(0);
+}
+
+#[test]
+fn a_window_with_no_requests_proves_nothing() {
+    let scenario = format!("window.late.from = '5s'\nexpect.health.late.failed = 0\n{QUICK}");
+    let run = Workspace::new().run_scenario(&scenario, &[]).exited_with(2);
+    assert!(run.stderr.contains("`health.late.failed` is expected, but could not be measured"));
 }
 
 #[test]
@@ -94,11 +88,7 @@ fn a_variant_cannot_set_the_flags_of_a_target() {
         "--target",
         &lab.subject(""),
     ]));
-    assert!(
-        run.exited_with(2)
-            .stderr
-            .contains("cannot run with --target")
-    );
+    assert!(run.exited_with(2).stderr.contains("cannot run with --target"));
 }
 
 #[test]
@@ -125,29 +115,16 @@ fn failures_are_counted_by_cause_and_only_transient_ones_are_retried() {
         duration = "1s"
         retry.attempts = 2
     "#;
-    let result = Workspace::new()
-        .run_scenario(scenario, &[])
-        .exited_with(0)
-        .json();
+    let result = Workspace::new().run_scenario(scenario, &[]).exited_with(0).json();
     let summary = |load: &Value| format!("{} in {}", load["failures"], load["attempts"]);
     let loads = result["variants"][0]["loads"].as_array().unwrap();
     let summaries: Vec<_> = loads.iter().map(summary).collect();
     assert_eq!(
         summaries,
-        [
-            r#"{"http_404":2} in 2"#,
-            r#"{"timeout":1} in 1"#,
-            r#"{"http_503":1} in 2"#
-        ]
+        [r#"{"http_404":2} in 2"#, r#"{"timeout":1} in 1"#, r#"{"http_503":1} in 2"#]
     );
-    assert!(
-        loads[1]["p50_ms"].as_f64().unwrap() >= 2000.0,
-        "a timeout counts at the time it took"
-    );
-    assert!(
-        loads[2]["p50_ms"].as_f64().unwrap() >= 1000.0,
-        "Retry-After is honoured"
-    );
+    assert!(loads[1]["p50_ms"].as_f64().unwrap() >= 2000.0, "a timeout counts at the time it took");
+    assert!(loads[2]["p50_ms"].as_f64().unwrap() >= 1000.0, "Retry-After is honoured");
 }
 
 #[test]
@@ -170,16 +147,11 @@ async fn a_driver_out_of_descriptors_blames_itself() {
         "load = [{ name = 'a', url = '/orders/async/1?latency=2s', rate = 200, duration = '1s' }]";
     let mut limited = starvelab_after("ulimit -n 64");
     limited.args(["run", "--json"]);
-    limited
-        .arg(workspace.write("mine.toml", scenario))
-        .args(["--target", &lab.subject("")]);
+    limited.arg(workspace.write("mine.toml", scenario)).args(["--target", &lab.subject("")]);
 
     let run = finish(limited.current_dir(workspace.path())).exited_with(2);
     let load = &run.json()["variants"][0]["loads"][0];
-    assert!(
-        load["not_sent"].as_u64().unwrap() > 100 && load["failed"] == 0,
-        "{load}"
-    );
+    assert!(load["not_sent"].as_u64().unwrap() > 100 && load["failed"] == 0, "{load}");
     assert!(
         run.stderr.contains("the driver, not the subject")
             && run.stderr.contains("file descriptors")
@@ -191,20 +163,13 @@ async fn the_subject_does_not_outlive_a_run_that_is_killed() {
     let workspace = Workspace::new();
     workspace.write("mine.toml", &QUICK.replace("500ms", "60s"));
     let mut run = workspace.starvelab(["run", "mine.toml"]);
-    let mut run = run
-        .env("TMPDIR", workspace.path())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
+    let mut run = run.env("TMPDIR", workspace.path()).stderr(Stdio::piped()).spawn().unwrap();
     BufReader::new(run.stderr.take().unwrap()).lines().next();
 
     // Each process that is not a zombie, with its parent.
     let alive = || {
         let table = finish(Command::new("ps").args(["-A", "-o", "pid=,ppid=,stat="])).stdout;
-        let rows = table
-            .lines()
-            .filter(|row| !row.contains('Z'))
-            .map(|row| row.split_whitespace());
+        let rows = table.lines().filter(|row| !row.contains('Z')).map(|row| row.split_whitespace());
         rows.map(|mut row| [(); 2].map(|()| row.next().unwrap().parse::<u32>().unwrap()))
             .collect::<Vec<_>>()
     };
@@ -224,13 +189,8 @@ async fn the_subject_does_not_outlive_a_run_that_is_killed() {
 fn list_has_a_line_for_each_scenario_and_a_wrong_name_gets_a_suggestion() {
     let listed = finish(starvelab().arg("list")).exited_with(0).stdout;
     assert!(listed.starts_with("incident "), "{listed}");
-    assert_eq!(
-        listed.lines().count(),
-        std::fs::read_dir("scenarios").unwrap().count()
-    );
+    assert_eq!(listed.lines().count(), std::fs::read_dir("scenarios").unwrap().count());
 
-    let refusal = finish(starvelab().args(["run", "incidnet"]))
-        .exited_with(2)
-        .stderr;
+    let refusal = finish(starvelab().args(["run", "incidnet"])).exited_with(2).stderr;
     assert!(refusal.contains("did you mean `incident`?"), "{refusal}");
 }

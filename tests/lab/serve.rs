@@ -9,9 +9,7 @@ use tokio::task::JoinSet;
 use crate::support::{Lab, eventually, finish, machine, starvelab};
 
 fn send_many(lab: &Lab, count: usize, path: &str) -> JoinSet<reqwest::Result<Response>> {
-    (0..count)
-        .map(|_| lab.client.get(lab.subject(path)).send())
-        .collect()
+    (0..count).map(|_| lab.client.get(lab.subject(path)).send()).collect()
 }
 
 /// A lab with both of its workers blocked for a minute, and more requests waiting behind them.
@@ -20,11 +18,7 @@ async fn starved_lab() -> (Lab, JoinSet<reqwest::Result<Response>>) {
     let mut requests = send_many(&lab, 1, "/orders/blocking/1?latency=60s");
     // One blocked worker can stop all I/O, and then the second never gets a request.
     eventually("both workers are blocked", async || {
-        requests.spawn(
-            lab.client
-                .get(lab.subject("/orders/blocking/1?latency=60s"))
-                .send(),
-        );
+        requests.spawn(lab.client.get(lab.subject("/orders/blocking/1?latency=60s")).send());
         let metrics = lab.metrics().await;
         (metrics.contains("starvelab_workers_blocked 2\n") || requests.len() > 40).then_some(())
     })
@@ -37,15 +31,9 @@ async fn every_style_returns_the_same_order() {
     let lab = Lab::start(&[]);
     for style in STYLES {
         let latency = if style == "deadlock" { "0" } else { "5ms" };
-        let reply = lab
-            .get(lab.subject(&format!("/orders/{style}/42?latency={latency}")))
-            .await;
+        let reply = lab.get(lab.subject(&format!("/orders/{style}/42?latency={latency}"))).await;
         let order: Value = reply.json().await.unwrap();
-        assert_eq!(
-            order,
-            json!({"id": 42, "item": "pager", "quantity": 1}),
-            "{style}"
-        );
+        assert_eq!(order, json!({"id": 42, "item": "pager", "quantity": 1}), "{style}");
     }
 }
 
@@ -53,42 +41,20 @@ async fn every_style_returns_the_same_order() {
 async fn errors_name_the_field_the_value_and_what_is_allowed() {
     let lab = Lab::start(&[]);
     for (path, status, field, value, allowed) in [
-        (
-            "/orders/async/1?latency=200",
-            400,
-            "latency",
-            "200",
-            "200ms",
-        ),
-        (
-            "/orders/async/1?latency=2h",
-            400,
-            "latency",
-            "2h",
-            "up to 1m",
-        ),
+        ("/orders/async/1?latency=200", 400, "latency", "200", "200ms"),
+        ("/orders/async/1?latency=2h", 400, "latency", "2h", "up to 1m"),
+        ("/orders/async/1?cache=7&latancy=1s", 400, "query", "latancy", "`latency`"),
+        ("/orders/async/1?latency=1s&latency=2s", 400, "latency", "1s", "duplicate"),
         ("/orders/async/-1", 400, "id", "-1", "whole number"),
-        (
-            "/orders/blokking/1",
-            404,
-            "style",
-            "blokking",
-            "spawn-blocking",
-        ),
+        ("/orders/blokking/1", 404, "style", "blokking", "spawn-blocking"),
         ("/nothing", 404, "path", "/nothing", "/docs"),
     ] {
         let reply = lab.get(lab.subject(path)).await;
         assert_eq!(reply.status(), status, "{path}");
         assert_eq!(reply.headers()["content-type"], "application/problem+json");
         let problem: Value = reply.json().await.unwrap();
-        assert_eq!(
-            (&problem["field"], &problem["value"]),
-            (&json!(field), &json!(value))
-        );
-        assert!(
-            problem["allowed"].as_str().unwrap().contains(allowed),
-            "{problem}"
-        );
+        assert_eq!((&problem["field"], &problem["value"]), (&json!(field), &json!(value)));
+        assert!(problem["allowed"].as_str().unwrap().contains(allowed), "{problem}");
     }
 }
 
@@ -104,30 +70,14 @@ async fn a_deadlock_lets_go_at_max_hold() {
 async fn a_reset_fails_blocked_and_queued_requests_and_the_lab_serves_again() {
     let _alone = machine().await;
     let (lab, requests) = starved_lab().await;
-    let health = lab
-        .client
-        .get(lab.subject("/healthz"))
-        .timeout(Duration::from_millis(300));
+    let health = lab.client.get(lab.subject("/healthz")).timeout(Duration::from_millis(300));
     assert!(health.send().await.unwrap_err().is_timeout());
 
-    assert_eq!(
-        lab.client
-            .post(lab.control("/reset"))
-            .send()
-            .await
-            .unwrap()
-            .status(),
-        204
-    );
+    assert_eq!(lab.client.post(lab.control("/reset")).send().await.unwrap().status(), 204);
     for reply in requests.join_all().await {
         assert_eq!(reply.unwrap().status(), 503);
     }
-    assert_eq!(
-        lab.get(lab.subject("/orders/blocking/1?latency=1ms"))
-            .await
-            .status(),
-        200
-    );
+    assert_eq!(lab.get(lab.subject("/orders/blocking/1?latency=1ms")).await.status(), 200);
 }
 
 #[tokio::test]
@@ -158,36 +108,17 @@ async fn offloads_outlive_their_clients_until_a_reset() {
     lab.wait_for_metric("starvelab_offloads_running 2").await;
 
     lab.client.post(lab.control("/reset")).send().await.unwrap();
-    assert!(
-        lab.metrics()
-            .await
-            .contains("starvelab_offloads_waiting 0\n")
-    );
+    assert!(lab.metrics().await.contains("starvelab_offloads_waiting 0\n"));
 }
 
 #[tokio::test]
 async fn other_websites_are_refused_and_the_control_page_may_call_the_subject() {
     let lab = Lab::start(&[]);
     let from = async |origin: &str, url| {
-        lab.client
-            .get(url)
-            .header("origin", origin)
-            .send()
-            .await
-            .unwrap()
+        lab.client.get(url).header("origin", origin).send().await.unwrap()
     };
-    assert_eq!(
-        from("http://site.example", lab.subject("/healthz"))
-            .await
-            .status(),
-        403
-    );
-    assert_eq!(
-        from("http://site.example", lab.control("/diagnosis"))
-            .await
-            .status(),
-        403
-    );
+    assert_eq!(from("http://site.example", lab.subject("/healthz")).await.status(), 403);
+    assert_eq!(from("http://site.example", lab.control("/diagnosis")).await.status(), 403);
 
     let page = lab.control("");
     let reply = from(&page, lab.subject("/healthz")).await;
@@ -197,28 +128,13 @@ async fn other_websites_are_refused_and_the_control_page_may_call_the_subject() 
 #[tokio::test]
 async fn openapi_covers_both_ports() {
     let lab = Lab::start(&[]);
-    let api: Value = lab
-        .get(lab.control("/openapi.json"))
-        .await
-        .json()
-        .await
-        .unwrap();
+    let api: Value = lab.get(lab.control("/openapi.json")).await.json().await.unwrap();
     assert_eq!(api["servers"][0]["url"], lab.subject(""));
     for style in STYLES {
-        assert!(
-            api["paths"][format!("/orders/{style}/{{id}}")]["get"].is_object(),
-            "{style}"
-        );
+        assert!(api["paths"][format!("/orders/{style}/{{id}}")]["get"].is_object(), "{style}");
     }
     assert_eq!(api["paths"]["/reset"]["servers"][0]["url"], "/");
-    assert!(
-        lab.get(lab.control("/docs"))
-            .await
-            .text()
-            .await
-            .unwrap()
-            .contains("swagger-ui")
-    );
+    assert!(lab.get(lab.control("/docs")).await.text().await.unwrap().contains("swagger-ui"));
 }
 
 #[test]
@@ -228,20 +144,12 @@ fn a_taken_port_or_a_bad_flag_gives_one_clear_message() {
     let folder = tempfile::tempdir().unwrap();
     let serve = |flags: &[&str]| finish(starvelab().arg("serve").args(flags).current_dir(&folder));
 
-    let stderr = serve(&["--listen", &address, "--control", "127.0.0.1:0"])
-        .exited_with(2)
-        .stderr;
-    assert!(
-        stderr.contains(&address) && stderr.contains("--listen"),
-        "{stderr}"
-    );
+    let stderr = serve(&["--listen", &address, "--control", "127.0.0.1:0"]).exited_with(2).stderr;
+    assert!(stderr.contains(&address) && stderr.contains("--listen"), "{stderr}");
     assert_eq!(stderr.lines().count(), 1, "{stderr}");
 
     let stderr = serve(&["--workers", "0"]).exited_with(2).stderr;
-    assert!(
-        stderr.contains("--workers") && stderr.contains("256"),
-        "{stderr}"
-    );
+    assert!(stderr.contains("--workers") && stderr.contains("256"), "{stderr}");
 }
 
 #[tokio::test]
@@ -252,10 +160,5 @@ async fn the_metrics_of_a_starved_lab_pass_promtool() {
     let scrape = folder.path().join("metrics");
     std::fs::write(&scrape, lab.metrics().await).unwrap();
     let scrape = Stdio::from(std::fs::File::open(scrape).unwrap());
-    finish(
-        Command::new("promtool")
-            .args(["check", "metrics"])
-            .stdin(scrape),
-    )
-    .exited_with(0);
+    finish(Command::new("promtool").args(["check", "metrics"]).stdin(scrape)).exited_with(0);
 }

@@ -26,11 +26,7 @@ async fn order(Path(id): Path<u64>, Query(Options { latency }): Query<Options>) 
     if !latency.is_zero() {
         tokio::time::sleep(latency).await;
     }
-    Json(Order {
-        id,
-        item: "pager",
-        quantity: 1,
-    })
+    Json(Order { id, item: "pager", quantity: 1 })
 }
 
 #[tokio::main]
@@ -38,12 +34,6 @@ async fn main() -> std::io::Result<()> {
     let socket = TcpSocket::new_v4()?;
     socket.bind(([127, 0, 0, 1], 0).into())?;
     println!("{}", socket.local_addr()?);
-    let listener = socket
-        .listen(4096)?
-        .tap_io(|stream| _ = stream.set_nodelay(true));
-    axum::serve(
-        listener,
-        Router::new().route("/orders/async/{id}", get(order)),
-    )
-    .await
+    let listener = socket.listen(4096)?.tap_io(|stream| _ = stream.set_nodelay(true));
+    axum::serve(listener, Router::new().route("/orders/async/{id}", get(order))).await
 }

@@ -6,10 +6,8 @@ use super::Families;
 use crate::requests::{BOUNDS, Outcome, Routes, Totals};
 
 pub(super) fn collect(routes: &Routes, out: &mut Families) {
-    let routes: Vec<_> = routes
-        .iter()
-        .map(|stats| (stats.template.as_str(), stats.totals()))
-        .collect();
+    let routes: Vec<_> =
+        routes.iter().map(|stats| (stats.template.as_str(), stats.totals())).collect();
 
     let mut in_flight = out.family(
         "starvelab_http_requests_in_flight",
@@ -43,11 +41,7 @@ pub(super) fn collect(routes: &Routes, out: &mut Families) {
 fn histogram(totals: &Totals) -> Histogram {
     let mut so_far = 0;
     let buckets = BOUNDS.iter().enumerate().map(|(index, bound)| {
-        so_far += totals
-            .finished
-            .iter()
-            .map(|counts| counts[index])
-            .sum::<u64>();
+        so_far += totals.finished.iter().map(|counts| counts[index]).sum::<u64>();
         let mut bucket = Bucket::default();
         bucket.set_upper_bound(bound.as_secs_f64());
         bucket.set_cumulative_count(so_far);

@@ -26,16 +26,8 @@ impl RuntimeTotals {
         };
         *busy += interval.total_busy_duration;
         *parks += interval.total_park_count;
-        out.single(
-            "tokio_workers",
-            "The runtime's worker threads.",
-            interval.workers_count as f64,
-        );
-        out.single(
-            "tokio_live_tasks",
-            "Tasks that are alive.",
-            interval.live_tasks_count as f64,
-        );
+        out.single("tokio_workers", "The runtime's worker threads.", interval.workers_count as f64);
+        out.single("tokio_live_tasks", "Tasks that are alive.", interval.live_tasks_count as f64);
         out.single(
             "tokio_global_queue_depth",
             "Tasks in the runtime's global queue.",
@@ -46,11 +38,7 @@ impl RuntimeTotals {
             "Time that workers have reported as busy. A stuck worker reports nothing.",
             busy.as_secs_f64(),
         );
-        out.single(
-            "tokio_parks_total",
-            "Times that a worker ran out of work.",
-            *parks as f64,
-        );
+        out.single("tokio_parks_total", "Times that a worker ran out of work.", *parks as f64);
     }
 }
 

@@ -10,13 +10,8 @@ pub(super) const WORKERS: (&str, &str) = (
 );
 
 pub(super) fn collect(latest: &Snapshot, out: &mut Families) {
-    let workers = |state| {
-        latest
-            .workers
-            .iter()
-            .filter(|worker| worker.state == state)
-            .count() as f64
-    };
+    let workers =
+        |state| latest.workers.iter().filter(|worker| worker.state == state).count() as f64;
     out.single(WORKERS.0, WORKERS.1, latest.workers.len() as f64);
     out.single(
         "starvelab_workers_blocked",
@@ -55,10 +50,7 @@ pub(super) fn collect(latest: &Snapshot, out: &mut Families) {
         let count = findings.filter(|finding| finding.kind == kind).count();
         current.sample(&[("kind", kind.as_str())], count as f64);
     }
-    let mut begun = out.family(
-        "starvelab_findings_begun_total",
-        "Findings since the start.",
-    );
+    let mut begun = out.family("starvelab_findings_begun_total", "Findings since the start.");
     for (kind, count) in Kind::ALL.iter().zip(latest.findings_begun) {
         begun.sample(&[("kind", kind.as_str())], count as f64);
     }

@@ -36,31 +36,18 @@ impl Quota {
 
     fn of(folder: &Path) -> Option<Self> {
         let read = |name| fs::read_to_string(folder.join(name)).ok();
-        let v1 = || {
-            Some(format!(
-                "{} {}",
-                read("cpu.cfs_quota_us")?,
-                read("cpu.cfs_period_us")?
-            ))
-        };
+        let v1 = || Some(format!("{} {}", read("cpu.cfs_quota_us")?, read("cpu.cfs_period_us")?));
         let limit = read("cpu.max").or_else(v1)?;
         // No quota is "max" in v2 and -1 in v1, and neither parses.
-        let mut numbers = limit
-            .split_whitespace()
-            .map(|word| word.parse::<u64>().ok());
+        let mut numbers = limit.split_whitespace().map(|word| word.parse::<u64>().ok());
         let (quota, period) = (numbers.next()??, numbers.next()??);
-        Some(Self {
-            cores: quota as f64 / period as f64,
-            stat: folder.join("cpu.stat"),
-        })
+        Some(Self { cores: quota as f64 / period as f64, stat: folder.join("cpu.stat") })
     }
 
     pub fn throttling(&self) -> Option<Throttling> {
         let stat = fs::read_to_string(&self.stat).ok()?;
         let field = |name: &str| {
-            let value = stat
-                .lines()
-                .find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+            let value = stat.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
             value?.parse().ok()
         };
         Some(Throttling {

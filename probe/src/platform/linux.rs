@@ -8,22 +8,15 @@ use super::{ThreadId, ThreadStatus};
 pub(crate) use sys::{coarse_time, cpu_time, has_events, thread_id};
 
 pub(crate) fn threads() -> Vec<ThreadId> {
-    let entries = fs::read_dir("/proc/self/task")
-        .into_iter()
-        .flatten()
-        .flatten();
-    entries
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-        .collect()
+    let entries = fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
 pub(crate) fn thread_status(thread: ThreadId) -> Option<ThreadStatus> {
     // The name and the state come first: `12 (name) S ...`. The name may hold brackets itself.
     let mut start = [0; 48];
-    let length = fs::File::open(format!("/proc/self/task/{thread}/stat"))
-        .ok()?
-        .read(&mut start)
-        .ok()?;
+    let length =
+        fs::File::open(format!("/proc/self/task/{thread}/stat")).ok()?.read(&mut start).ok()?;
     let text = String::from_utf8_lossy(&start[..length]);
     let (name, rest) = text.split_once('(')?.1.rsplit_once(") ")?;
     Some(ThreadStatus {
@@ -36,14 +29,9 @@ pub(crate) fn thread_status(thread: ThreadId) -> Option<ThreadStatus> {
 /// several times quicker than listing `/proc/self/fd`, let alone `/proc/net/tcp`.
 pub(crate) fn listeners() -> Option<Vec<i32>> {
     let status = fs::read_to_string("/proc/self/status").ok()?;
-    let table_size = status
-        .lines()
-        .find_map(|line| line.strip_prefix("FDSize:")?.trim().parse().ok())?;
-    Some(
-        (0..table_size)
-            .filter(|&fd| sys::is_listening(fd))
-            .collect(),
-    )
+    let table_size =
+        status.lines().find_map(|line| line.strip_prefix("FDSize:")?.trim().parse().ok())?;
+    Some((0..table_size).filter(|&fd| sys::is_listening(fd)).collect())
 }
 
 /// Connections waiting to be accepted, over all TCP `listeners`.

@@ -52,8 +52,5 @@ pub(crate) fn process_cpu_time() -> Duration {
 pub(crate) fn runnable_threads() -> usize {
     let me = thread_id();
     let others = threads().into_iter().filter(|&thread| thread != me);
-    others
-        .filter_map(thread_status)
-        .filter(|status| status.runnable)
-        .count()
+    others.filter_map(thread_status).filter(|status| status.runnable).count()
 }

@@ -35,10 +35,7 @@ impl<S> Layer<S> for ProbeLayer {
     type Service = ProbeService<S>;
 
     fn layer(&self, inner: S) -> ProbeService<S> {
-        ProbeService {
-            inner,
-            layer: *self,
-        }
+        ProbeService { inner, layer: *self }
     }
 }
 
@@ -74,9 +71,7 @@ where
                 let future = Box::pin(routes.tasks.instrument(self.inner.call(request)));
                 Inner::Sampled { future }
             } else {
-                Inner::Plain {
-                    future: self.inner.call(request),
-                }
+                Inner::Plain { future: self.inner.call(request) }
             },
             route: stats.route,
             in_flight,

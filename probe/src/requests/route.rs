@@ -33,10 +33,7 @@ impl Route {
 
     /// Makes `future` run on behalf of the [current](Self::current) route, wherever it is polled.
     pub fn carry<F: Future>(future: F) -> OnRoute<F> {
-        OnRoute {
-            future,
-            route: Self::current(),
-        }
+        OnRoute { future, route: Self::current() }
     }
 
     #[inline]

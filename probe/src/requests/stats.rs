@@ -35,12 +35,7 @@ pub(crate) enum Outcome {
 }
 
 impl Outcome {
-    pub const ALL: [Self; 4] = [
-        Self::Ok,
-        Self::ClientError,
-        Self::ServerError,
-        Self::Cancelled,
-    ];
+    pub const ALL: [Self; 4] = [Self::Ok, Self::ClientError, Self::ServerError, Self::Cancelled];
 
     pub fn label(self) -> &'static str {
         match self {
@@ -100,12 +95,7 @@ impl RouteStats {
         let shard = &self.shards[SHARD.with(|shard| *shard)];
         let cohort = &shard.in_flight[self.cohort.load(Relaxed)];
         cohort.fetch_add(1, Relaxed);
-        InFlight {
-            shard,
-            cohort,
-            started,
-            outcome: Outcome::Cancelled,
-        }
+        InFlight { shard, cohort, started, outcome: Outcome::Cancelled }
     }
 
     pub fn open_cohort(&self, cohort: usize) {
@@ -145,9 +135,7 @@ impl Drop for InFlight {
         let took = self.started.elapsed();
         let bucket = BOUNDS.iter().take_while(|bound| took > **bound).count();
         self.shard.finished[self.outcome as usize][bucket].fetch_add(1, Relaxed);
-        self.shard
-            .micros
-            .fetch_add(took.as_micros() as u64, Relaxed);
+        self.shard.micros.fetch_add(took.as_micros() as u64, Relaxed);
         self.cohort.fetch_sub(1, Relaxed);
     }
 }

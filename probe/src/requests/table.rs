@@ -82,10 +82,7 @@ mod tests {
         for n in 0..3 * MAX_ROUTES {
             let template = format!("/{n}");
             let expected = if n < MAX_ROUTES { &template } else { OVERFLOW };
-            assert_eq!(
-                routes.template(routes.named(&template).route),
-                Some(expected)
-            );
+            assert_eq!(routes.template(routes.named(&template).route), Some(expected));
         }
         assert_eq!(routes.iter().count(), MAX_ROUTES + 1);
         assert_eq!(Routes::leak().template(routes.named("/1").route), None);

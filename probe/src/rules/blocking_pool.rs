@@ -40,11 +40,7 @@ struct Episode {
 impl BlockingPool {
     pub fn judge(&mut self, inputs: &mut Inputs, routes: &'static Routes) -> Vec<Report> {
         let (now, wait) = (inputs.sample.at, inputs.blocking_wait);
-        if self
-            .episode
-            .take_if(|episode| now - episode.seen > TRUSTED)
-            .is_some()
-        {
+        if self.episode.take_if(|episode| now - episode.seen > TRUSTED).is_some() {
             self.busiest = None;
         }
         if wait < std::mem::replace(&mut self.last_wait, wait) {
@@ -60,27 +56,16 @@ impl BlockingPool {
         if self.baseline.is_none() || wait >= LONG_WAIT {
             self.pace.run(gap, ratio, || {
                 (inputs.census)(&mut |census| {
-                    let times = || {
-                        census
-                            .threads
-                            .iter()
-                            .map(|(&id, thread)| (id, thread.cpu))
-                            .collect()
-                    };
+                    let times =
+                        || census.threads.iter().map(|(&id, thread)| (id, thread.cpu)).collect();
                     let baseline = self.baseline.get_or_insert_with(times);
                     if self.episode.is_some()
                         || (wait >= LONG_WAIT && all_have_had_a_turn(census, baseline))
                     {
-                        let since = self
-                            .episode
-                            .as_ref()
-                            .map_or(now - wait, |episode| episode.since);
-                        self.episode = Some(Episode::new(
-                            census,
-                            inputs.sample.workers.len(),
-                            since,
-                            now,
-                        ));
+                        let since =
+                            self.episode.as_ref().map_or(now - wait, |episode| episode.since);
+                        self.episode =
+                            Some(Episode::new(census, inputs.sample.workers.len(), since, now));
                     }
                 });
             });
@@ -88,13 +73,9 @@ impl BlockingPool {
         let Some(episode) = self.episode.as_mut().filter(|_| wait >= LONG_WAIT) else {
             return Vec::new();
         };
-        let waiting = routes
-            .iter()
-            .map(|stats| (stats.totals().in_flight.iter().sum(), &*stats.template));
-        self.busiest = waiting
-            .filter(|(requests, _)| *requests > 0)
-            .max()
-            .max(self.busiest);
+        let waiting =
+            routes.iter().map(|stats| (stats.totals().in_flight.iter().sum(), &*stats.template));
+        self.busiest = waiting.filter(|(requests, _)| *requests > 0).max().max(self.busiest);
         vec![episode.report(now, wait, self.busiest)]
     }
 }
@@ -113,9 +94,7 @@ impl Episode {
             let line = asleep.stack.site().map(|frame| (&frame.file, frame.line));
             places.entry(line).or_default().push(asleep);
         }
-        let commonest = places
-            .into_iter()
-            .max_by_key(|(line, threads)| (threads.len(), *line));
+        let commonest = places.into_iter().max_by_key(|(line, threads)| (threads.len(), *line));
         let read = census.offloaded().count();
         Self {
             since,
@@ -128,21 +107,15 @@ impl Episode {
     fn report(&mut self, now: Instant, wait: Duration, busiest: Option<(u32, &str)>) -> Report {
         self.seen = now;
         let mut headline = "the blocking pool is full".to_owned();
-        let mut evidence = vec![format!(
-            "An empty spawn_blocking call has waited {} for a thread.",
-            time(wait)
-        )];
+        let mut evidence =
+            vec![format!("An empty spawn_blocking call has waited {} for a thread.", time(wait))];
         if self.threads > 0 {
-            evidence.push(format!(
-                "The pool has {}, and none is free.",
-                count(self.threads, "thread")
-            ));
+            evidence
+                .push(format!("The pool has {}, and none is free.", count(self.threads, "thread")));
         }
         if let Some((asleep, alike, read)) = &self.commonest {
-            headline += &format!(
-                ", with its threads {}",
-                doing(Kind::WorkerBlocked, Some(asleep.wait))
-            );
+            headline +=
+                &format!(", with its threads {}", doing(Kind::WorkerBlocked, Some(asleep.wait)));
             evidence.push(format!(
                 "{alike} of {} read there show this place, in {}.",
                 count(*read, "stack"),

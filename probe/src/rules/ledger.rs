@@ -39,10 +39,7 @@ impl Ledger {
     pub fn new(point_at: Option<fn(&Frame) -> bool>, limits: Vec<String>) -> Self {
         Self {
             current: HashMap::new(),
-            diagnosis: Arc::new(Diagnosis {
-                limits,
-                ..Diagnosis::default()
-            }),
+            diagnosis: Arc::new(Diagnosis { limits, ..Diagnosis::default() }),
             point_at,
             begun: Default::default(),
         }
@@ -53,9 +50,7 @@ impl Ledger {
     }
 
     pub fn add_limit(&mut self, limit: &str) {
-        Arc::make_mut(&mut self.diagnosis)
-            .limits
-            .push(limit.to_owned());
+        Arc::make_mut(&mut self.diagnosis).limits.push(limit.to_owned());
     }
 
     pub fn has(&self, wanted: impl Fn(Kind) -> bool) -> bool {
@@ -75,35 +70,19 @@ impl Ledger {
             .collect();
 
         let diagnosis = Arc::make_mut(&mut self.diagnosis);
-        for (_, ended) in self
-            .current
-            .extract_if(|_, entry| now - entry.reported > LINGER)
-        {
+        for (_, ended) in self.current.extract_if(|_, entry| now - entry.reported > LINGER) {
             diagnosis.history.insert(0, ended.finding);
         }
         diagnosis.history.truncate(MAX_HISTORY);
-        diagnosis.findings = self
-            .current
-            .values()
-            .map(|entry| entry.finding.clone())
-            .collect();
+        diagnosis.findings = self.current.values().map(|entry| entry.finding.clone()).collect();
         diagnosis.findings.sort_by_key(|finding| {
-            (
-                !finding.kind.is_starvation(),
-                Reverse(finding.time_lost_ms),
-                finding.line,
-            )
+            (!finding.kind.is_starvation(), Reverse(finding.time_lost_ms), finding.line)
         });
         new
     }
 
     fn enter(&mut self, report: Report, now: Instant) -> Option<Finding> {
-        let Report {
-            key,
-            mut since,
-            stack,
-            mut finding,
-        } = report;
+        let Report { key, mut since, stack, mut finding } = report;
         finding.frames = stack.map(|stack| stack.frames.clone()).unwrap_or_default();
         finding.point_at(|frame| frame.own);
         if let Some(wanted) = self.point_at {
@@ -121,14 +100,7 @@ impl Ledger {
         }
         finding.duration_ms = (now - since).as_millis() as u64;
         let new = earlier.is_none().then(|| finding.clone());
-        self.current.insert(
-            key,
-            Entry {
-                finding,
-                since,
-                reported: now,
-            },
-        );
+        self.current.insert(key, Entry { finding, since, reported: now });
         new
     }
 }
@@ -138,38 +110,17 @@ mod tests {
     use super::*;
 
     fn report(key: usize, since: Instant) -> Report {
-        let finding = Finding {
-            time_lost_ms: key as u64,
-            ..Finding::default()
-        };
-        Report {
-            key: key.to_string(),
-            since,
-            stack: None,
-            finding,
-        }
+        let finding = Finding { time_lost_ms: key as u64, ..Finding::default() };
+        Report { key: key.to_string(), since, stack: None, finding }
     }
 
     #[test]
     fn a_finding_begins_once_lingers_and_ends_in_a_bounded_history() {
         let (mut ledger, start) = (Ledger::new(None, Vec::new()), Instant::now());
-        assert_eq!(
-            ledger
-                .update(vec![report(1, start), report(2, start)], start)
-                .len(),
-            2
-        );
-        assert!(
-            ledger
-                .update(vec![report(1, start)], start + LINGER)
-                .is_empty()
-        );
-        let lost: Vec<_> = ledger
-            .diagnosis
-            .findings
-            .iter()
-            .map(|finding| finding.time_lost_ms)
-            .collect();
+        assert_eq!(ledger.update(vec![report(1, start), report(2, start)], start).len(), 2);
+        assert!(ledger.update(vec![report(1, start)], start + LINGER).is_empty());
+        let lost: Vec<_> =
+            ledger.diagnosis.findings.iter().map(|finding| finding.time_lost_ms).collect();
         assert_eq!(lost, [2, 1]);
 
         for round in 3..100 {

@@ -86,19 +86,13 @@ impl Rules {
         ));
         if now - self.slow_rules_ran >= SLOW_RULES {
             self.slow_rules_ran = now;
-            reports.extend(
-                self.throttled
-                    .judge(now, crate::platform::process_cpu_time()),
-            );
+            reports.extend(self.throttled.judge(now, crate::platform::process_cpu_time()));
             // A look-alike is reported only when nothing else explains the symptom.
             let explained = |reports: &[Report], by: fn(Kind) -> bool| {
                 self.ledger.has(by) || reports.iter().any(|report| by(report.finding.kind))
             };
             if !explained(&reports, |kind| {
-                matches!(
-                    kind,
-                    Kind::WorkerBlocked | Kind::WorkerBusy | Kind::CpuThrottled
-                )
+                matches!(kind, Kind::WorkerBlocked | Kind::WorkerBusy | Kind::CpuThrottled)
             }) {
                 reports.extend(self.saturated.judge(sample));
             }

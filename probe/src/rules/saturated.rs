@@ -30,10 +30,7 @@ impl Saturated {
     pub fn record(&mut self, sample: &Sample) {
         let now = sample.at;
         self.0.take_if(|episode| now - episode.seen > GRACE);
-        let blocked = sample
-            .workers
-            .iter()
-            .any(|worker| worker.state == WorkerState::Blocked);
+        let blocked = sample.workers.iter().any(|worker| worker.state == WorkerState::Blocked);
         if sample.lap.total < SLOW_LAP || sample.fullness < 0.7 || blocked {
             return;
         }
@@ -46,27 +43,18 @@ impl Saturated {
         });
         (episode.seen, episode.lap) = (now, sample.lap.total);
         episode.cores_used += (sample.cores_used - episode.cores_used) / 20.0;
-        for route in sample
-            .workers
-            .iter()
-            .filter_map(|worker| worker.route.clone())
-        {
+        for route in sample.workers.iter().filter_map(|worker| worker.route.clone()) {
             *episode.samples_by_route.entry(route).or_default() += 1;
         }
     }
 
     pub fn judge(&self, sample: &Sample) -> Option<Report> {
-        let episode = self
-            .0
-            .as_ref()
-            .filter(|episode| episode.seen - episode.since >= SUSTAINED)?;
+        let episode =
+            self.0.as_ref().filter(|episode| episode.seen - episode.since >= SUSTAINED)?;
         let workers = sample.workers.len();
         let cores = std::thread::available_parallelism().map_or(workers, usize::from);
         let mut evidence = vec![
-            format!(
-                "A task takes {} to get through the queue.",
-                time(episode.lap)
-            ),
+            format!("A task takes {} to get through the queue.", time(episode.lap)),
             format!(
                 "No worker is parked or blocked, and the process uses {:.0}% of one core.",
                 episode.cores_used * 100.0
@@ -77,10 +65,8 @@ impl Saturated {
                 "That is less than the workers ask for: other processes are taking the CPU.".into(),
             );
         }
-        let busiest = episode
-            .samples_by_route
-            .iter()
-            .max_by_key(|(route, samples)| (**samples, *route));
+        let busiest =
+            episode.samples_by_route.iter().max_by_key(|(route, samples)| (**samples, *route));
         evidence.extend(busiest.map(|(route, _)| format!("{route} has the most worker time.")));
         Some(Report {
             key: String::new(),

@@ -55,29 +55,20 @@ impl Throttled {
         self.readings.retain(|reading| now - reading.at <= WINDOW);
         let quota = self.quota.as_ref()?;
         let throttling = quota.throttling()?;
-        self.readings.push_back(Reading {
-            at: now,
-            process_cpu,
-            throttling,
-        });
+        self.readings.push_back(Reading { at: now, process_cpu, throttling });
 
         let old = self.readings[0];
         let periods = throttling.periods.saturating_sub(old.throttling.periods);
-        let throttled = throttling
-            .throttled_periods
-            .saturating_sub(old.throttling.throttled_periods);
-        let cores_used = process_cpu
-            .saturating_sub(old.process_cpu)
-            .div_duration_f64(now - old.at);
+        let throttled =
+            throttling.throttled_periods.saturating_sub(old.throttling.throttled_periods);
+        let cores_used = process_cpu.saturating_sub(old.process_cpu).div_duration_f64(now - old.at);
         if throttled < MIN_THROTTLED_PERIODS
             || (throttled as f64) < MIN_THROTTLED_SHARE * periods as f64
             || cores_used < MIN_SHARE_OF_QUOTA * quota.cores
         {
             return None;
         }
-        let first = *self
-            .first_of_episode
-            .insert(first_of_episode.unwrap_or(old));
+        let first = *self.first_of_episode.insert(first_of_episode.unwrap_or(old));
         let lost = throttling.time.saturating_sub(first.throttling.time);
         Some(Report {
             key: String::new(),
@@ -122,20 +113,13 @@ mod tests {
                 true => format!("throttled_time {}", throttled * 50_000_000),
                 false => format!("throttled_usec {}", throttled * 50_000),
             };
-            write(
-                stat,
-                &format!("nr_periods {periods}\nnr_throttled {throttled}\n{time}\n"),
-            );
+            write(stat, &format!("nr_periods {periods}\nnr_throttled {throttled}\n{time}\n"));
         };
         let (mut rule, start) = (Throttled::new(root.path()), Instant::now());
         write_stat(500, 400);
-        assert!(
-            rule.judge(start, Duration::ZERO).is_none(),
-            "the past is no finding"
-        );
+        assert!(rule.judge(start, Duration::ZERO).is_none(), "the past is no finding");
         write_stat(510, 400 + throttled);
-        rule.judge(start + WINDOW, Duration::from_millis(cpu_ms))
-            .map(|report| report.finding)
+        rule.judge(start + WINDOW, Duration::from_millis(cpu_ms)).map(|report| report.finding)
     }
 
     const V2_STAT: &str = "sys/fs/cgroup/pod/cpu.stat";
@@ -148,20 +132,14 @@ mod tests {
     #[test]
     fn a_quota_on_a_v2_ancestor_is_found() {
         let finding = second(V2, V2_STAT, 9, 500).unwrap();
-        assert_eq!(
-            (finding.kind, finding.time_lost_ms),
-            (Kind::CpuThrottled, 450)
-        );
+        assert_eq!((finding.kind, finding.time_lost_ms), (Kind::CpuThrottled, 450));
         assert!(finding.headline.contains("50%"), "{}", finding.headline);
     }
 
     #[test]
     fn a_v1_container_that_shows_the_hosts_path_is_found() {
         let files = [
-            (
-                "proc/self/cgroup",
-                "4:memory:/docker/1f\n3:cpu,cpuacct:/docker/1f\n",
-            ),
+            ("proc/self/cgroup", "4:memory:/docker/1f\n3:cpu,cpuacct:/docker/1f\n"),
             ("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "200000\n"),
             ("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n"),
         ];

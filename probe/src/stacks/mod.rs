@@ -1,8 +1,5 @@
 //! Reads another thread's stack without disturbing it, and says what the stack means.
-#![cfg_attr(
-    not(all(target_os = "linux", target_arch = "x86_64")),
-    allow(dead_code)
-)]
+#![cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), allow(dead_code))]
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod native;
@@ -59,11 +56,7 @@ impl Stack {
         let plumbing = |frame: &Frame| !frame.own && (frame.is_in("") || frame.is_std());
         let entry = frames.iter().rposition(|frame| !plumbing(frame));
         let own = frames.iter().position(|frame| frame.own).unwrap_or(0);
-        frames.truncate(
-            entry
-                .map_or(usize::MAX, |entry| entry + 1)
-                .min(own + MAX_CALLERS),
-        );
+        frames.truncate(entry.map_or(usize::MAX, |entry| entry + 1).min(own + MAX_CALLERS));
         Self { role, frames }
     }
 
@@ -82,10 +75,7 @@ impl Frame {
                 path.starts_with(module) && package.rsplit('/').next().is_some_and(is_tokio)
             }),
             None => {
-                let name = self
-                    .function
-                    .trim_start_matches('<')
-                    .strip_prefix("tokio::");
+                let name = self.function.trim_start_matches('<').strip_prefix("tokio::");
                 name.is_some_and(|name| name.starts_with(&module.replace('/', "::")))
             }
         }

@@ -8,9 +8,8 @@
 use crate::platform::{self, ThreadId};
 
 /// First words that unrelated packages share, and that therefore make no family.
-const COMMON_PREFIXES: [&str; 10] = [
-    "async", "axum", "futures", "http", "hyper", "rust", "serde", "tokio", "tower", "tracing",
-];
+const COMMON_PREFIXES: [&str; 10] =
+    ["async", "axum", "futures", "http", "hyper", "rust", "serde", "tokio", "tower", "tracing"];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct OwnCode {
@@ -53,9 +52,7 @@ impl OwnCode {
     /// Takes its bearings from one source file of Tokio's and one of the probe's.
     pub(super) fn orient(&mut self, tokio_file: Option<&str>, probe_file: Option<&str>) {
         let package = |file: &str| Some(file.rsplit_once("/src/")?.0.to_owned());
-        self.probe_sources = probe_file
-            .and_then(package)
-            .map(|package| package + "/src/");
+        self.probe_sources = probe_file.and_then(package).map(|package| package + "/src/");
         self.store = tokio_file.and_then(package).and_then(|tokio| {
             let (store, _) = tokio.rsplit_once('/')?;
             Some(format!("{store}/"))
@@ -63,10 +60,7 @@ impl OwnCode {
     }
 
     pub(super) fn contains(&self, file: &str) -> bool {
-        let in_probe = self
-            .probe_sources
-            .as_ref()
-            .is_some_and(|sources| file.starts_with(sources));
+        let in_probe = self.probe_sources.as_ref().is_some_and(|sources| file.starts_with(sources));
         if in_probe || is_std(file) || !file.ends_with(".rs") {
             return false;
         }
@@ -89,10 +83,7 @@ impl OwnCode {
         }
         let folder = match file.split_once("/registry/src/") {
             Some((_, rest))
-                if rest
-                    .split('/')
-                    .nth(1)
-                    .is_some_and(|folder| package_name(folder) != folder) =>
+                if rest.split('/').nth(1).is_some_and(|folder| package_name(folder) != folder) =>
             {
                 rest.split('/').nth(1)?
             }
@@ -114,19 +105,11 @@ pub(super) fn package_name(folder: &str) -> &str {
         let major = folder[dash + 1..].split_once('.');
         major.is_some_and(|(major, _)| major.parse::<u64>().is_ok())
     };
-    folder
-        .match_indices('-')
-        .find(starts_version)
-        .map_or(folder, |(dash, _)| &folder[..dash])
+    folder.match_indices('-').find(starts_version).map_or(folder, |(dash, _)| &folder[..dash])
 }
 
 pub(super) fn is_std(file: &str) -> bool {
-    let crates = [
-        "library/std/src/",
-        "library/core/src/",
-        "library/alloc/src/",
-        "/rustlib/src/",
-    ];
+    let crates = ["library/std/src/", "library/core/src/", "library/alloc/src/", "/rustlib/src/"];
     file.starts_with("/rustc/")
         || file.starts_with("/rust/deps/")
         || crates.iter().any(|path| file.contains(path))
@@ -186,10 +169,7 @@ mod tests {
     #[test]
     fn a_service_installed_from_git_owns_its_repository() {
         let mut own = started_from("api/src/main.rs", STORE);
-        let stack = [
-            "/lab/probe/src/probe.rs",
-            "/c/git/checkouts/shop-9a/12ab/api/src/main.rs",
-        ];
+        let stack = ["/lab/probe/src/probe.rs", "/c/git/checkouts/shop-9a/12ab/api/src/main.rs"];
         own.find_starter(stack.into_iter().map(String::from));
         assert!(own.contains("/c/git/checkouts/shop-9a/12ab/db/src/lib.rs"));
         assert!(!own.contains("/c/git/checkouts/driver-77/34cd/src/lib.rs"));

@@ -19,11 +19,8 @@ pub(crate) enum Role {
 
 /// The role, and how many of the innermost frames belong to the task.
 pub(super) fn of(frames: &[Frame], current_thread: bool) -> (Role, usize) {
-    let outermost = |module, within: usize| {
-        frames[..within]
-            .iter()
-            .rposition(|frame| frame.is_in(module))
-    };
+    let outermost =
+        |module, within: usize| frames[..within].iter().rposition(|frame| frame.is_in(module));
     let all = frames.len();
 
     if current_thread {

@@ -42,20 +42,14 @@ pub(super) struct Context<'a> {
 /// Tokio's workers, by its own account.
 pub(super) fn lanes(workers: &Workers) -> Vec<WorkerSample> {
     let lanes = workers.all.iter().enumerate();
-    lanes
-        .map(|(id, worker)| lane(id, "tokio", !worker.is_parked()))
-        .collect()
+    lanes.map(|(id, worker)| lane(id, "tokio", !worker.is_parked())).collect()
 }
 
 fn lane(id: usize, pool: &str, running: bool) -> WorkerSample {
     WorkerSample {
         id,
         pool: pool.to_owned(),
-        state: if running {
-            WorkerState::Running
-        } else {
-            WorkerState::Parked
-        },
+        state: if running { WorkerState::Running } else { WorkerState::Parked },
         route: None,
     }
 }
@@ -66,15 +60,11 @@ pub(super) fn assign(mut seen: Vec<Seen>, context: &Context, sample: &mut Sample
     sample.workers = lanes(context.workers);
     for note in context.notes {
         if let Some(pool) = context.pools.iter().find(|pool| pool.id == note.pool) {
-            sample
-                .workers
-                .push(lane(tokio.len() + note.slot, &pool.name, note.working));
+            sample.workers.push(lane(tokio.len() + note.slot, &pool.name, note.working));
         }
     }
 
-    let mut free: Vec<usize> = (0..tokio.len())
-        .filter(|&id| !tokio[id].is_parked())
-        .collect();
+    let mut free: Vec<usize> = (0..tokio.len()).filter(|&id| !tokio[id].is_parked()).collect();
     free.sort_by_key(|&id| tokio[id].silent);
     let mut sleepers_left = context.max_sleepers.unwrap_or(usize::MAX);
     // The best evidence chooses first.
@@ -110,11 +100,8 @@ pub(super) fn assign(mut seen: Vec<Seen>, context: &Context, sample: &mut Sample
         let Some(lane) = sample.workers.iter_mut().find(|lane| lane.id == id) else {
             continue;
         };
-        lane.route = seen
-            .note
-            .route
-            .and_then(|route| context.routes.template(route))
-            .map(str::to_owned);
+        lane.route =
+            seen.note.route.and_then(|route| context.routes.template(route)).map(str::to_owned);
         if matches!(seen.activity, Activity::Asleep { .. }) {
             lane.state = WorkerState::Blocked;
         }

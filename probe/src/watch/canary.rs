@@ -55,10 +55,7 @@ impl Canaries {
             lap: None,
             last_lap: Lap::default(),
         };
-        canaries
-            .reports
-            .main_thread
-            .store(platform::thread_id(), Relaxed);
+        canaries.reports.main_thread.store(platform::thread_id(), Relaxed);
         if canaries.is_current_thread() {
             canaries.send_lap();
         }

@@ -44,9 +44,7 @@ impl Census {
                 cpu,
                 runnable: status.runnable,
                 read_in_round: before.as_ref().map_or(0, |before| before.read_in_round),
-                asleep: before
-                    .filter(|before| before.cpu == cpu)
-                    .and_then(|before| before.asleep),
+                asleep: before.filter(|before| before.cpu == cpu).and_then(|before| before.asleep),
             };
             (thread != me && family.is_none_or(|family| family == status.family))
                 .then_some((thread, counted))
@@ -77,10 +75,7 @@ impl Census {
 
     /// The threads asleep in `spawn_blocking` or `block_in_place`, of those whose stacks were read.
     pub fn offloaded(&self) -> impl Iterator<Item = &Asleep> {
-        let asleep = self
-            .threads
-            .values()
-            .filter_map(|counted| counted.asleep.as_ref());
+        let asleep = self.threads.values().filter_map(|counted| counted.asleep.as_ref());
         asleep.filter(|asleep| asleep.stack.role == Role::Offloaded)
     }
 }

@@ -35,13 +35,10 @@ impl Estimate {
         elapsed: Duration,
     ) -> Vec<Seen> {
         let silent = workers.silent_for(Duration::ZERO);
-        let in_polls = notes
-            .iter()
-            .filter(|note| note.pool == 0 && note.route.is_some())
-            .take(silent);
-        let mut suspects: Vec<_> = in_polls
-            .map(|note| ((note.slot, note.turns, true), *note))
-            .collect();
+        let in_polls =
+            notes.iter().filter(|note| note.pool == 0 && note.route.is_some()).take(silent);
+        let mut suspects: Vec<_> =
+            in_polls.map(|note| ((note.slot, note.turns, true), *note)).collect();
         suspects
             .extend((suspects.len()..silent).map(|worker| ((worker, 0, false), Note::default())));
         let in_pools = notes.iter().filter(|note| note.pool != 0 && note.working);
@@ -59,29 +56,15 @@ impl Estimate {
                 stretch.asleep == asleep && (asleep || known_poll || !polls_finish)
             };
             let stretch = match before.get(&key).filter(continues) {
-                Some(&stretch) => Stretch {
-                    cpu: stretch.cpu + share,
-                    ..stretch
-                },
-                None => Stretch {
-                    asleep,
-                    began: now,
-                    cpu: Duration::ZERO,
-                },
+                Some(&stretch) => Stretch { cpu: stretch.cpu + share, ..stretch },
+                None => Stretch { asleep, began: now, cpu: Duration::ZERO },
             };
             self.stretches.insert(key, stretch);
             let activity = match asleep {
-                true => Activity::Asleep {
-                    unbroken: Duration::ZERO,
-                    detail: None,
-                },
+                true => Activity::Asleep { unbroken: Duration::ZERO, detail: None },
                 false => Activity::Running { cpu: stretch.cpu },
             };
-            Seen {
-                note,
-                lasted: now - stretch.began,
-                activity,
-            }
+            Seen { note, lasted: now - stretch.began, activity }
         };
         suspects.into_iter().map(see).collect()
     }

@@ -71,10 +71,7 @@ impl Hold {
         };
         let counts = match seen.activity {
             Activity::Asleep { detail: None, .. } => !doubts.has_stacks,
-            Activity::Asleep {
-                detail: Some(asleep),
-                unbroken,
-            } => {
+            Activity::Asleep { detail: Some(asleep), unbroken } => {
                 let counts = is_fault(&asleep, unbroken, doubts, sample);
                 (hold.stack, hold.wait) = (Some(asleep.stack), Some((asleep.wait, asleep.call)));
                 counts

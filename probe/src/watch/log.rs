@@ -26,10 +26,7 @@ impl Log {
     pub fn start() -> io::Result<Self> {
         let (lines, queue) = mpsc::sync_channel(MAX_WARNINGS);
         super::spawn("probe-log", || queue.into_iter().for_each(write))?;
-        Ok(Self {
-            lines,
-            recent: HashMap::new(),
-        })
+        Ok(Self { lines, recent: HashMap::new() })
     }
 
     pub fn limit(&self, limit: &str) {
@@ -39,15 +36,11 @@ impl Log {
     pub fn finding(&mut self, finding: &Finding, now: Instant) {
         self.recent.retain(|_, logged| now - *logged < QUIET);
         // A busy thread is caught at another line each time.
-        let location = finding
-            .location()
-            .filter(|_| finding.kind != Kind::WorkerBusy);
+        let location = finding.location().filter(|_| finding.kind != Kind::WorkerBusy);
         let key = (finding.kind, finding.route.clone(), location);
         if self.recent.len() < MAX_WARNINGS && !self.recent.contains_key(&key) {
             self.recent.insert(key, now);
-            let _ = self
-                .lines
-                .try_send(Line::Finding(Box::new(finding.clone())));
+            let _ = self.lines.try_send(Line::Finding(Box::new(finding.clone())));
         }
     }
 }

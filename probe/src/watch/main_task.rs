@@ -21,11 +21,7 @@ pub(super) struct MainTask {
 
 impl MainTask {
     pub fn new(thread: ThreadId) -> Self {
-        Self {
-            thread,
-            watched: Watched::new(thread, true),
-            queue_since: None,
-        }
+        Self { thread, watched: Watched::new(thread, true), queue_since: None }
     }
 
     /// `workers_idle` says that a worker would have accepted the connections, were it their job.
@@ -42,16 +38,9 @@ impl MainTask {
             return None;
         }
         let waited = now - *self.queue_since.insert(queue_since.unwrap_or(now));
-        let mut budget = Budget {
-            reader: Some(reader),
-            stacks: 1,
-        };
+        let mut budget = Budget { reader: Some(reader), stacks: 1 };
         let seen = self.watched.look(Note::default(), now, &mut budget)?;
-        let Activity::Asleep {
-            detail: Some(asleep),
-            ..
-        } = seen.activity
-        else {
+        let Activity::Asleep { detail: Some(asleep), .. } = seen.activity else {
             return None;
         };
         (asleep.stack.role == Role::MainTask && waited >= UNACCEPTED).then_some(Hold {

@@ -89,10 +89,7 @@ pub(crate) fn start(
 }
 
 pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    std::thread::Builder::new()
-        .name(name.into())
-        .spawn(work)
-        .map(drop)
+    std::thread::Builder::new().name(name.into()).spawn(work).map(drop)
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -108,10 +105,7 @@ pub(crate) struct Pace {
 impl Pace {
     /// Runs `chore` if `gap` has passed since it last ran, and `ratio` times what it then cost.
     pub fn run<T>(&mut self, gap: Duration, ratio: u32, chore: impl FnOnce() -> T) -> Option<T> {
-        if self
-            .last
-            .is_some_and(|(at, cost)| at.elapsed() < gap.max(cost * ratio))
-        {
+        if self.last.is_some_and(|(at, cost)| at.elapsed() < gap.max(cost * ratio)) {
             return None;
         }
         let cpu_time =
@@ -119,9 +113,7 @@ impl Pace {
         let before = cpu_time();
         let result = chore();
         // Reading debug data for the first time is slow, and says nothing about the next run.
-        let cost = cpu_time()
-            .saturating_sub(before)
-            .min(Duration::from_millis(10));
+        let cost = cpu_time().saturating_sub(before).min(Duration::from_millis(10));
         self.last = Some((Instant::now(), cost));
         Some(result)
     }

@@ -44,9 +44,7 @@ impl Observer {
 
     /// Whether a stack alone proves that its thread holds a worker.
     pub fn is_exact(&self) -> bool {
-        self.reader
-            .as_ref()
-            .is_some_and(Reader::sees_inlined_frames)
+        self.reader.as_ref().is_some_and(Reader::sees_inlined_frames)
     }
 
     /// Whether it is known that no parked worker waits for I/O and timers.
@@ -62,29 +60,19 @@ impl Observer {
         {
             self.io_ready_since = since.or(Some(now));
         }
-        self.io_ready_since
-            .map_or(Duration::ZERO, |since| now - since)
+        self.io_ready_since.map_or(Duration::ZERO, |since| now - since)
     }
 
     /// Goes on without stacks if a worker is missing and a `setuid` call now hides it. Returns why.
     pub fn give_up_lost_access(&mut self, workers: usize) -> Option<&'static str> {
-        let readable = self
-            .workers
-            .values()
-            .filter(|watched| watched.has_stacks())
-            .count();
-        let why = self
-            .reader
-            .as_ref()
-            .filter(|_| readable < workers)?
-            .lost_access()?;
+        let readable = self.workers.values().filter(|watched| watched.has_stacks()).count();
+        let why = self.reader.as_ref().filter(|_| readable < workers)?.lost_access()?;
         *self = Self::new(None);
         Some(why)
     }
 
     pub fn take_census(&mut self, canaries: &Canaries) -> &Census {
-        self.census
-            .update(canaries.thread_family(), self.reader.as_mut());
+        self.census.update(canaries.thread_family(), self.reader.as_mut());
         &self.census
     }
 
@@ -96,21 +84,11 @@ impl Observer {
         now: Instant,
     ) -> Vec<Seen> {
         let mut seen = self.look_at_workers(workers, notes, now);
-        let asleep = seen
-            .iter()
-            .filter(|seen| matches!(seen.activity, Activity::Asleep { .. }))
-            .count();
+        let asleep =
+            seen.iter().filter(|seen| matches!(seen.activity, Activity::Asleep { .. })).count();
         let explained = if self.is_exact() { asleep } else { 0 };
-        self.find_workers(
-            workers.all.len(),
-            workers.silent_for(UNEXPLAINED) > explained,
-            canaries,
-        );
-        self.poller = self
-            .workers
-            .values()
-            .find_map(Watched::poller)
-            .or(self.poller);
+        self.find_workers(workers.all.len(), workers.silent_for(UNEXPLAINED) > explained, canaries);
+        self.poller = self.workers.values().find_map(Watched::poller).or(self.poller);
         seen.extend(self.look_at_pools(notes, now));
         seen
     }
@@ -133,34 +111,20 @@ impl Observer {
         let mut seen = Vec::new();
         for (&thread, watched) in &mut self.workers {
             let note = notes.iter().find(|note| note.thread == thread);
-            let note = note.copied().unwrap_or(Note {
-                thread,
-                ..Note::default()
-            });
+            let note = note.copied().unwrap_or(Note { thread, ..Note::default() });
             let in_task = |seen: &Seen| match &seen.activity {
-                Activity::Asleep {
-                    detail: Some(asleep),
-                    ..
-                } => asleep.stack.role == Role::Polling,
+                Activity::Asleep { detail: Some(asleep), .. } => asleep.stack.role == Role::Polling,
                 Activity::Asleep { detail: None, .. } => !with_stacks,
                 Activity::Running { .. } => true,
             };
-            seen.extend(
-                watched
-                    .look(note, now, &mut budget)
-                    .filter(in_task)
-                    .filter(is_current),
-            );
+            seen.extend(watched.look(note, now, &mut budget).filter(in_task).filter(is_current));
         }
         seen
     }
 
     fn look_at_pools(&mut self, notes: &[Note], now: Instant) -> Vec<Seen> {
         let with_stacks = self.reader.is_some();
-        let mut budget = Budget {
-            reader: self.reader.as_mut(),
-            stacks: STACKS_PER_SAMPLE,
-        };
+        let mut budget = Budget { reader: self.reader.as_mut(), stacks: STACKS_PER_SAMPLE };
         let mut before = std::mem::take(&mut self.pool_threads);
         let mut seen = Vec::new();
         for &note in notes.iter().filter(|note| note.pool != 0 && note.working) {
@@ -183,29 +147,20 @@ impl Observer {
         if canaries.is_current_thread() {
             let sole = canaries.main_thread();
             self.workers.retain(|&thread, _| thread == sole);
-            self.workers
-                .entry(sole)
-                .or_insert_with(|| Watched::new(sole, with_stacks));
+            self.workers.entry(sole).or_insert_with(|| Watched::new(sole, with_stacks));
             return;
         }
         let is_worker = |role| matches!(role, Some(Role::Scheduling | Role::Polling));
-        self.workers
-            .retain(|_, watched| watched.role.is_none() || is_worker(watched.role));
+        self.workers.retain(|_, watched| watched.role.is_none() || is_worker(watched.role));
         let known = |workers: &BTreeMap<_, Watched>| {
-            workers
-                .values()
-                .filter(|watched| watched.role.is_some())
-                .count()
+            workers.values().filter(|watched| watched.role.is_some()).count()
         };
         let (gap, ratio) = match (urgent, with_stacks && known(&self.workers) < expected) {
             (true, _) => (Duration::from_millis(60), 20),
             (false, true) => (Duration::from_millis(100), 200),
             (false, false) => (Duration::from_secs(5), 2000),
         };
-        let census = || {
-            self.census
-                .update(canaries.thread_family(), self.reader.as_mut())
-        };
+        let census = || self.census.update(canaries.thread_family(), self.reader.as_mut());
         if self.census_pace.run(gap, ratio, census).is_none() {
             return;
         }
@@ -214,15 +169,10 @@ impl Observer {
         if threads.is_empty() {
             return; // The process is out of file descriptors; keep those that are open.
         }
-        self.workers
-            .retain(|thread, watched| threads.contains_key(thread) && watched.is_alive());
-        let parked = threads
-            .values()
-            .filter(|counted| counted.role() == Some(Role::Scheduling));
-        self.poller = parked
-            .filter_map(|counted| counted.asleep.as_ref()?.poller)
-            .next()
-            .or(self.poller);
+        self.workers.retain(|thread, watched| threads.contains_key(thread) && watched.is_alive());
+        let parked = threads.values().filter(|counted| counted.role() == Some(Role::Scheduling));
+        self.poller =
+            parked.filter_map(|counted| counted.asleep.as_ref()?.poller).next().or(self.poller);
         for (&thread, counted) in threads {
             match counted.role() {
                 Some(role) if is_worker(Some(role)) => {
@@ -240,13 +190,8 @@ impl Observer {
             self.workers.retain(|_, watched| watched.role.is_some());
             return;
         }
-        for (&thread, _) in threads
-            .iter()
-            .filter(|(_, counted)| counted.runnable || !with_stacks)
-        {
-            self.workers
-                .entry(thread)
-                .or_insert_with(|| Watched::new(thread, with_stacks));
+        for (&thread, _) in threads.iter().filter(|(_, counted)| counted.runnable || !with_stacks) {
+            self.workers.entry(thread).or_insert_with(|| Watched::new(thread, with_stacks));
         }
     }
 }

@@ -70,12 +70,7 @@ impl Sampler {
         limits.extend(estimated.then(|| ESTIMATED.to_owned()));
         limits.iter().for_each(|limit| log.limit(limit));
         Self {
-            rules: Rules::new(
-                shared.routes,
-                options.long_lived_routes,
-                options.point_at,
-                limits,
-            ),
+            rules: Rules::new(shared.routes, options.long_lived_routes, options.point_at, limits),
             shared,
             sample_busy_threads: options.sample_busy_threads,
             workers,
@@ -118,18 +113,14 @@ impl Sampler {
     /// The chores that can wait: listening sockets, memory, and the right to read stacks.
     fn look_around(&mut self) {
         let Some(listeners) =
-            self.listener_pace
-                .run(Duration::from_millis(250), 500, platform::listeners)
+            self.listener_pace.run(Duration::from_millis(250), 500, platform::listeners)
         else {
             return;
         };
         if let Some(listeners) = listeners {
             self.listeners = listeners;
         }
-        self.observer
-            .reader
-            .iter_mut()
-            .for_each(Reader::release_memory);
+        self.observer.reader.iter_mut().for_each(Reader::release_memory);
         if let Some(limit) = self.observer.give_up_lost_access(self.workers.all.len()) {
             self.log.limit(limit);
             self.rules.add_limit(limit);
@@ -138,10 +129,7 @@ impl Sampler {
 
     /// The threads' notes, without what belongs to another monitor in the process.
     fn notes(&self) -> Vec<Note> {
-        let pools: Vec<_> = lock(&self.shared.pools)
-            .iter()
-            .map(|pool| pool.id)
-            .collect();
+        let pools: Vec<_> = lock(&self.shared.pools).iter().map(|pool| pool.id).collect();
         let mut notes = slots::notes();
         notes.retain(|note| note.pool == 0 || pools.contains(&note.pool));
         notes
@@ -158,24 +146,16 @@ impl Sampler {
         self.workers.read(now);
         let seen = match &mut self.estimate {
             Some(estimate) => estimate.look(&self.workers, notes, self.cores_used, now, weight),
-            None => self
-                .observer
-                .look(&self.workers, notes, &self.canaries, now),
+            None => self.observer.look(&self.workers, notes, &self.canaries, now),
         };
         let unproven = self.estimate.is_none() && !self.observer.is_exact();
         let waits = || seen.iter().filter_map(Seen::asleep);
         let sleeper_in_sight = waits().any(|asleep| !asleep.is_contention());
         let in_doubt = match unproven {
-            true => seen
-                .iter()
-                .any(|seen| matches!(seen.activity, Activity::Asleep { .. })),
+            true => seen.iter().any(|seen| matches!(seen.activity, Activity::Asleep { .. })),
             false => waits().next().is_some() && !sleeper_in_sight,
         };
-        let runnable = if in_doubt {
-            platform::runnable_threads()
-        } else {
-            0
-        };
+        let runnable = if in_doubt { platform::runnable_threads() } else { 0 };
         // Once more, so that a worker which has moved on meanwhile explains no thread.
         self.workers.read(now);
 
@@ -198,11 +178,8 @@ impl Sampler {
             notes,
             pools: &pools,
             routes: self.shared.routes,
-            max_sleepers: unproven.then(|| {
-                self.workers
-                    .silent_for(Duration::ZERO)
-                    .saturating_sub(runnable)
-            }),
+            max_sleepers: unproven
+                .then(|| self.workers.silent_for(Duration::ZERO).saturating_sub(runnable)),
             doubts: Doubts {
                 has_stacks: self.observer.reader.is_some(),
                 sleeper_in_sight,
@@ -213,27 +190,18 @@ impl Sampler {
         assign::assign(seen, &context, &mut sample);
         let workers_idle = sample.holds.is_empty() && !full && !sample.io_undriven;
         if let (Some(main_task), Some(reader)) = (&mut self.main_task, &mut self.observer.reader) {
-            sample
-                .holds
-                .extend(main_task.look(reader, &self.listeners, workers_idle, now));
+            sample.holds.extend(main_task.look(reader, &self.listeners, workers_idle, now));
         }
         self.read_a_busy_stack(&mut sample, notes);
         sample
     }
 
     fn read_a_busy_stack(&mut self, sample: &mut Sample, notes: &[Note]) {
-        let Some(reader) = self
-            .observer
-            .reader
-            .as_mut()
-            .filter(|_| self.sample_busy_threads)
+        let Some(reader) = self.observer.reader.as_mut().filter(|_| self.sample_busy_threads)
         else {
             return;
         };
-        let busy = sample
-            .holds
-            .iter_mut()
-            .filter(|hold| hold.kind == Kind::WorkerBusy);
+        let busy = sample.holds.iter_mut().filter(|hold| hold.kind == Kind::WorkerBusy);
         let Some(hold) = busy.min_by_key(|hold| self.rules.busy_stack_read_at(hold.route)) else {
             return;
         };
@@ -242,10 +210,7 @@ impl Sampler {
             None => Duration::ZERO,
         };
         let note = notes.iter().find(|note| note.thread == hold.thread);
-        let stack = self
-            .signal_pace
-            .run(gap, 0, || reader.running(hold.thread))
-            .flatten();
+        let stack = self.signal_pace.run(gap, 0, || reader.running(hold.thread)).flatten();
         let same_route = note
             .is_none_or(|note| slots::note(note.slot).is_some_and(|now| now.route == note.route));
         let in_pool = note.is_some_and(|note| note.pool != 0);
@@ -264,10 +229,7 @@ impl Sampler {
             self.log.finding(&finding, sample.at);
         }
 
-        let blocked = sample
-            .workers
-            .iter()
-            .filter(|worker| worker.state == WorkerState::Blocked);
+        let blocked = sample.workers.iter().filter(|worker| worker.state == WorkerState::Blocked);
         self.blocked_time += sample.weight * blocked.count() as u32;
         let snapshot = Arc::new(Snapshot {
             diagnosis: self.rules.diagnosis(),

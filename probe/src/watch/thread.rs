@@ -119,8 +119,7 @@ impl Watched {
 
     /// Ends the current stretch, when the thread is known to have been idle.
     pub fn rest(&mut self) {
-        self.last
-            .take_if(|last| !matches!(last.state, State::Parked { .. }));
+        self.last.take_if(|last| !matches!(last.state, State::Parked { .. }));
     }
 
     /// `None` if the thread is parked, or gone.
@@ -140,33 +139,17 @@ impl Watched {
             last.turns == note.turns
                 && std::mem::discriminant(&last.state) == std::mem::discriminant(&state)
         };
-        let began = last
-            .as_ref()
-            .filter(same_stretch)
-            .map_or((now, cpu), |last| last.began);
+        let began = last.as_ref().filter(same_stretch).map_or((now, cpu), |last| last.began);
         let last_ran = still.filter(same_stretch).map_or(now, |last| last.last_ran);
         let activity = match &state {
             State::Parked { .. } => None,
-            State::Running => Some(Activity::Running {
-                cpu: cpu.saturating_sub(began.1),
-            }),
-            State::Asleep(detail) => Some(Activity::Asleep {
-                unbroken: now - last_ran,
-                detail: detail.clone(),
-            }),
+            State::Running => Some(Activity::Running { cpu: cpu.saturating_sub(began.1) }),
+            State::Asleep(detail) => {
+                Some(Activity::Asleep { unbroken: now - last_ran, detail: detail.clone() })
+            }
         };
-        self.last = Some(Look {
-            cpu,
-            turns: note.turns,
-            state,
-            began,
-            last_ran,
-        });
-        Some(Seen {
-            note,
-            lasted: now - began.0,
-            activity: activity?,
-        })
+        self.last = Some(Look { cpu, turns: note.turns, state, began, last_ran });
+        Some(Seen { note, lasted: now - began.0, activity: activity? })
     }
 
     fn state(
@@ -178,18 +161,12 @@ impl Watched {
     ) -> Option<State> {
         let (Some(file), Some(reader)) = (&self.file, &mut budget.reader) else {
             let runnable = platform::thread_status(self.thread)?.runnable;
-            return Some(if runnable {
-                State::Running
-            } else {
-                State::Asleep(None)
-            });
+            return Some(if runnable { State::Running } else { State::Asleep(None) });
         };
         let Some(sleep) = file.read() else {
             return Some(State::Running);
         };
-        let parked = State::Parked {
-            poller: sleep.poller(),
-        };
+        let parked = State::Parked { poller: sleep.poller() };
         if self.parks.contains(&sleep) {
             return Some(parked);
         }

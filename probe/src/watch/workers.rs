@@ -53,9 +53,6 @@ impl Workers {
     }
 
     pub fn silent_for(&self, time: Duration) -> usize {
-        self.all
-            .iter()
-            .filter(|worker| worker.silent > time)
-            .count()
+        self.all.iter().filter(|worker| worker.silent > time).count()
     }
 }

@@ -44,19 +44,11 @@ impl Subject {
         if fs::metadata(&copy).unwrap().uid() == 0 {
             command.uid(NOBODY).gid(NOBODY);
         }
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.args(switches).spawn().unwrap();
         let mut line = String::new();
-        BufReader::new(child.stdout.as_mut().unwrap())
-            .read_line(&mut line)
-            .unwrap();
-        let (address, probe) = line
-            .trim()
-            .split_once(' ')
-            .expect("the subject's addresses");
+        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+        let (address, probe) = line.trim().split_once(' ').expect("the subject's addresses");
         Self {
             address: address.parse().unwrap(),
             probe: probe.parse().unwrap(),
@@ -104,8 +96,7 @@ impl Subject {
     /// The value of a series, written as it is in `/metrics`.
     pub fn metric(&self, series: &str) -> Option<f64> {
         let text = self.ask_probe("/metrics");
-        text.lines()
-            .find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
+        text.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
     }
 
     /// Waits for a finding that is `wanted`.
@@ -125,10 +116,7 @@ impl Subject {
         }
         panic!(
             "waited in vain; the probe found {:#?}",
-            self.all_findings()
-                .iter()
-                .map(|found| &found.summary)
-                .collect::<Vec<_>>()
+            self.all_findings().iter().map(|found| &found.summary).collect::<Vec<_>>()
         );
     }
 
@@ -150,9 +138,7 @@ impl Drop for Subject {
         self.stop.store(true, Relaxed);
         let _ = self.child.kill();
         let _ = self.child.wait();
-        self.clients
-            .drain(..)
-            .for_each(|client| drop(client.join()));
+        self.clients.drain(..).for_each(|client| drop(client.join()));
     }
 }
 
@@ -175,9 +161,5 @@ fn send(address: SocketAddr, path: &str, timeout: Duration) -> io::Result<TcpStr
 fn body(mut stream: TcpStream) -> io::Result<String> {
     let mut response = String::new();
     stream.read_to_string(&mut response)?;
-    Ok(response
-        .split_once("\r\n\r\n")
-        .unwrap_or_default()
-        .1
-        .to_owned())
+    Ok(response.split_once("\r\n\r\n").unwrap_or_default().1.to_owned())
 }

@@ -53,30 +53,12 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 const HOUR: Duration = Duration::from_secs(3600);
 const MOMENT: Duration = Duration::from_millis(300);
 
-pub const LIMITS: Limits = Limits {
-    capacity: 1000,
-    retention: HOUR,
-    lease: HOUR,
-};
-pub const SHORT_LEASE: Limits = Limits {
-    lease: Duration::from_secs(2),
-    ..LIMITS
-};
-pub const SMALL_QUEUE: Limits = Limits {
-    capacity: 2,
-    ..LIMITS
-};
-pub const SHORT_RETENTION: Limits = Limits {
-    retention: Duration::from_secs(1),
-    ..LIMITS
-};
+pub const LIMITS: Limits = Limits { capacity: 1000, retention: HOUR, lease: HOUR };
+pub const SHORT_LEASE: Limits = Limits { lease: Duration::from_secs(2), ..LIMITS };
+pub const SMALL_QUEUE: Limits = Limits { capacity: 2, ..LIMITS };
+pub const SHORT_RETENTION: Limits = Limits { retention: Duration::from_secs(1), ..LIMITS };
 
-const REPORT: Report = Report {
-    steps: 3,
-    step: Duration::ZERO,
-    fail_at: None,
-    fail_times: None,
-};
+const REPORT: Report = Report { steps: 3, step: Duration::ZERO, fail_at: None, fail_times: None };
 
 pub fn job() -> Job {
     Job::new(Pattern::Polling, REPORT, None, None)
@@ -91,9 +73,7 @@ pub fn with_webhook() -> Job {
 }
 
 fn complete() -> Change {
-    Change::Complete {
-        csv: "a,b\r\n".into(),
-    }
+    Change::Complete { csv: "a,b\r\n".into() }
 }
 
 pub async fn claim_one(store: &dyn Store, queue: Queue) -> Arc<Job> {
@@ -123,10 +103,7 @@ pub async fn a_job_runs_to_its_result(store: &dyn Store) {
     assert_eq!(store.result(queued.id).await, Err(StoreError::NotFound));
 
     store.update(running.lease(), complete()).await.unwrap();
-    assert_eq!(
-        store.get(queued.id).await.unwrap().status,
-        Status::Completed
-    );
+    assert_eq!(store.get(queued.id).await.unwrap().status, Status::Completed);
     assert_eq!(store.result(queued.id).await.unwrap(), "a,b\r\n");
     assert_nothing_due(store, Queue::Run).await;
     assert_nothing_due(store, Queue::Deliver).await;
@@ -141,9 +118,7 @@ pub async fn an_unknown_job_is_not_found(store: &dyn Store) {
 
 pub async fn one_key_makes_one_job(store: &dyn Store) {
     let key = "any text: *.>/ '";
-    let jobs = try_join_all((0..20).map(|_| store.submit(keyed(key))))
-        .await
-        .unwrap();
+    let jobs = try_join_all((0..20).map(|_| store.submit(keyed(key)))).await.unwrap();
     assert!(jobs.iter().all(|job| job.id == jobs[0].id));
     assert_eq!(claim_one(store, Queue::Run).await.id, jobs[0].id);
     assert_nothing_due(store, Queue::Run).await;
@@ -151,31 +126,17 @@ pub async fn one_key_makes_one_job(store: &dyn Store) {
 }
 
 pub async fn each_job_goes_to_one_claimer(store: &dyn Store) {
-    try_join_all((0..30).map(|_| store.submit(job())))
-        .await
-        .unwrap();
+    try_join_all((0..30).map(|_| store.submit(job()))).await.unwrap();
     let claim_ten = |_| async {
         let mut jobs = Vec::new();
         while jobs.len() < 10 {
-            jobs.extend(
-                store
-                    .claim(Queue::Run, (10 - jobs.len()).min(4))
-                    .await
-                    .unwrap(),
-            );
+            jobs.extend(store.claim(Queue::Run, (10 - jobs.len()).min(4)).await.unwrap());
         }
         jobs
     };
     let claimed = join_all((0..3).map(claim_ten)).await.concat();
     assert_eq!(claimed.len(), 30);
-    assert_eq!(
-        claimed
-            .iter()
-            .map(|job| job.id)
-            .collect::<HashSet<_>>()
-            .len(),
-        30
-    );
+    assert_eq!(claimed.iter().map(|job| job.id).collect::<HashSet<_>>().len(), 30);
 }
 
 pub async fn a_waiting_claim_wakes_for_a_new_job(store: &dyn Store) {
@@ -189,10 +150,7 @@ pub async fn a_waiting_claim_wakes_for_a_new_job(store: &dyn Store) {
 pub async fn a_retry_waits_for_its_time(store: &dyn Store) {
     let first = start(store, job()).await;
     let at = Timestamp::now() + MOMENT;
-    let fail = |retry_at| Change::Fail {
-        error: "no".into(),
-        retry_at,
-    };
+    let fail = |retry_at| Change::Fail { error: "no".into(), retry_at };
     let waiting = store.update(first.lease(), fail(Some(at))).await.unwrap();
     assert_eq!(waiting.status, Status::Queued);
 
@@ -200,19 +158,13 @@ pub async fn a_retry_waits_for_its_time(store: &dyn Store) {
     assert!(Timestamp::now() >= at);
     assert_eq!((second.attempts.len(), second.retries()), (2, 1));
     let failed = store.update(second.lease(), fail(None)).await.unwrap();
-    assert_eq!(
-        (failed.status, failed.error.as_deref()),
-        (Status::Failed, Some("no"))
-    );
+    assert_eq!((failed.status, failed.error.as_deref()), (Status::Failed, Some("no")));
     assert_nothing_due(store, Queue::Run).await;
 }
 
 pub async fn a_released_job_is_due_at_once(store: &dyn Store) {
     let first = start(store, job()).await;
-    store
-        .update(first.lease(), Change::Release { until: None })
-        .await
-        .unwrap();
+    store.update(first.lease(), Change::Release { until: None }).await.unwrap();
     let second = claim_one(store, Queue::Run).await;
     assert_eq!((second.id, second.retries()), (first.id, 0));
 }
@@ -225,25 +177,15 @@ pub async fn cancelling_voids_the_lease(store: &dyn Store) {
         assert_eq!((cancelled.status, by_this_call), (Status::Cancelled, true));
         assert_eq!(store.cancel(id).await.unwrap(), (cancelled, false));
     }
-    assert_eq!(
-        store.renew(running.lease()).await,
-        Err(StoreError::LeaseLost)
-    );
-    assert_eq!(
-        store.update(running.lease(), complete()).await,
-        Err(StoreError::LeaseLost)
-    );
+    assert_eq!(store.renew(running.lease()).await, Err(StoreError::LeaseLost));
+    assert_eq!(store.update(running.lease(), complete()).await, Err(StoreError::LeaseLost));
     assert_eq!(store.result(running.id).await, Err(StoreError::NotFound));
     assert_nothing_due(store, Queue::Run).await;
 }
 
 pub async fn a_finished_job_owes_its_webhook(store: &dyn Store) {
     let answered = |status, retry_at| Change::Delivered {
-        attempt: DeliveryAttempt {
-            at: Timestamp::now(),
-            status: Some(status),
-            error: None,
-        },
+        attempt: DeliveryAttempt { at: Timestamp::now(), status: Some(status), error: None },
         retry_at,
     };
     let running = start(store, with_webhook()).await;
@@ -252,16 +194,10 @@ pub async fn a_finished_job_owes_its_webhook(store: &dyn Store) {
 
     let first = claim_one(store, Queue::Deliver).await;
     let at = Timestamp::now() + MOMENT;
-    store
-        .update(first.lease(), answered(500, Some(at)))
-        .await
-        .unwrap();
+    store.update(first.lease(), answered(500, Some(at))).await.unwrap();
     let second = claim_one(store, Queue::Deliver).await;
     assert!(Timestamp::now() >= at);
-    let settled = store
-        .update(second.lease(), answered(204, None))
-        .await
-        .unwrap();
+    let settled = store.update(second.lease(), answered(204, None)).await.unwrap();
     assert_eq!(settled.delivery.as_ref().unwrap().attempts.len(), 2);
     assert_eq!(store.result(settled.id).await.unwrap(), "a,b\r\n");
     assert_nothing_due(store, Queue::Deliver).await;
@@ -277,39 +213,18 @@ pub async fn a_late_reader_misses_no_event(store: &dyn Store) {
     assert_eq!(events.next().await.unwrap().1.name(), "queued");
 
     let lease = claim_one(store, Queue::Run).await.lease();
-    store
-        .update(lease, Change::Progress { steps_done: 1 })
-        .await
-        .unwrap();
+    store.update(lease, Change::Progress { steps_done: 1 }).await.unwrap();
     store.update(lease, complete()).await.unwrap();
-    let rest: Vec<_> = events
-        .map(|(id, event)| format!("{id} {}", event.name()))
-        .collect()
-        .await;
-    assert_eq!(
-        rest,
-        [
-            "2 running",
-            "3 progress",
-            "4 progress",
-            "5 progress",
-            "6 completed"
-        ]
-    );
+    let rest: Vec<_> = events.map(|(id, event)| format!("{id} {}", event.name())).collect().await;
+    assert_eq!(rest, ["2 running", "3 progress", "4 progress", "5 progress", "6 completed"]);
 }
 
 pub async fn a_lapsed_lease_moves_and_is_fenced(store: &dyn Store) {
     let first = start(store, job()).await;
     let second = claim_one(store, Queue::Run).await;
-    assert_eq!(
-        (second.id, second.attempts.len(), second.retries()),
-        (first.id, 2, 0)
-    );
+    assert_eq!((second.id, second.attempts.len(), second.retries()), (first.id, 2, 0));
     assert_eq!(store.renew(first.lease()).await, Err(StoreError::LeaseLost));
-    assert_eq!(
-        store.update(first.lease(), complete()).await,
-        Err(StoreError::LeaseLost)
-    );
+    assert_eq!(store.update(first.lease(), complete()).await, Err(StoreError::LeaseLost));
     store.update(second.lease(), complete()).await.unwrap();
 }
 

@@ -30,18 +30,11 @@ pub struct NotAllowed(String);
 impl CallbackPolicy {
     /// `control` is where this machine reaches the control server, which has the sink.
     pub fn new(control: SocketAddr, allowed: Vec<Origin>) -> Result<Self, url::ParseError> {
-        Ok(Self {
-            sink: format!("http://{control}{SINK_PATH}").parse()?,
-            allowed,
-        })
+        Ok(Self { sink: format!("http://{control}{SINK_PATH}").parse()?, allowed })
     }
 
     pub fn admit(&self, url: Url) -> Result<Callback, NotAllowed> {
-        let callback = if self.is_sink(&url) {
-            Callback::Sink
-        } else {
-            Callback::Url(url)
-        };
+        let callback = if self.is_sink(&url) { Callback::Sink } else { Callback::Url(url) };
         self.resolve(&callback)?;
         Ok(callback)
     }
@@ -70,9 +63,7 @@ impl CallbackPolicy {
 
 /// Reads an `http` or `https` URL.
 pub fn parse_http_url(text: &str) -> Option<Url> {
-    Url::parse(text)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"))
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 /// Reads a value of `--allow-callback`.
@@ -80,9 +71,7 @@ pub fn parse_origin(text: &str) -> Result<Origin, String> {
     let url = parse_http_url(text).ok_or("expected an origin such as http://127.0.0.1:3000")?;
     let origin = url.origin().ascii_serialization();
     if url.as_str() != format!("{origin}/") {
-        return Err(format!(
-            "every URL of an origin is allowed, so give just {origin}"
-        ));
+        return Err(format!("every URL of an origin is allowed, so give just {origin}"));
     }
     Ok(url.origin())
 }
@@ -93,9 +82,7 @@ mod tests {
 
     fn admit(control: &str, url: &str) -> Result<Callback, NotAllowed> {
         let allowed = vec![parse_origin("HTTPS://Hooks.example").unwrap()];
-        CallbackPolicy::new(control.parse().unwrap(), allowed)
-            .unwrap()
-            .admit(url.parse().unwrap())
+        CallbackPolicy::new(control.parse().unwrap(), allowed).unwrap().admit(url.parse().unwrap())
     }
 
     #[test]
@@ -126,12 +113,7 @@ mod tests {
 
     #[test]
     fn an_origin_has_a_scheme_and_no_path() {
-        for text in [
-            "localhost:3000",
-            "ftp://hooks.example",
-            "http://hooks.example/only",
-            "*",
-        ] {
+        for text in ["localhost:3000", "ftp://hooks.example", "http://hooks.example/only", "*"] {
             assert!(parse_origin(text).is_err(), "{text}");
         }
     }

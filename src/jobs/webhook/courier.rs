@@ -33,11 +33,7 @@ impl Courier {
     pub const AT_ONCE: usize = 4096;
 
     pub fn new(sender: Arc<Sender>, metrics: Arc<Metrics>) -> Self {
-        Self {
-            sender,
-            metrics,
-            turns: Mutex::default(),
-        }
+        Self { sender, metrics, turns: Mutex::default() }
     }
 
     fn turns_at(&self, callback: &Callback) -> Arc<Semaphore> {
@@ -69,10 +65,7 @@ impl Handler for Courier {
             return Some(Change::Release { until: Some(until) });
         };
 
-        let attempt = self
-            .sender
-            .send(&delivery.callback, &Message::about(job))
-            .await;
+        let attempt = self.sender.send(&delivery.callback, &Message::about(job)).await;
         let settled = attempt.succeeded() || attempt.status == Some(StatusCode::GONE.as_u16());
         let retry_at = next_try(delivery.attempts.len() + 1, MAX_ATTEMPTS).filter(|_| !settled);
         Some(Change::Delivered { attempt, retry_at })

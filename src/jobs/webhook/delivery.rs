@@ -39,11 +39,7 @@ impl DeliveryAttempt {
 
 impl Delivery {
     pub fn new(callback: Callback) -> Self {
-        Self {
-            callback,
-            status: DeliveryStatus::Pending,
-            attempts: Vec::new(),
-        }
+        Self { callback, status: DeliveryStatus::Pending, attempts: Vec::new() }
     }
 
     pub fn is_pending(&self) -> bool {

@@ -29,23 +29,13 @@ impl Message {
     /// The same for every attempt at delivering it.
     pub fn about(job: &Job) -> Self {
         let Job { id, status, .. } = *job;
-        let data = Outcome {
-            id,
-            status,
-            result_url: job.result_url(),
-            error: job.error.clone(),
-        };
+        let data = Outcome { id, status, result_url: job.result_url(), error: job.error.clone() };
         Self::new(data, job.ended_at())
     }
 
     /// For a report that no store knows of.
     pub fn completed(id: JobId) -> Self {
-        let data = Outcome {
-            id,
-            status: Status::Completed,
-            result_url: None,
-            error: None,
-        };
+        let data = Outcome { id, status: Status::Completed, result_url: None, error: None };
         Self::new(data, Timestamp::now())
     }
 
@@ -55,10 +45,6 @@ impl Message {
     }
 
     fn new(data: Outcome, at: Timestamp) -> Self {
-        Self {
-            r#type: format!("report.{}", data.status.name()),
-            timestamp: at.to_string(),
-            data,
-        }
+        Self { r#type: format!("report.{}", data.status.name()), timestamp: at.to_string(), data }
     }
 }

@@ -32,9 +32,7 @@ pub async fn load(given: Option<&str>, folder: &Path, store: &dyn Store) -> Resu
         ensure!(read(&path)? == agreed, NOT_SHARED);
         parse(&agreed)
     };
-    stored
-        .await
-        .with_context(|| format!("cannot use the webhook secret in {}", path.display()))
+    stored.await.with_context(|| format!("cannot use the webhook secret in {}", path.display()))
 }
 
 pub fn generate() -> String {
@@ -56,7 +54,5 @@ fn trim(secret: &str) -> &str {
 fn parse(secret: &str) -> Result<Webhook> {
     let secret = trim(secret);
     let key = BASE64_STANDARD.decode(secret.strip_prefix(PREFIX).unwrap_or(secret));
-    Ok(Webhook::from_bytes(
-        key.ok().filter(|key| key.len() >= 24).context(FORMAT)?,
-    )?)
+    Ok(Webhook::from_bytes(key.ok().filter(|key| key.len() >= 24).context(FORMAT)?)?)
 }

@@ -35,30 +35,18 @@ impl Sender {
             // The system's certificates take time to load, and a small container has none.
             client = client.tls_certs_only([]);
         }
-        let client = client
-            .build()
-            .context("cannot set up the client for webhooks")?;
-        Ok(Self {
-            policy,
-            key,
-            client,
-        })
+        let client = client.build().context("cannot set up the client for webhooks")?;
+        Ok(Self { policy, key, client })
     }
 
     pub async fn send(&self, callback: &Callback, message: &Message) -> DeliveryAttempt {
         let at = Timestamp::now();
         match self.post(callback, message, at.0 / 1000).await {
-            Ok(status) => DeliveryAttempt {
-                at,
-                status: Some(status.as_u16()),
-                error: None,
-            },
+            Ok(status) => DeliveryAttempt { at, status: Some(status.as_u16()), error: None },
             // Only the root cause: the others quote the URL, which may hold a token.
-            Err(error) => DeliveryAttempt {
-                at,
-                status: None,
-                error: Some(error.root_cause().to_string()),
-            },
+            Err(error) => {
+                DeliveryAttempt { at, status: None, error: Some(error.root_cause().to_string()) }
+            }
         }
     }
 
@@ -72,10 +60,7 @@ impl Sender {
         let (id, body) = (message.id(), serde_json::to_vec(message)?);
         let request = (self.client.post(url.clone()))
             .header(CONTENT_TYPE, "application/json")
-            .header(
-                HEADER_WEBHOOK_SIGNATURE,
-                self.key.sign(&id, seconds, &body)?,
-            )
+            .header(HEADER_WEBHOOK_SIGNATURE, self.key.sign(&id, seconds, &body)?)
             .header(HEADER_WEBHOOK_TIMESTAMP, seconds)
             .header(HEADER_WEBHOOK_ID, id);
         Ok(request.body(body).send().await?.status())

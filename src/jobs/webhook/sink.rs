@@ -40,10 +40,7 @@ struct Received {
 
 impl Sink {
     pub fn new(key: Arc<Webhook>) -> Self {
-        Self {
-            key,
-            inbox: Mutex::default(),
-        }
+        Self { key, inbox: Mutex::default() }
     }
 
     pub fn receive(&self, headers: &HeaderMap, body: &[u8]) -> Result<(), WebhookError> {
@@ -59,17 +56,8 @@ impl Sink {
     pub fn inbox(&self, job: Option<JobId>) -> Inbox {
         let inbox = self.inbox.lock();
         let wanted = |delivery: &&Received| job.is_none_or(|id| id == delivery.payload.data.id);
-        let deliveries = inbox
-            .deliveries
-            .iter()
-            .filter(wanted)
-            .take(SHOWN)
-            .cloned()
-            .collect();
-        Inbox {
-            deliveries,
-            ..*inbox
-        }
+        let deliveries = inbox.deliveries.iter().filter(wanted).take(SHOWN).cloned().collect();
+        Inbox { deliveries, ..*inbox }
     }
 
     fn open(&self, headers: &HeaderMap, body: &[u8]) -> Result<Received, WebhookError> {

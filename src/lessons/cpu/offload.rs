@@ -15,8 +15,6 @@ use crate::lab::Lab;
 )]
 pub async fn hash_on_the_pool(State(lab): State<Lab>, hash: Hash) -> HashReply {
     let hazards = lab.hazards.clone();
-    lab.cpu_pool
-        .run(&lab.executor, move || hash.compute(&hazards))
-        .await??;
+    lab.cpu_pool.run(&lab.executor, move || hash.compute(&hazards)).await??;
     Ok("done\n")
 }

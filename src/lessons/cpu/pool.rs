@@ -32,12 +32,7 @@ impl CpuPool {
     ) -> Result<T, Problem> {
         let place = self.places.enter()?;
         // Waiting here, and not in the blocking pool's queue, lets go of clients that leave.
-        let thread = self
-            .threads
-            .clone()
-            .acquire_owned()
-            .await
-            .map_err(Problem::internal)?;
+        let thread = self.threads.clone().acquire_owned().await.map_err(Problem::internal)?;
         let work = move || {
             let _held = (place, thread);
             work()

@@ -16,8 +16,6 @@ use crate::lab::Lab;
 )]
 pub async fn contend_on_own_thread(State(lab): State<Lab>, hash: Hash) -> HashReply {
     let hazards = lab.hazards.clone();
-    lab.dedicated_threads
-        .run(move || hash.compute_under_shared_lock(&hazards))
-        .await??;
+    lab.dedicated_threads.run(move || hash.compute_under_shared_lock(&hazards)).await??;
     Ok("done\n")
 }

@@ -62,9 +62,7 @@ impl Hash {
 }
 
 fn thread_cpu_time() -> Duration {
-    clock_gettime(ClockId::ThreadCPUTime)
-        .try_into()
-        .expect("CPU time is not negative")
+    clock_gettime(ClockId::ThreadCPUTime).try_into().expect("CPU time is not negative")
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Hash {

@@ -55,10 +55,7 @@ impl Timeline {
             outcome: "not-started",
         };
         let records = Mutex::new(plan.iter().enumerate().map(record).collect());
-        let timeline = Arc::new(Self {
-            began: Instant::now(),
-            records,
-        });
+        let timeline = Arc::new(Self { began: Instant::now(), records });
         let call = |(index, &planned)| Call {
             index,
             planned,
@@ -95,16 +92,8 @@ impl Call {
         // A call of no latency must not finish before its siblings have started.
         tokio::task::yield_now().await;
 
-        let answer = self
-            .lab
-            .backend
-            .query_cancellable(self.planned.latency, cancel)
-            .await;
-        *outcome = if answer.is_ok() && !self.planned.fails {
-            "ok"
-        } else {
-            "failed"
-        };
+        let answer = self.lab.backend.query_cancellable(self.planned.latency, cancel).await;
+        *outcome = if answer.is_ok() && !self.planned.fails { "ok" } else { "failed" };
         match answer {
             Ok(()) if self.planned.fails => Err(format!("call {} failed, as asked", self.index)),
             Ok(()) => Ok(self.index),

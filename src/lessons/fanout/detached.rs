@@ -9,10 +9,8 @@ use super::modes::{Answers, NO_CALLS};
 
 /// The losers run on, and keep their places at the backend.
 pub async fn race(calls: Vec<Call>) -> Answers {
-    let mut running: FuturesUnordered<_> = calls
-        .into_iter()
-        .map(|call| tokio::spawn(call.run()))
-        .collect();
+    let mut running: FuturesUnordered<_> =
+        calls.into_iter().map(|call| tokio::spawn(call.run())).collect();
     let first = running.next().await.ok_or(NO_CALLS)?;
     Ok(vec![first.map_err(|panic| panic.to_string())??])
 }

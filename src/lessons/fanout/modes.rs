@@ -43,11 +43,7 @@ pub async fn any(calls: Vec<Call>) -> Answers {
             Err(error) => errors.push(error),
         }
     }
-    Err(if errors.is_empty() {
-        NO_CALLS.into()
-    } else {
-        errors.join("; ")
-    })
+    Err(if errors.is_empty() { NO_CALLS.into() } else { errors.join("; ") })
 }
 
 /// The first to finish, well or badly.

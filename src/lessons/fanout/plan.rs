@@ -46,21 +46,12 @@ pub struct PlannedCall {
 /// Reads a list such as `100ms,fail:0ms,20x300ms`.
 pub fn parse_calls(list: &str) -> Result<Vec<PlannedCall>, Problem> {
     let mut calls = Vec::new();
-    for item in list
-        .split(',')
-        .map(str::trim)
-        .filter(|item| !item.is_empty())
-    {
-        let repeated = item
-            .split_once('x')
-            .and_then(|(times, call)| Some((times.parse().ok()?, call)));
+    for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+        let repeated =
+            item.split_once('x').and_then(|(times, call)| Some((times.parse().ok()?, call)));
         let (times, call) = repeated.unwrap_or((1, item));
         if times > MAX_CALLS - calls.len() {
-            return Err(Problem::invalid(
-                "calls",
-                list,
-                format!("up to {MAX_CALLS} calls"),
-            ));
+            return Err(Problem::invalid("calls", list, format!("up to {MAX_CALLS} calls")));
         }
         let failing = call.strip_prefix("fail:");
         let latency =
@@ -71,13 +62,7 @@ pub fn parse_calls(list: &str) -> Result<Vec<PlannedCall>, Problem> {
                     "a list such as 100ms,fail:0ms,20x300ms, each up to 60s",
                 )
             })?;
-        calls.extend(std::iter::repeat_n(
-            PlannedCall {
-                latency,
-                fails: failing.is_some(),
-            },
-            times,
-        ));
+        calls.extend(std::iter::repeat_n(PlannedCall { latency, fails: failing.is_some() }, times));
     }
     Ok(calls)
 }

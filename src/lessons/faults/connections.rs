@@ -45,9 +45,7 @@ pub async fn hold_two_connections(State(lab): State<Lab>, query: OrderQuery) -> 
 pub async fn hold_one_connection(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     static POOL: Semaphore = Semaphore::const_new(POOL_SIZE);
     let drained = |_| Problem::busy(format!("all {POOL_SIZE} connections are in use"));
-    let _only = timeout(ACQUIRE_TIMEOUT, POOL.acquire())
-        .await
-        .map_err(drained)?;
+    let _only = timeout(ACQUIRE_TIMEOUT, POOL.acquire()).await.map_err(drained)?;
     lab.backend.query(query.latency).await?;
     Ok(Json(Order::fetch(&lab.backend, query).await?))
 }

@@ -21,9 +21,7 @@ use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
 pub async fn query_under_lock(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     static LAST_ORDER: Mutex<Option<u64>> = Mutex::new(None);
     let max_hold = lab.hazards.max_hold();
-    let mut last = LAST_ORDER
-        .try_lock_for(max_hold)
-        .ok_or(LetGo::MaxHold(max_hold))?;
+    let mut last = LAST_ORDER.try_lock_for(max_hold).ok_or(LetGo::MaxHold(max_hold))?;
     let order = Order::fetch_sync(&lab.backend, query)?;
     *last = Some(query.id);
     Ok(Json(order))

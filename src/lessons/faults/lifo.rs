@@ -42,10 +42,7 @@ pub async fn wake_then_block(State(lab): State<Lab>, query: OrderQuery) -> Order
 pub async fn wake_then_offload(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let heartbeat = send_heartbeat();
     let backend = lab.backend.clone();
-    let order = lab
-        .executor
-        .offload(move || Order::fetch_sync(&backend, query))
-        .await??;
+    let order = lab.executor.offload(move || Order::fetch_sync(&backend, query)).await??;
     heartbeat.await.map_err(Problem::internal)??;
     Ok(Json(order))
 }

@@ -51,9 +51,7 @@ pub async fn refresh_offloaded(State(lab): State<Lab>, query: OrderQuery) -> Ord
         let _place = place;
         lab.hazards.until_released(sleep(REFRESH_DELAY)).await?;
         let backend = lab.backend.clone();
-        lab.executor
-            .offload(move || Order::fetch_sync(&backend, query))
-            .await?
+        lab.executor.offload(move || Order::fetch_sync(&backend, query)).await?
     });
     Ok(Json(Order::with_id(query.id)))
 }

@@ -15,10 +15,7 @@ use crate::lab::Lab;
     params(OrderQuery),
     responses(OrderResponses)
 )]
-#[expect(
-    clippy::disallowed_methods,
-    reason = "the worker's queue is handed over"
-)]
+#[expect(clippy::disallowed_methods, reason = "the worker's queue is handed over")]
 pub async fn block_in_place(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let order = tokio::task::block_in_place(|| Order::fetch_sync(&lab.backend, query))?;
     Ok(Json(order))

@@ -18,9 +18,6 @@ use crate::lab::Lab;
 #[expect(clippy::disallowed_methods, reason = "runs on the blocking pool")]
 pub async fn offload_sync_driver(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let backend = lab.backend.clone();
-    let order = lab
-        .executor
-        .offload(move || Order::fetch_sync(&backend, query))
-        .await??;
+    let order = lab.executor.offload(move || Order::fetch_sync(&backend, query)).await??;
     Ok(Json(order))
 }

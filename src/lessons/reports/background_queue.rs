@@ -29,9 +29,7 @@ pub async fn background_queue(
 ) -> Result<Receipt, Problem> {
     let queue = &lab.background_reports;
     let Ok(place) = queue.sender.try_reserve() else {
-        return Err(Problem::busy(format!(
-            "the queue is full, with {CAPACITY} reports waiting"
-        )));
+        return Err(Problem::busy(format!("the queue is full, with {CAPACITY} reports waiting")));
     };
     let task = Task::accept(&lab, Pattern::BackgroundQueue, request);
     let receipt = task.receipt();
@@ -52,27 +50,15 @@ impl BackgroundQueue {
     pub fn start(jobs: &Jobs, grace: Duration) -> Self {
         let (sender, receiver) = mpsc::channel(CAPACITY);
         tokio::spawn(ReceiverStream::new(receiver).for_each_concurrent(AT_ONCE, work));
-        let depth = jobs
-            .engine
-            .metrics
-            .queue_depth
-            .with_label_values(&["background"]);
-        Self {
-            sender,
-            depth,
-            unfinished: TaskTracker::new(),
-            grace,
-        }
+        let depth = jobs.engine.metrics.queue_depth.with_label_values(&["background"]);
+        Self { sender, depth, unfinished: TaskTracker::new(), grace }
     }
 
     /// Waits for the reports that were accepted, and owns up to those it had no time for.
     pub async fn drain(&self, shutdown_began: Instant) {
         let left = self.grace.saturating_sub(shutdown_began.elapsed());
         self.unfinished.close();
-        if tokio::time::timeout(left, self.unfinished.wait())
-            .await
-            .is_err()
-        {
+        if tokio::time::timeout(left, self.unfinished.wait()).await.is_err() {
             let lost = self.unfinished.len();
             tracing::warn!("{lost} queued reports were not done within --drain, and are lost");
         }

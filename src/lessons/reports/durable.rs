@@ -47,9 +47,9 @@ impl<S: Send + Sync> FromRequestParts<S> for IdempotencyKey {
         };
         // The IETF draft puts the key in quotes, and most clients do not.
         match value.to_str().map(|key| key.trim_matches('"')) {
-            Ok(key) if (1..=MAX_KEY_BYTES).contains(&key.len()) => Ok(Self {
-                key: Some(key.into()),
-            }),
+            Ok(key) if (1..=MAX_KEY_BYTES).contains(&key.len()) => {
+                Ok(Self { key: Some(key.into()) })
+            }
             _ => {
                 let allowed = format!("1 to {MAX_KEY_BYTES} ASCII characters, such as a UUID");
                 Err(Problem::invalid(

@@ -47,11 +47,7 @@ impl Reports for Lab {
         &self,
         request: Request<StreamRequest>,
     ) -> Result<Response<Self::StreamStream>, Status> {
-        let StreamRequest {
-            steps,
-            step,
-            fail_at,
-        } = request.into_inner();
+        let StreamRequest { steps, step, fail_at } = request.into_inner();
         let fields = ReportFields {
             steps: steps.map(Value::from),
             step: step.map(Value::from),
@@ -76,9 +72,9 @@ fn message(event: Event) -> Result<StreamResponse, Status> {
         Event::Progress { step, steps } => {
             stream_response::Event::Progress(Progress { step, steps })
         }
-        Event::Completed { csv, .. } => stream_response::Event::Completed(Completed {
-            csv: csv.unwrap_or_default(),
-        }),
+        Event::Completed { csv, .. } => {
+            stream_response::Event::Completed(Completed { csv: csv.unwrap_or_default() })
+        }
         Event::Failed { error } => return Err(Status::aborted(error)),
         other => unreachable!("only a stored job is {}", other.name()),
     };

@@ -19,9 +19,6 @@ use crate::server::Problem;
 pub async fn inline(State(lab): State<Lab>, request: ReportRequest) -> Result<Csv, Problem> {
     match Task::accept(&lab, Pattern::Inline, request).run().await {
         Ok(csv) => Ok(Csv(csv)),
-        Err(error) => Err(Problem::new(
-            StatusCode::INTERNAL_SERVER_ERROR,
-            error.to_string(),
-        )),
+        Err(error) => Err(Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),
     }
 }

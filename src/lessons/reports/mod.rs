@@ -23,13 +23,8 @@ pub use self::request::ReportFields;
 use crate::lab::Lab;
 
 /// These wait on purpose, for the whole report or for as long as `Prefer: wait` asks.
-pub const LONG_LIVED_ROUTES: [&str; 5] = [
-    "/reports/inline",
-    "/reports/polling",
-    "/reports/webhook",
-    "/reports/workflow",
-    "/jobs/{id}",
-];
+pub const LONG_LIVED_ROUTES: [&str; 5] =
+    ["/reports/inline", "/reports/polling", "/reports/webhook", "/reports/workflow", "/jobs/{id}"];
 
 pub fn routes() -> OpenApiRouter<Lab> {
     OpenApiRouter::new()

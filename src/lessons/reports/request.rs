@@ -45,9 +45,7 @@ impl TryFrom<ReportFields> for Report {
 
     fn try_from(fields: ReportFields) -> Result<Self, Problem> {
         let steps = count("steps", fields.steps, MAX_STEPS)?.unwrap_or(DEFAULT_STEPS);
-        let step = fields
-            .step
-            .map(|step| extract::duration("step", &text(step), MAX_STEP));
+        let step = fields.step.map(|step| extract::duration("step", &text(step), MAX_STEP));
         Ok(Self {
             steps,
             step: step.transpose()?.unwrap_or(DEFAULT_STEP),
@@ -89,30 +87,20 @@ impl FromRequest<Lab> for ReportRequest {
     type Rejection = Problem;
 
     async fn from_request(request: Request, lab: &Lab) -> Result<Self, Problem> {
-        let OptionalJson(ReportBody {
-            steps,
-            step,
-            fail_at,
-            fail_times,
-            callback_url,
-        }) = OptionalJson::from_request(request, lab).await?;
-        let mut report = Report::try_from(ReportFields {
-            steps,
-            step,
-            fail_at,
-        })?;
+        if let Some(query) = request.uri().query()
+            && let Some((sent, meant)) = extract::like_a_parameter_of::<ReportFields>(query)
+                .find(|(sent, meant)| sent == meant)
+        {
+            return Err(Problem::invalid("query", sent, format!("`{meant}` in the JSON body")));
+        }
+        let OptionalJson(ReportBody { steps, step, fail_at, fail_times, callback_url }) =
+            OptionalJson::from_request(request, lab).await?;
+        let mut report = Report::try_from(ReportFields { steps, step, fail_at })?;
         report.fail_times = count("fail_times", fail_times, MAX_FAIL_TIMES)?;
         if let (Some(times), None) = (report.fail_times, report.fail_at) {
-            return Err(Problem::invalid(
-                "fail_times",
-                times,
-                "only together with fail_at",
-            ));
+            return Err(Problem::invalid("fail_times", times, "only together with fail_at"));
         }
-        Ok(Self {
-            report,
-            callback: callback_url.map(|url| callback(lab, &url)).transpose()?,
-        })
+        Ok(Self { report, callback: callback_url.map(|url| callback(lab, &url)).transpose()? })
     }
 }
 
@@ -124,16 +112,10 @@ fn callback(lab: &Lab, text: &str) -> Result<Callback, Problem> {
     let invalid = |allowed| Problem::invalid("callback_url", text, allowed);
     let url = parse_http_url(text)
         .filter(|_| text.len() <= MAX_URL_BYTES)
-        .ok_or_else(|| {
-            invalid(format!(
-                "an http or https URL of up to {MAX_URL_BYTES} bytes"
-            ))
-        })?;
+        .ok_or_else(|| invalid(format!("an http or https URL of up to {MAX_URL_BYTES} bytes")))?;
     lab.jobs.sender.policy.admit(url).map_err(|refusal| {
-        invalid(format!(
-            "only the lab's own sink and the origins that it was given; {refusal}"
-        ))
-        .with_status(StatusCode::UNPROCESSABLE_ENTITY)
+        invalid(format!("only the lab's own sink and the origins that it was given; {refusal}"))
+            .with_status(StatusCode::UNPROCESSABLE_ENTITY)
     })
 }
 
@@ -143,11 +125,7 @@ fn count(field: &str, value: Option<Value>, max: u32) -> Result<Option<u32>, Pro
     };
     match text.parse() {
         Ok(count) if (1..=max).contains(&count) => Ok(Some(count)),
-        _ => Err(Problem::invalid(
-            field,
-            text,
-            format!("a whole number from 1 to {max}"),
-        )),
+        _ => Err(Problem::invalid(field, text, format!("a whole number from 1 to {max}"))),
     }
 }
 

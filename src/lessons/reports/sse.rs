@@ -33,11 +33,7 @@ pub fn respond(
     });
     // nginx would otherwise hold the events back until its buffer is full.
     let unbuffered = [("x-accel-buffering", "no")];
-    (
-        unbuffered,
-        Sse::new(frames).keep_alive(KeepAlive::new().interval(KEEP_ALIVE)),
-    )
-        .into_response()
+    (unbuffered, Sse::new(frames).keep_alive(KeepAlive::new().interval(KEEP_ALIVE))).into_response()
 }
 
 /// A browser's `EventSource` reconnects whenever a stream ends, until it is told this.
@@ -57,19 +53,13 @@ impl<S: Send + Sync> FromRequestParts<S> for LastEventId {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let header = parts
-            .headers
-            .get("last-event-id")
-            .filter(|value| !value.is_empty());
+        let header = parts.headers.get("last-event-id").filter(|value| !value.is_empty());
         let seen = header.map(|value| {
             let text = String::from_utf8_lossy(value.as_bytes());
             let allowed = "the id of an event, which is a whole number";
-            text.parse()
-                .map_err(|_| Problem::invalid("Last-Event-ID", text, allowed))
+            text.parse().map_err(|_| Problem::invalid("Last-Event-ID", text, allowed))
         });
-        Ok(Self {
-            seen: seen.transpose()?,
-        })
+        Ok(Self { seen: seen.transpose()? })
     }
 }
 

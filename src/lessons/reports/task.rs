@@ -22,12 +22,7 @@ pub struct Task {
 impl Task {
     pub fn accept(lab: &Lab, pattern: Pattern, request: ReportRequest) -> Self {
         lab.jobs.meter(pattern).accepted.inc();
-        Self {
-            id: JobId::now_v7(),
-            lab: lab.clone(),
-            pattern,
-            request,
-        }
+        Self { id: JobId::now_v7(), lab: lab.clone(), pattern, request }
     }
 
     pub fn receipt(&self) -> Receipt {
@@ -39,9 +34,7 @@ impl Task {
         let jobs = &self.lab.jobs;
         let csv = self.request.report.render(jobs.meter(self.pattern)).await?;
         if let Some(callback) = &self.request.callback {
-            jobs.sender
-                .send(callback, &Message::completed(self.id))
-                .await;
+            jobs.sender.send(callback, &Message::completed(self.id)).await;
         }
         Ok(csv)
     }

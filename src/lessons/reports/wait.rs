@@ -38,9 +38,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Wait {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
         let mut headers = parts.headers.get_all("prefer").iter();
-        Ok(Self {
-            seconds: headers.find_map(|value| seconds(value.to_str().ok()?)),
-        })
+        Ok(Self { seconds: headers.find_map(|value| seconds(value.to_str().ok()?)) })
     }
 }
 
@@ -70,12 +68,7 @@ mod tests {
 
     #[test]
     fn reads_the_header_as_people_write_it() {
-        for header in [
-            "wait=5",
-            "respond-async, Wait = 5",
-            "wait=\"5\"; x=1",
-            "wait=5,wait=9",
-        ] {
+        for header in ["wait=5", "respond-async, Wait = 5", "wait=\"5\"; x=1", "wait=5,wait=9"] {
             assert_eq!(seconds(header), Some(5), "{header}");
         }
         assert_eq!(seconds("wait=3600"), Some(60));

@@ -43,9 +43,6 @@ pub async fn workflow(
     }
     let callback = request.callback.unwrap_or(Callback::Sink);
     let mut job = Job::new(Pattern::Workflow, request.report, Some(callback), key);
-    job.workflow = Some(Box::new(Workflow {
-        fail_in,
-        steps: Vec::new(),
-    }));
+    job.workflow = Some(Box::new(Workflow { fail_in, steps: Vec::new() }));
     durable::accept(&lab, job, wait).await
 }

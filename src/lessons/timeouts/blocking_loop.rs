@@ -23,7 +23,5 @@ pub async fn loop_to_the_end(State(lab): State<Lab>, work: Work) -> WorkReply {
         }
         work.reply()
     };
-    lab.deadlines
-        .within(work.deadline, async { lab.executor.offload(steps).await? })
-        .await
+    lab.deadlines.within(work.deadline, async { lab.executor.offload(steps).await? }).await
 }

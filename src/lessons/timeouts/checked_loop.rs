@@ -25,7 +25,5 @@ pub async fn loop_until_cancelled(State(lab): State<Lab>, work: Work) -> WorkRep
         }
         work.reply()
     };
-    lab.deadlines
-        .within(work.deadline, async { lab.executor.offload(steps).await? })
-        .await
+    lab.deadlines.within(work.deadline, async { lab.executor.offload(steps).await? }).await
 }

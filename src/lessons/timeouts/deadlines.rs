@@ -18,13 +18,7 @@ impl Deadlines {
     pub fn new(registry: &Registry) -> prometheus::Result<Self> {
         let outcomes = ["completed", "error", "deadline", "disconnect"];
         let help = "Requests under /timeouts/, by what ended them.";
-        metrics::outcomes(
-            "starvelab_timeouts_requests_total",
-            help,
-            &outcomes,
-            registry,
-        )
-        .map(Self)
+        metrics::outcomes("starvelab_timeouts_requests_total", help, &outcomes, registry).map(Self)
     }
 
     /// Stops waiting for `work` after `deadline`. Whether the work stops too is up to the work.
@@ -34,9 +28,8 @@ impl Deadlines {
         work: impl Future<Output = Result<T, Problem>>,
     ) -> Result<T, Problem> {
         // hyper drops a handler whose client has left, and then the first value stands.
-        let mut outcome = scopeguard::guard("disconnect", |outcome| {
-            self.0.with_label_values(&[outcome]).inc()
-        });
+        let mut outcome =
+            scopeguard::guard("disconnect", |outcome| self.0.with_label_values(&[outcome]).inc());
         let Ok(reply) = tokio::time::timeout(deadline, work).await else {
             *outcome = "deadline";
             let detail = format!("the deadline of {} passed", format_duration(deadline));

@@ -23,9 +23,7 @@ pub fn routes() -> OpenApiRouter<Lab> {
         .layer(HandleErrorLayer::new(refuse))
         .load_shed()
         .layer(GlobalConcurrencyLimitLayer::new(MAX_IN_FLIGHT));
-    OpenApiRouter::new()
-        .routes(routes!(order_unless_overloaded))
-        .route_layer(shed_load)
+    OpenApiRouter::new().routes(routes!(order_unless_overloaded)).route_layer(shed_load)
 }
 
 /// The `async` order, or 503 with `Retry-After` when 32 are in progress.

@@ -37,18 +37,13 @@ pub struct Work {
 impl Work {
     /// The same work as a series of short queries.
     pub fn steps(self) -> impl Iterator<Item = Duration> {
-        let starts = (0..)
-            .map(|step| STEP * step)
-            .take_while(move |start| *start < self.latency);
+        let starts = (0..).map(|step| STEP * step).take_while(move |start| *start < self.latency);
         starts.map(move |start| STEP.min(self.latency - start))
     }
 
     pub fn reply(self) -> WorkReply {
         if self.fails {
-            return Err(Problem::new(
-                StatusCode::BAD_GATEWAY,
-                "the work failed, as `fail` asked",
-            ));
+            return Err(Problem::new(StatusCode::BAD_GATEWAY, "the work failed, as `fail` asked"));
         }
         Ok("done\n")
     }
@@ -58,11 +53,8 @@ impl<S: Send + Sync> FromRequestParts<S> for Work {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
-        let Query(WorkParams {
-            latency,
-            deadline,
-            fail,
-        }) = Query::from_request_parts(parts, state).await?;
+        let Query(WorkParams { latency, deadline, fail }) =
+            Query::from_request_parts(parts, state).await?;
         Ok(Self {
             latency: extract::duration("latency", latency.as_deref().unwrap_or("1s"), MAX_LATENCY)?,
             deadline: extract::duration(

@@ -54,16 +54,12 @@ pub async fn exchange(
     if !matches!(read_more(stream, &mut input).await, Ok(1..)) {
         return Err(Broken::BeforeReply);
     }
-    let head = read_head(stream, &mut input, &mut call)
-        .await
-        .ok_or(Broken::InReply)?;
+    let head = read_head(stream, &mut input, &mut call).await.ok_or(Broken::InReply)?;
     let must_close = match call.proceed().ok_or(Broken::InReply)? {
         RecvResponseResult::Cleanup(call) => call.must_close_connection(),
         RecvResponseResult::Redirect(call) => call.must_close_connection(),
         RecvResponseResult::RecvBody(mut call) => {
-            read_body(stream, &mut input, &mut call, on_data)
-                .await
-                .ok_or(Broken::InReply)?;
+            read_body(stream, &mut input, &mut call, on_data).await.ok_or(Broken::InReply)?;
             match call.proceed() {
                 Some(RecvBodyResult::Cleanup(call)) => call.must_close_connection(),
                 Some(RecvBodyResult::Redirect(call)) => call.must_close_connection(),
@@ -71,10 +67,7 @@ pub async fn exchange(
             }
         }
     };
-    Ok(Reply {
-        head,
-        keeps_alive: !must_close && input.is_empty(),
-    })
+    Ok(Reply { head, keeps_alive: !must_close && input.is_empty() })
 }
 
 /// An idle stream has nothing to say, unless it is that the server has closed it.
@@ -92,10 +85,8 @@ fn encode(request: Request<Bytes>) -> Option<(Vec<u8>, Call<RecvResponse>)> {
         head.headers.insert(CONTENT_LENGTH, body.len().into());
     }
     let target = head.uri.path_and_query()?.as_str().len();
-    let headers = head
-        .headers
-        .iter()
-        .map(|(name, value)| name.as_str().len() + value.len() + ": \r\n".len());
+    let headers =
+        head.headers.iter().map(|(name, value)| name.as_str().len() + value.len() + ": \r\n".len());
     let mut bytes = vec![
         0;
         head.method.as_str().len()

@@ -7,10 +7,7 @@ type Heard = Result<(u16, String, bool), Broken>;
 
 /// What was sent, and what the client made of `reply`, which comes `piece` bytes at a time.
 fn converse(method: &str, body: &'static str, reply: &str, piece: usize) -> (String, Heard) {
-    let request = Request::builder()
-        .method(method)
-        .uri("/a?b")
-        .header("host", "h");
+    let request = Request::builder().method(method).uri("/a?b").header("host", "h");
     let request = request.body(Bytes::from(body)).unwrap();
     let (mut server, incoming) = duplex(piece);
     let (mut sent, mut data) = (Vec::new(), Vec::new());
@@ -23,25 +20,17 @@ fn converse(method: &str, body: &'static str, reply: &str, piece: usize) -> (Str
         let mut stream = join(incoming, &mut sent);
         exchange(&mut stream, request, &mut keep).await
     };
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .build()
-        .unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     let (heard, ()) = runtime.block_on(async { tokio::join!(asking, answering) });
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    (
-        text(sent),
-        heard.map(|reply| (reply.head.status.as_u16(), text(data), reply.keeps_alive)),
-    )
+    (text(sent), heard.map(|reply| (reply.head.status.as_u16(), text(data), reply.keeps_alive)))
 }
 
 #[test]
 fn a_request_states_the_length_of_its_body() {
     let sent = |method, body| converse(method, body, "", 1).0;
     assert_eq!(sent("GET", ""), "GET /a?b HTTP/1.1\r\nhost: h\r\n\r\n");
-    assert_eq!(
-        sent("POST", ""),
-        "POST /a?b HTTP/1.1\r\nhost: h\r\ncontent-length: 0\r\n\r\n"
-    );
+    assert_eq!(sent("POST", ""), "POST /a?b HTTP/1.1\r\nhost: h\r\ncontent-length: 0\r\n\r\n");
     for method in ["PUT", "GET", "DELETE", "PURGE"] {
         assert_eq!(
             sent(method, "hi"),
@@ -59,10 +48,7 @@ fn a_reply_that_is_cut_short_or_is_not_http_is_no_success() {
         "HTTP/1.1 200 OK\r\ncontent-length: 5\r\n\r\nhi",
         "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\nhi\r\n",
         "SSH-2.0-server\r\n",
-        &format!(
-            "HTTP/1.1 200 OK\r\nbig: {}\r\n\r\n",
-            "x".repeat(2 * MAX_PENDING_BYTES)
-        ),
+        &format!("HTTP/1.1 200 OK\r\nbig: {}\r\n\r\n", "x".repeat(2 * MAX_PENDING_BYTES)),
     ] {
         assert_eq!(heard(reply), Err(Broken::InReply), "{reply:.80}");
     }

@@ -14,12 +14,10 @@ pub struct EventReader {
 impl EventReader {
     /// Takes the next bytes, wherever they were cut.
     pub fn read(&mut self, bytes: &[u8]) -> Option<End> {
-        bytes
-            .split_inclusive(|byte| *byte == b'\n')
-            .find_map(|piece| {
-                keep(&mut self.line, piece);
-                piece.ends_with(b"\n").then(|| self.end_line())?
-            })
+        bytes.split_inclusive(|byte| *byte == b'\n').find_map(|piece| {
+            keep(&mut self.line, piece);
+            piece.ends_with(b"\n").then(|| self.end_line())?
+        })
     }
 
     fn end_line(&mut self) -> Option<End> {

@@ -68,9 +68,7 @@ struct End {
 
 impl End {
     fn of(status: &str, finished_at: &Value) -> Option<Self> {
-        let finished_at = finished_at
-            .as_str()
-            .and_then(|at| humantime::parse_rfc3339(at).ok());
+        let finished_at = finished_at.as_str().and_then(|at| humantime::parse_rfc3339(at).ok());
         matches!(status, "completed" | "failed" | "cancelled").then(|| Self {
             completed: status == "completed",
             delay: finished_at.and_then(|at| SystemTime::now().duration_since(at).ok()),
@@ -106,11 +104,7 @@ impl Follower {
         if follow.by == By::LongPolling {
             headers.insert("prefer", HeaderValue::from_static("wait=30"));
         }
-        Self {
-            follow,
-            request,
-            tally: Mutex::default(),
-        }
+        Self { follow, request, tally: Mutex::default() }
     }
 
     /// Takes over once a submission has succeeded, with its reply and the attempts that it took.
@@ -123,22 +117,13 @@ impl Follower {
     ) -> Result<(), Failure> {
         let mut requests = attempts;
         let end = if reply.status != StatusCode::ACCEPTED {
-            Ok(End {
-                completed: true,
-                delay: None,
-            })
+            Ok(End { completed: true, delay: None })
         } else {
             let news = self.wait_for_end(client, reply, body, &mut requests);
-            timeout(self.follow.within, news)
-                .await
-                .unwrap_or(Err(Failure::JobLost))
+            timeout(self.follow.within, news).await.unwrap_or(Err(Failure::JobLost))
         };
         self.tally.lock().add(requests, &end);
-        if end?.completed {
-            Ok(())
-        } else {
-            Err(Failure::JobFailed)
-        }
+        if end?.completed { Ok(()) } else { Err(Failure::JobFailed) }
     }
 
     pub fn stats(&self) -> JobStats {
@@ -214,7 +199,5 @@ fn job_uri(accepted: &response::Parts, by: By) -> Option<Uri> {
 }
 
 fn asked_pause(reply: &response::Parts) -> Duration {
-    retry_after(&reply.headers)
-        .filter(|pause| !pause.is_zero())
-        .unwrap_or(PAUSE)
+    retry_after(&reply.headers).filter(|pause| !pause.is_zero()).unwrap_or(PAUSE)
 }

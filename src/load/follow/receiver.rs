@@ -27,27 +27,16 @@ pub struct Receiver {
 impl Receiver {
     /// Starts one if `load` waits for callbacks, and writes its URL into the load's body.
     pub async fn start_for(load: &mut Load) -> anyhow::Result<Option<Self>> {
-        let Some(follow) = load
-            .follow
-            .as_ref()
-            .filter(|follow| follow.by == By::Callback)
-        else {
+        let Some(follow) = load.follow.as_ref().filter(|follow| follow.by == By::Callback) else {
             return Ok(None);
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let origin = format!("http://{}", listener.local_addr()?);
-        load.request.body = str::from_utf8(&load.request.body)?
-            .replace(CALLBACK, &origin)
-            .into();
+        load.request.body = str::from_utf8(&load.request.body)?.replace(CALLBACK, &origin).into();
 
-        let app = Router::new()
-            .route("/", post(receive))
-            .with_state(follow.inbox.clone());
+        let app = Router::new().route("/", post(receive)).with_state(follow.inbox.clone());
         let server = tokio::spawn(axum::serve(listener, app).into_future());
-        Ok(Some(Self {
-            origin,
-            _server: AbortOnDropHandle::new(server),
-        }))
+        Ok(Some(Self { origin, _server: AbortOnDropHandle::new(server) }))
     }
 }
 

@@ -30,11 +30,7 @@ pub struct JobTally {
 impl Default for JobTally {
     fn default() -> Self {
         let delay_us = Histogram::new(3).expect("at most 5 digits");
-        Self {
-            counts: JobStats::default(),
-            requests: 0,
-            delay_us,
-        }
+        Self { counts: JobStats::default(), requests: 0, delay_us }
     }
 }
 
@@ -44,13 +40,8 @@ impl JobTally {
         self.counts.accepted += 1;
         self.counts.finished += u64::from(end.is_ok());
         self.counts.lost += u64::from(*end == Err(Failure::JobLost));
-        if let Ok(End {
-            delay: Some(delay), ..
-        }) = end
-        {
-            self.delay_us
-                .record(delay.as_micros() as u64)
-                .expect("the histogram grows to fit");
+        if let Ok(End { delay: Some(delay), .. }) = end {
+            self.delay_us.record(delay.as_micros() as u64).expect("the histogram grows to fit");
         }
     }
 

@@ -112,10 +112,7 @@ impl Climber {
         if waves < 2 {
             return 0.0;
         }
-        let recent = || {
-            self.history
-                .range(self.history.len() - waves * WAVE_PERIOD..)
-        };
+        let recent = || self.history.range(self.history.len() - waves * WAVE_PERIOD..);
         let threads: Vec<f64> = recent().map(|sample| sample.threads).collect();
         let throughput: Vec<f64> = recent().map(|sample| sample.throughput).collect();
 
@@ -126,10 +123,7 @@ impl Climber {
         let average_noise = self.average_noise.get_or_insert(noise);
         *average_noise += NOISE_SMOOTHING * (noise - *average_noise);
 
-        let (cause, effect) = (
-            Wave::within(&threads, waves),
-            Wave::within(&throughput, waves),
-        );
+        let (cause, effect) = (Wave::within(&threads, waves), Wave::within(&throughput, waves));
         if cause.height() < 1e-9 {
             return 0.0;
         }
@@ -150,16 +144,11 @@ impl Wave {
         let step = TAU * cycles as f64 / series.len() as f64;
         let total: f64 = series.iter().sum();
         let along = |shape: fn(f64) -> f64| {
-            let weighted = series
-                .iter()
-                .zip(0..)
-                .map(|(value, i)| value * shape(step * f64::from(i)));
+            let weighted =
+                series.iter().zip(0..).map(|(value, i)| value * shape(step * f64::from(i)));
             weighted.sum::<f64>() / total
         };
-        Self {
-            cos: along(f64::cos),
-            sin: along(f64::sin),
-        }
+        Self { cos: along(f64::cos), sin: along(f64::sin) }
     }
 
     fn height(&self) -> f64 {

@@ -20,11 +20,8 @@ pub enum Reason {
 
 impl Reason {
     /// The rules that can raise the goal.
-    pub const INJECTING: [Self; 3] = [
-        Self::CooperativeBlocking,
-        Self::Starvation,
-        Self::HillClimbing,
-    ];
+    pub const INJECTING: [Self; 3] =
+        [Self::CooperativeBlocking, Self::Starvation, Self::HillClimbing];
 }
 
 impl From<Reason> for &str {

@@ -56,15 +56,10 @@ pub struct Policy {
 
 impl Policy {
     pub fn new(limits: Limits, seed: u64) -> Self {
-        let goal = limits
-            .processors
-            .clamp(limits.min_threads, limits.max_threads);
+        let goal = limits.processors.clamp(limits.min_threads, limits.max_threads);
         Self {
             limits,
-            counts: Counts {
-                goal,
-                ..Counts::default()
-            },
+            counts: Counts { goal, ..Counts::default() },
             added_for_blocking: 0,
             next_injection: None,
             next_gate: GATE_PERIOD,
@@ -99,11 +94,7 @@ impl Policy {
     /// An idle thread has left.
     pub fn retire(&mut self, now: Millis) {
         self.counts.threads -= 1;
-        let goal = self
-            .counts
-            .goal
-            .min(self.counts.threads)
-            .max(self.limits.min_threads);
+        let goal = self.counts.goal.min(self.counts.threads).max(self.limits.min_threads);
         self.set_goal(now, goal, Reason::Retirement);
     }
 
@@ -143,8 +134,7 @@ impl Policy {
 
     /// When [`Self::tick`] next has something to decide.
     pub fn next_tick(&self) -> Millis {
-        self.next_injection
-            .map_or(self.next_gate, |due| due.min(self.next_gate))
+        self.next_injection.map_or(self.next_gate, |due| due.min(self.next_gate))
     }
 
     pub fn tick(&mut self, now: Millis, work_waiting: bool) {
@@ -167,21 +157,13 @@ impl Policy {
 
     /// The goal that would leave the minimum of threads free to run.
     fn blocking_target(&self) -> usize {
-        let blocked = if self.limits.cooperative {
-            self.counts.blocked
-        } else {
-            0
-        };
+        let blocked = if self.limits.cooperative { self.counts.blocked } else { 0 };
         (self.limits.min_threads + blocked).min(self.limits.max_threads)
     }
 
     /// Moves the goal toward the blocking target: down at once, and up ever more slowly.
     fn compensate(&mut self, now: Millis, delay_served: bool) {
-        let Limits {
-            processors,
-            min_threads,
-            ..
-        } = self.limits;
+        let Limits { processors, min_threads, .. } = self.limits;
         let (goal, target) = (self.counts.goal, self.blocking_target());
         let undelayed = min_threads + processors;
 
@@ -209,11 +191,6 @@ impl Policy {
         if reason != Reason::HillClimbing {
             self.climber.follow(from, to);
         }
-        self.journal.record(GoalChange {
-            at_ms,
-            from,
-            to,
-            reason,
-        });
+        self.journal.record(GoalChange { at_ms, from, to, reason });
     }
 }

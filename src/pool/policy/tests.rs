@@ -2,13 +2,8 @@ use proptest::prelude::*;
 
 use super::*;
 
-const FOUR: Limits = Limits {
-    processors: 4,
-    min_threads: 4,
-    max_threads: 4096,
-    timer_shards: 4,
-    cooperative: true,
-};
+const FOUR: Limits =
+    Limits { processors: 4, min_threads: 4, max_threads: 4096, timer_shards: 4, cooperative: true };
 
 /// An endless queue of items that never finish; each says that it blocks if `waits_on_future`.
 fn flood(limits: Limits, until: Millis, waits_on_future: bool) -> Policy {
@@ -29,25 +24,12 @@ fn flood(limits: Limits, until: Millis, waits_on_future: bool) -> Policy {
 
 fn times_of(policy: &Policy, reason: Reason) -> Vec<Millis> {
     let changes = policy.journal().changes.iter();
-    changes
-        .filter(|change| change.reason == reason)
-        .map(|change| change.at_ms)
-        .collect()
+    changes.filter(|change| change.reason == reason).map(|change| change.at_ms).collect()
 }
 
 #[test]
 fn the_goal_starts_at_the_larger_of_processors_and_minimum() {
-    let goal = |min_threads| {
-        Policy::new(
-            Limits {
-                min_threads,
-                ..FOUR
-            },
-            0,
-        )
-        .counts()
-        .goal
-    };
+    let goal = |min_threads| Policy::new(Limits { min_threads, ..FOUR }, 0).counts().goal;
     assert_eq!((goal(2), goal(64)), (4, 64));
 }
 
@@ -55,20 +37,14 @@ fn the_goal_starts_at_the_larger_of_processors_and_minimum() {
 fn blocking_adds_p_threads_at_once_and_then_ever_more_slowly() {
     let policy = flood(FOUR, 6000, true);
     let times = times_of(&policy, Reason::CooperativeBlocking);
-    assert_eq!(
-        times[..13],
-        [0, 0, 0, 0, 25, 50, 75, 100, 150, 200, 250, 300, 375]
-    );
+    assert_eq!(times[..13], [0, 0, 0, 0, 25, 50, 75, 100, 150, 200, 250, 300, 375]);
     assert_eq!(times[times.len() - 3..], [5500, 5750, 6000]);
     assert!(times_of(&policy, Reason::Starvation).is_empty());
 }
 
 #[test]
 fn the_gate_adds_a_thread_a_second_for_blocking_that_the_pool_cannot_see() {
-    let uncooperative = Limits {
-        cooperative: false,
-        ..FOUR
-    };
+    let uncooperative = Limits { cooperative: false, ..FOUR };
     for policy in [flood(FOUR, 3000, false), flood(uncooperative, 3000, true)] {
         assert_eq!(times_of(&policy, Reason::Starvation), [1000, 2000, 3000]);
         assert_eq!(policy.counts().threads, 7);

@@ -21,9 +21,7 @@ pub struct Condition(Vec<(Comparison, f64)>);
 
 impl Condition {
     pub fn holds_for(&self, measured: f64) -> bool {
-        self.0
-            .iter()
-            .all(|(compare, bound)| compare(&measured, bound))
+        self.0.iter().all(|(compare, bound)| compare(&measured, bound))
     }
 }
 
@@ -39,11 +37,7 @@ impl FromStr for Condition {
             // "< 1,000" and "< 0,5" are not two bounds.
             (bound.is_finite() && !(is_a_list && sign.is_empty())).then_some((*compare, bound))
         };
-        let bounds = text
-            .split(',')
-            .map(str::trim)
-            .map(bound)
-            .collect::<Option<_>>();
+        let bounds = text.split(',').map(str::trim).map(bound).collect::<Option<_>>();
         bounds.map(Self).ok_or_else(|| {
             format!("`{text}` is not a condition such as \"< 2.5\", \"== 0\" or \"> 10, < 2000\" (plain numbers, with no unit)")
         })
@@ -58,9 +52,7 @@ mod tests {
 
     #[test]
     fn what_could_be_misread_is_refused() {
-        for text in [
-            "", "<", "< 1,000", "< 0,5", "< 5ms", "> 80%", "< nan", "=> 5", "> 1,",
-        ] {
+        for text in ["", "<", "< 1,000", "< 0,5", "< 5ms", "> 80%", "< nan", "=> 5", "> 1,"] {
             assert!(text.parse::<Condition>().is_err(), "{text}");
         }
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use starvelab_probe::{Finding, Kind};
 
-use crate::scenario::document::suggestion;
+use crate::spelling::suggestion;
 
 /// Not a kind: that nothing starved or got stuck.
 const NONE: &str = "none";
@@ -24,11 +24,7 @@ pub struct WantedFinding {
 impl WantedFinding {
     pub fn parse(value: &Value) -> anyhow::Result<Self> {
         let wanted = match value {
-            Value::String(kind) => Self {
-                kind: kind.clone(),
-                route: None,
-                file: None,
-            },
+            Value::String(kind) => Self { kind: kind.clone(), route: None, file: None },
             Value::Object(_) => Self::deserialize(value)?,
             _ => bail!("expected a kind of finding, or a table of `kind`, `route` and `file`"),
         };
@@ -66,12 +62,8 @@ impl WantedFinding {
 impl fmt::Display for WantedFinding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.kind)?;
-        self.route
-            .iter()
-            .try_for_each(|route| write!(f, " on {route}"))?;
-        self.file
-            .iter()
-            .try_for_each(|file| write!(f, " in {file}"))
+        self.route.iter().try_for_each(|route| write!(f, " on {route}"))?;
+        self.file.iter().try_for_each(|file| write!(f, " in {file}"))
     }
 }
 

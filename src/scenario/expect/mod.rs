@@ -9,20 +9,17 @@ use serde_json::Value;
 use self::condition::Condition;
 use self::diagnosis::WantedFinding;
 use super::Variant;
-use super::document::{Document, suggestion};
+use super::document::Document;
 use super::file::Table;
 use super::variables::text;
 use crate::load::{Failure, LoadResult, Stats};
 use crate::report::{Capacity, ExpectationResult, MetricSummary, VariantResult};
+use crate::spelling::suggestion;
 use crate::watch::STANDARD_METRICS;
 
 #[derive(Clone, Debug)]
 pub enum Expectation {
-    Figure {
-        path: Vec<String>,
-        text: String,
-        condition: Condition,
-    },
+    Figure { path: Vec<String>, text: String, condition: Condition },
     Diagnosis(WantedFinding),
 }
 
@@ -53,12 +50,9 @@ impl Expectation {
         let mut figure = figures;
         for key in path {
             let known = || figure.as_object().into_iter().flat_map(Table::keys);
-            figure = figure.get(key).ok_or_else(|| {
-                anyhow!(
-                    "there is no load or figure `{key}`{}",
-                    suggestion(key, known())
-                )
-            })?;
+            figure = figure
+                .get(key)
+                .ok_or_else(|| anyhow!("the result has no `{key}`{}", suggestion(key, known())))?;
         }
         let inside = figure.as_object().into_iter().flat_map(Table::keys);
         ensure!(
@@ -69,11 +63,7 @@ impl Expectation {
         );
         let text = text(value);
         let condition = text.parse().map_err(anyhow::Error::msg)?;
-        Ok(Self::Figure {
-            path: path.iter().map(|key| key.to_string()).collect(),
-            text,
-            condition,
-        })
+        Ok(Self::Figure { path: path.iter().map(|key| key.to_string()).collect(), text, condition })
     }
 
     pub(super) fn judge_all(
@@ -82,28 +72,19 @@ impl Expectation {
     ) -> Vec<ExpectationResult> {
         let figures = figures(result).expect("names were checked when the file was read");
         let judge = |expectation: &Self| match expectation {
-            Self::Figure {
-                path,
-                text,
-                condition,
-            } => {
+            Self::Figure { path, text, condition } => {
                 let measured = path.iter().fold(&figures, |figure, key| &figure[key]);
                 ExpectationResult {
                     figure: path.join("."),
                     expected: text.clone(),
-                    held: measured
-                        .as_f64()
-                        .map(|measured| condition.holds_for(measured)),
+                    held: measured.as_f64().map(|measured| condition.holds_for(measured)),
                     measured: measured.clone(),
                 }
             }
             Self::Diagnosis(wanted) => ExpectationResult {
                 figure: "diagnosis".into(),
                 expected: wanted.to_string(),
-                held: result
-                    .diagnosis
-                    .as_deref()
-                    .map(|findings| wanted.holds_for(findings)),
+                held: result.diagnosis.as_deref().map(|findings| wanted.holds_for(findings)),
                 measured: result.diagnosis.as_deref().map(diagnosis::describe).into(),
             },
         };
@@ -135,6 +116,10 @@ fn figures(result: &VariantResult) -> Result<Value, String> {
             let count = &mut stats["failures"][cause.to_string()];
             *count = count.as_u64().unwrap_or(0).into();
         }
+        // With no requests, "none failed" would pass and prove nothing.
+        if stats["scheduled"] == 0 {
+            forget_numbers(&mut stats);
+        }
         if figures.get(name).is_some() {
             return Err(name.clone());
         }
@@ -152,15 +137,18 @@ fn figures(result: &VariantResult) -> Result<Value, String> {
     Ok(figures)
 }
 
+fn forget_numbers(figures: &mut Value) {
+    match figures {
+        Value::Object(inner) => inner.values_mut().for_each(forget_numbers),
+        Value::Number(_) => *figures = Value::Null,
+        _ => {}
+    }
+}
+
 /// A result with every field that a run of `variant` can fill.
 fn blank_result(variant: &Variant) -> VariantResult {
-    let windows = || {
-        variant
-            .windows
-            .iter()
-            .map(|window| (window.name.clone(), Stats::default()))
-            .collect()
-    };
+    let windows =
+        || variant.windows.iter().map(|window| (window.name.clone(), Stats::default())).collect();
     let loads = variant.loads.iter();
     let standard = STANDARD_METRICS.iter().map(|(name, _)| name.to_string());
     VariantResult {

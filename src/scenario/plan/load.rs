@@ -37,10 +37,7 @@ pub fn resolve_all(
 fn resolve(load: &LoadTable, vars: &Table) -> Result<Load, Mistake> {
     let timeout = load.timeout.unwrap_or(DEFAULT_TIMEOUT);
     if timeout.is_zero() || timeout > MAX_TIMEOUT {
-        return Err((
-            "timeout",
-            "`timeout` must be above zero and up to 1h".into(),
-        ));
+        return Err(("timeout", "`timeout` must be above zero and up to 1h".into()));
     }
     let mut vars = vars.clone();
     if let Some(follow) = &load.follow {
@@ -48,11 +45,7 @@ fn resolve(load: &LoadTable, vars: &Table) -> Result<Load, Mistake> {
             return Err(("follow", "`within` must be above zero and up to 1h".into()));
         }
         if follow.by == By::Callback {
-            if !load
-                .body
-                .as_ref()
-                .is_some_and(|body| body.contains(CALLBACK))
-            {
+            if !load.body.as_ref().is_some_and(|body| body.contains(CALLBACK)) {
                 return Err((
                     "follow",
                     format!("to get callbacks, the `body` must pass on {CALLBACK}"),
@@ -82,28 +75,16 @@ fn request(load: &LoadTable, vars: &Table) -> Result<RequestTemplate, Mistake> {
         ));
     }
     let body = fill("body", load.body.as_deref().unwrap_or_default())?;
-    let values = load
-        .headers
-        .values()
-        .map(|value| fill("headers", value))
-        .collect::<Result<Vec<_>, _>>()?;
-    let headers = load
-        .headers
-        .keys()
-        .zip(&values)
-        .map(|(name, value)| (name.as_str(), value.as_str()));
-    let method = load
-        .method
-        .as_deref()
-        .unwrap_or(if load.body.is_some() { "POST" } else { "GET" });
+    let values =
+        load.headers.values().map(|value| fill("headers", value)).collect::<Result<Vec<_>, _>>()?;
+    let headers =
+        load.headers.keys().zip(&values).map(|(name, value)| (name.as_str(), value.as_str()));
+    let method = load.method.as_deref().unwrap_or(if load.body.is_some() { "POST" } else { "GET" });
 
     let mut request = RequestTemplate::new(method, &path, headers, body.into())
         .map_err(|error| ("name", error.to_string()))?;
     if load.body.is_some() {
-        request
-            .headers
-            .entry(CONTENT_TYPE)
-            .or_insert(HeaderValue::from_static("application/json"));
+        request.headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
     }
     Ok(request)
 }
@@ -113,27 +94,14 @@ fn schedule(load: &LoadTable) -> Result<Schedule, Mistake> {
         (Some(rate), Some(duration), None) => (vec![Stage { rate, duration }], "rate", "duration"),
         (None, None, Some(stages)) => (stages.clone(), "stages", "stages"),
         _ => {
-            return Err((
-                "name",
-                "a load needs either `rate` and `duration`, or `stages`".into(),
-            ));
+            return Err(("name", "a load needs either `rate` and `duration`, or `stages`".into()));
         }
     };
-    let pause = Stage {
-        rate: 0.0,
-        duration: load.start,
-    };
+    let pause = Stage { rate: 0.0, duration: load.start };
     let schedule = Schedule([pause].into_iter().chain(stages).collect());
 
-    if !schedule
-        .0
-        .iter()
-        .all(|stage| (0.0..=MAX_RATE).contains(&stage.rate))
-    {
-        return Err((
-            rate_key,
-            format!("a rate may be from 0 to {MAX_RATE} arrivals a second"),
-        ));
+    if !schedule.0.iter().all(|stage| (0.0..=MAX_RATE).contains(&stage.rate)) {
+        return Err((rate_key, format!("a rate may be from 0 to {MAX_RATE} arrivals a second")));
     }
     if schedule.0.iter().any(|stage| stage.duration > MAX_DURATION)
         || schedule.duration() > MAX_DURATION
@@ -142,7 +110,7 @@ fn schedule(load: &LoadTable) -> Result<Schedule, Mistake> {
     }
     if schedule.total() == 0 {
         return Err((
-            rate_key,
+            if load.duration == Some(Duration::ZERO) { duration_key } else { rate_key },
             "this load would send nothing: its rate or its duration is 0".into(),
         ));
     }

@@ -8,11 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
-use super::document::{Document, suggestion};
+use super::document::Document;
 use super::expect::Expectation;
 use super::{Action, Event, ScenarioFile, server_flags};
 use crate::backend::MAX_LATENCY;
 use crate::load::{Load, MAX_DURATION, Window};
+use crate::spelling::suggestion;
 use crate::watch::{STANDARD_METRICS, Selector};
 
 /// Of loads, variants, windows, events and metrics, each.
@@ -45,47 +46,30 @@ impl Scenario {
     pub fn parse(path: &Path, text: &str) -> anyhow::Result<Self> {
         let document = Document::parse(path, text)?;
         let file: ScenarioFile = document.read()?;
-        let name = path
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         check_lists(&document, &file)?;
 
         let mut variants = Vec::new();
         for (index, variant) in file.variant.iter().enumerate() {
             let loads = || file.load.iter().map(|load| &load.name);
-            if let Some(unknown) = variant
-                .load
-                .keys()
-                .find(|name| loads().all(|load| load != *name))
+            if let Some(unknown) =
+                variant.load.keys().find(|name| loads().all(|load| load != *name))
             {
-                let message = format!(
-                    "there is no load `{unknown}`{}",
-                    suggestion(unknown, loads())
-                );
+                let message =
+                    format!("there is no load `{unknown}`{}", suggestion(unknown, loads()));
                 return Err(
                     document.error(&["variant", &index.to_string(), "load", unknown], message)
                 );
             }
             let resolved = Variant::resolve(&variant.name, &document.for_variant(index))?;
-            variants.push(Variant {
-                has_own_server: !variant.server.is_empty(),
-                ..resolved
-            });
+            variants.push(Variant { has_own_server: !variant.server.is_empty(), ..resolved });
         }
         if variants.is_empty() {
             variants.push(Variant::resolve("default", &document)?);
         }
         let title = file.title.unwrap_or_else(|| name.clone());
         let lesson = file.lesson.trim().replace("\r\n", "\n");
-        Ok(Self {
-            name,
-            title,
-            lesson,
-            next: file.next,
-            variants,
-        })
+        Ok(Self { name, title, lesson, next: file.next, variants })
     }
 }
 
@@ -132,12 +116,9 @@ fn check_lists(document: &Document, file: &ScenarioFile) -> anyhow::Result<()> {
     let loads: Vec<_> = file.load.iter().map(|load| &load.name).collect();
     let variants: Vec<_> = file.variant.iter().map(|variant| &variant.name).collect();
     let (windows, metrics) = (file.window.keys().collect(), file.metrics.keys().collect());
-    for (key, names) in [
-        ("load", loads),
-        ("variant", variants),
-        ("window", windows),
-        ("metrics", metrics),
-    ] {
+    for (key, names) in
+        [("load", loads), ("variant", variants), ("window", windows), ("metrics", metrics)]
+    {
         if names.len() > MAX_ITEMS {
             return Err(document.error(&[key], format!("`{key}` may have up to {MAX_ITEMS} items")));
         }
@@ -156,10 +137,7 @@ fn windows(document: &Document, file: &ScenarioFile) -> anyhow::Result<Vec<Windo
         if due.is_empty() {
             return Err(document.error(&["window", name, "to"], "`to` must come after `from`"));
         }
-        Ok(Window {
-            name: name.clone(),
-            due,
-        })
+        Ok(Window { name: name.clone(), due })
     };
     file.window.iter().map(resolve).collect()
 }
@@ -167,13 +145,8 @@ fn windows(document: &Document, file: &ScenarioFile) -> anyhow::Result<Vec<Windo
 fn metrics(document: &Document, file: &ScenarioFile) -> anyhow::Result<BTreeMap<String, Selector>> {
     let resolve = |(name, selector): (&String, &String)| {
         let error = |message: &str| document.error(&["metrics", name], message);
-        if STANDARD_METRICS
-            .iter()
-            .any(|(standard, _)| standard == name)
-        {
-            return Err(error(
-                "every run records a metric by this name; choose another",
-            ));
+        if STANDARD_METRICS.iter().any(|(standard, _)| standard == name) {
+            return Err(error("every run records a metric by this name; choose another"));
         }
         Ok((name.clone(), selector.parse().map_err(error)?))
     };
@@ -190,10 +163,9 @@ fn events(
             _ if index >= MAX_ITEMS => ("at", format!("there may be up to {MAX_ITEMS} events")),
             _ if event.at > end => ("at", format!("the run ends at {end:?}, before this event")),
             (Action::SlowBackend, Some(extra)) if extra <= MAX_LATENCY => continue,
-            (Action::SlowBackend, _) => (
-                "extra",
-                format!("`slow-backend` needs `extra`, a duration up to {MAX_LATENCY:?}"),
-            ),
+            (Action::SlowBackend, _) => {
+                ("extra", format!("`slow-backend` needs `extra`, a duration up to {MAX_LATENCY:?}"))
+            }
             (_, Some(_)) => ("extra", "only `slow-backend` takes `extra`".into()),
             (_, None) => continue,
         };

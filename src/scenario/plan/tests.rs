@@ -33,10 +33,7 @@ fn every_bundled_scenario_is_valid_and_expects_something_of_each_variant() {
     for scenario in bundled::all().unwrap() {
         assert!(!scenario.lesson.is_empty(), "{}", scenario.name);
         assert!(
-            scenario
-                .variants
-                .iter()
-                .all(|variant| !variant.expectations.is_empty()),
+            scenario.variants.iter().all(|variant| !variant.expectations.is_empty()),
             "{}",
             scenario.name
         );
@@ -47,30 +44,19 @@ fn every_bundled_scenario_is_valid_and_expects_something_of_each_variant() {
 fn a_variant_is_laid_over_the_scenario() {
     let summary = |variant: &Variant| {
         let load = &variant.loads[0];
-        format!(
-            "{:?} {} {}",
-            variant.server_flags,
-            load.request.uri,
-            load.schedule.total()
-        )
+        format!("{:?} {} {}", variant.server_flags, load.request.uri, load.schedule.total())
     };
     let variants: Vec<_> = parse(VALID).unwrap().variants.iter().map(summary).collect();
     assert_eq!(
         variants,
-        [
-            r#"["--workers=4"] /orders/blocking/42 800"#,
-            r#"["--workers=8"] /orders/sync/42 1600"#
-        ]
+        [r#"["--workers=4"] /orders/blocking/42 800"#, r#"["--workers=8"] /orders/sync/42 1600"#]
     );
 }
 
 #[test]
 fn a_file_saved_on_windows_means_the_same() {
     let saved = format!("\u{feff}{}", VALID.replace('\n', "\r\n\r\n"));
-    assert_eq!(
-        format!("{:?}", parse(&saved).unwrap()),
-        format!("{:?}", parse(VALID).unwrap())
-    );
+    assert_eq!(format!("{:?}", parse(&saved).unwrap()), format!("{:?}", parse(VALID).unwrap()));
 }
 
 #[test]
@@ -89,60 +75,22 @@ fn a_mistake_is_named_with_its_line_and_a_suggestion() {
             "`bigger`, the variable `style` is not set",
         ),
         ("\"/orders", "\"http://localhost/orders", 6, "--target"),
-        (
-            "expect.orders",
-            "expect.order",
-            13,
-            "did you mean `orders`?",
-        ),
-        (
-            "failed_percent",
-            "failed_pct",
-            13,
-            "did you mean `failed_percent`?",
-        ),
-        (
-            "failed_percent",
-            "failures.timeouts",
-            13,
-            "did you mean `timeout`?",
-        ),
+        ("expect.orders", "expect.order", 13, "did you mean `orders`?"),
+        ("failed_percent", "failed_pct", 13, "did you mean `failed_percent`?"),
+        ("failed_percent", "failures.timeouts", 13, "did you mean `timeout`?"),
         ("orders.failed_percent", "orders", 13, "not a number"),
         ("orders.failed_percent", "diagnosis", 13, "worker-blocked"),
         ("\"> 80\"", "\"most\"", 13, "such as"),
-        (
-            "server.workers = 8",
-            "server.wrokers = 8",
-            18,
-            "did you mean `workers`?",
-        ),
+        ("server.workers = 8", "server.wrokers = 8", 18, "did you mean `workers`?"),
         ("server.workers = 8", "server.workers = 0", 18, "256"),
-        (
-            "server.workers = 8",
-            "server.data_dir = \".\"",
-            18,
-            "chooses `data_dir` itself",
-        ),
-        (
-            "load.orders.rate",
-            "load.order.rate",
-            19,
-            "did you mean `orders`?",
-        ),
-        (
-            "load.orders.rate",
-            "load.orders.rat",
-            19,
-            "did you mean `rate`?",
-        ),
+        ("server.workers = 8", "server.data_dir = \".\"", 18, "chooses `data_dir` itself"),
+        ("load.orders.rate", "load.order.rate", 19, "did you mean `orders`?"),
+        ("load.orders.rate", "load.orders.rat", 19, "did you mean `rate`?"),
         ("\"bigger\"", "\"blocking\"", 16, "already named"),
         ("title = \"t\"", "title = mine", 1, "quoted"),
     ] {
         let message = parse(&VALID.replace(right, wrong)).unwrap_err().to_string();
-        assert!(
-            message.starts_with(&format!("mine.toml:{line}: ")),
-            "{wrong}: {message}"
-        );
+        assert!(message.starts_with(&format!("mine.toml:{line}: ")), "{wrong}: {message}");
         assert!(message.contains(hint), "{wrong}: {message}");
     }
 }

@@ -14,9 +14,7 @@ fn check(url: &str, flags: &str) -> Finished {
 
 #[track_caller]
 fn verdict(url: &str, flags: &str, exit_code: i32) -> Value {
-    let stdout = check(url, &format!("--json {flags}"))
-        .exited_with(exit_code)
-        .stdout;
+    let stdout = check(url, &format!("--json {flags}")).exited_with(exit_code).stdout;
     serde_json::from_str(&stdout).unwrap()
 }
 
@@ -26,15 +24,8 @@ async fn a_blocking_route_starves_and_the_pool_and_the_cause_are_named() {
     let lab = Lab::start(&["--workers", "4"]);
     let flags = format!("--pid {} --probe {}", lab.pid(), lab.control("/"));
     let result = verdict(&lab.subject("/orders/blocking/1"), &flags, 1);
-    assert_eq!(
-        (&result["verdict"], &result["cause"]),
-        (&"starves".into(), &"starvation".into())
-    );
-    assert!(
-        (2..=6).contains(&result["pool_size"].as_u64().unwrap()),
-        "{}",
-        result["steps"]
-    );
+    assert_eq!((&result["verdict"], &result["cause"]), (&"starves".into(), &"starvation".into()));
+    assert!((2..=6).contains(&result["pool_size"].as_u64().unwrap()), "{}", result["steps"]);
     assert_eq!(result["diagnosis"][0]["route"], "/orders/blocking/{id}");
 }
 
@@ -42,34 +33,13 @@ async fn a_blocking_route_starves_and_the_pool_and_the_cause_are_named() {
 async fn an_async_route_passes_a_gate_and_no_secret_is_shown_or_stored() {
     let _machine = machine().await;
     let (lab, workspace) = (Lab::start(&[]), Workspace::new());
-    let url = lab
-        .subject("/orders/async/1?key=s3cret")
-        .replace("//", "//me:s3cret@");
-    let flags = [
-        "--bystander",
-        "/healthz?key=s3cret",
-        "-H",
-        "Key: s3cret",
-        "--must-hold",
-        "30",
-    ];
-    let run = finish(
-        workspace
-            .starvelab(["check", &url, "--out", "out"])
-            .args(flags),
-    )
-    .exited_with(0);
+    let url = lab.subject("/orders/async/1?key=s3cret").replace("//", "//me:s3cret@");
+    let flags = ["--bystander", "/healthz?key=s3cret", "-H", "Key: s3cret", "--must-hold", "30"];
+    let run =
+        finish(workspace.starvelab(["check", &url, "--out", "out"]).args(flags)).exited_with(0);
 
-    assert!(
-        run.stderr.contains("at most 30 requests/s"),
-        "{}",
-        run.stderr
-    );
-    assert!(
-        run.stdout.contains("held up to 30 requests/s"),
-        "{}",
-        run.stdout
-    );
+    assert!(run.stderr.contains("at most 30 requests/s"), "{}", run.stderr);
+    assert!(run.stdout.contains("held up to 30 requests/s"), "{}", run.stdout);
     assert_eq!(workspace.read_json("out/result.json")["verdict"], "held");
     let files = workspace.path().join("out").read_dir().unwrap();
     let stored = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
@@ -90,15 +60,8 @@ async fn a_bulkhead_is_slow_but_isolated() {
 async fn a_gate_that_was_not_reached_never_passes() {
     let _machine = machine().await;
     let lab = Lab::start(&[]);
-    let result = verdict(
-        &lab.subject("/orders/async/1"),
-        "--must-hold 1000000 --max-time 6s",
-        2,
-    );
-    assert_eq!(
-        (&result["passed"], &result["verdict"]),
-        (&false.into(), &Value::Null)
-    );
+    let result = verdict(&lab.subject("/orders/async/1"), "--must-hold 1000000 --max-time 6s", 2);
+    assert_eq!((&result["passed"], &result["verdict"]), (&false.into(), &Value::Null));
 }
 
 #[test]
@@ -107,25 +70,13 @@ fn a_mistake_is_an_error_and_never_a_verdict() {
     for (path, flags, cause) in [
         ("/nothing", "", "404 Not Found"),
         ("/healthz", "", "another route"),
-        (
-            "/orders/async/1",
-            "-X DELETE --yes",
-            "405 Method Not Allowed",
-        ),
-        (
-            "/orders/async/1",
-            "--pid 2000000000",
-            "no process 2000000000",
-        ),
+        ("/orders/async/1", "-X DELETE --yes", "405 Method Not Allowed"),
+        ("/orders/async/1", "--pid 2000000000", "no process 2000000000"),
         ("/orders/async/1", "-H Bearer", "'Name: value'"),
         ("/orders/async/1", "--must-hold 0", "requests a second"),
     ] {
         let run = check(&lab.subject(path), flags).exited_with(2);
-        assert!(
-            run.stderr.contains(cause) && run.stdout.is_empty(),
-            "{}",
-            run.stderr
-        );
+        assert!(run.stderr.contains(cause) && run.stdout.is_empty(), "{}", run.stderr);
     }
 }
 
@@ -133,15 +84,7 @@ fn a_mistake_is_an_error_and_never_a_verdict() {
 fn a_method_that_may_change_data_sends_nothing_without_yes() {
     let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     server.set_nonblocking(true).unwrap();
-    let run = check(
-        &format!("{}/orders", server.local_addr().unwrap()),
-        "-d a=1",
-    )
-    .exited_with(2);
-    assert!(
-        run.stderr.contains("Pass --yes to send at most"),
-        "{}",
-        run.stderr
-    );
+    let run = check(&format!("{}/orders", server.local_addr().unwrap()), "-d a=1").exited_with(2);
+    assert!(run.stderr.contains("Pass --yes to send at most"), "{}", run.stderr);
     assert!(server.accept().is_err());
 }

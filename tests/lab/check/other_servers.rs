@@ -17,13 +17,8 @@ struct Fixture {
 impl Fixture {
     fn start(command: &mut Command) -> Self {
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
-        let first_line = BufReader::new(process.stdout.take().unwrap())
-            .lines()
-            .next();
-        Self {
-            url: first_line.expect("the fixture did not start").unwrap(),
-            process,
-        }
+        let first_line = BufReader::new(process.stdout.take().unwrap()).lines().next();
+        Self { url: first_line.expect("the fixture did not start").unwrap(), process }
     }
 
     /// Returns the pool size that the blocking route implies.
@@ -31,11 +26,7 @@ impl Fixture {
         let pid = format!("--pid {}", self.process.id());
         let awaiting = verdict(&format!("{}/async", self.url), &pid, 0);
         assert_eq!(awaiting["verdict"], "held", "{}", awaiting["steps"]);
-        assert!(
-            awaiting["up_to_rate"].as_f64() >= Some(100.0),
-            "{}",
-            awaiting["steps"]
-        );
+        assert!(awaiting["up_to_rate"].as_f64() >= Some(100.0), "{}", awaiting["steps"]);
 
         let blocking = verdict(&format!("{}/blocking", self.url), &pid, 1);
         assert_eq!(blocking["cause"], "starvation", "{}", blocking["steps"]);
@@ -63,9 +54,7 @@ async fn aspnet_core_starves_on_result_and_holds_on_await() {
     let workspace = Workspace::new();
     let dotnet = || {
         let mut command = Command::new("dotnet");
-        command
-            .current_dir(workspace.path())
-            .env("DOTNET_CLI_TELEMETRY_OPTOUT", "1");
+        command.current_dir(workspace.path()).env("DOTNET_CLI_TELEMETRY_OPTOUT", "1");
         // Needs no ICU, and starts with the same pool on any machine.
         command
             .env("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1")
@@ -73,12 +62,7 @@ async fn aspnet_core_starves_on_result_and_holds_on_await() {
         command
     };
     let build = "--artifacts-path artifacts --output app --disable-build-servers".split(' ');
-    finish(
-        dotnet()
-            .args(["build", &format!("{FIXTURES}/aspnet")])
-            .args(build),
-    )
-    .exited_with(0);
+    finish(dotnet().args(["build", &format!("{FIXTURES}/aspnet")]).args(build)).exited_with(0);
     Fixture::start(dotnet().arg("app/fixture.dll")).judge_both_routes();
 }
 
@@ -96,32 +80,14 @@ async fn a_private_certificate_needs_cacert_or_insecure() {
     let workspace = Workspace::new();
     let self_signed = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test \
         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
-    finish(
-        Command::new("openssl")
-            .args(self_signed.split(' '))
-            .current_dir(workspace.path()),
-    )
-    .exited_with(0);
-    let server = Fixture::start(
-        python()
-            .args(["cert.pem", "key.pem"])
-            .current_dir(workspace.path()),
-    );
+    finish(Command::new("openssl").args(self_signed.split(' ')).current_dir(workspace.path()))
+        .exited_with(0);
+    let server =
+        Fixture::start(python().args(["cert.pem", "key.pem"]).current_dir(workspace.path()));
     let url = format!("{}/async", server.url);
 
-    assert!(
-        check(&url, "")
-            .exited_with(2)
-            .stderr
-            .contains("certificate")
-    );
-    for trust in [
-        "-k".into(),
-        format!("--cacert {}/cert.pem", workspace.path().display()),
-    ] {
-        assert_eq!(
-            verdict(&url, &format!("{trust} --max-rate 5"), 0)["verdict"],
-            "held"
-        );
+    assert!(check(&url, "").exited_with(2).stderr.contains("certificate"));
+    for trust in ["-k".into(), format!("--cacert {}/cert.pem", workspace.path().display())] {
+        assert_eq!(verdict(&url, &format!("{trust} --max-rate 5"), 0)["verdict"], "held");
     }
 }

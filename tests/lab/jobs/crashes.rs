@@ -35,12 +35,7 @@ async fn twenty_kills_under_load_lose_no_job_and_no_webhook() {
             let mut ids = Vec::new();
             while let Ok(reply) = request.try_clone().unwrap().send().await {
                 assert_eq!(reply.status(), 202);
-                ids.push(
-                    reply.headers()["location"]
-                        .to_str()
-                        .unwrap()
-                        .replace("/jobs/", ""),
-                );
+                ids.push(reply.headers()["location"].to_str().unwrap().replace("/jobs/", ""));
                 sleep(Duration::from_millis(5)).await;
             }
             ids
@@ -61,10 +56,7 @@ async fn twenty_kills_under_load_lose_no_job_and_no_webhook() {
         assert_eq!(job["status"], "completed");
         interrupted += usize::from(job["attempts"] != 1);
     }
-    println!(
-        "{} jobs accepted, {interrupted} interrupted, none lost",
-        accepted.len()
-    );
+    println!("{} jobs accepted, {interrupted} interrupted, none lost", accepted.len());
     assert!(interrupted > 0, "no kill hit a running job");
 }
 
@@ -75,21 +67,15 @@ async fn a_crash_costs_no_retry_and_forgets_no_key() {
     let mut first_id = Value::Null;
     for (attempt, signal) in (1..).zip(["KILL", "KILL", "TERM", "KILL", "KILL"]) {
         let mut lab = start(&folder, &receiver);
-        let id = expect_json(
-            202,
-            post(&lab, "polling", &report).header("idempotency-key", "k"),
-        )
-        .await["id"]
+        let id = expect_json(202, post(&lab, "polling", &report).header("idempotency-key", "k"))
+            .await["id"]
             .take();
         if attempt == 1 {
             first_id = id.clone();
         }
         assert_eq!(id, first_id);
         let job = job_when(&lab, id.as_str().unwrap(), "/attempts", attempt).await;
-        assert_eq!(
-            (&job["status"], &job["error"]),
-            (&json!("running"), &Value::Null)
-        );
+        assert_eq!((&job["status"], &job["error"]), (&json!("running"), &Value::Null));
         lab.end_with(signal).await;
     }
 }
@@ -102,21 +88,12 @@ async fn a_webhook_cut_off_by_a_crash_comes_again_under_the_same_id_and_secret()
     let first = eventually("it is sent", async || receiver.calls("hang,204").pop()).await;
     lab.end_with("KILL").await;
 
-    job_when(
-        &start(&folder, &receiver),
-        &id,
-        "/webhook/status",
-        "delivered",
-    )
-    .await;
+    job_when(&start(&folder, &receiver), &id, "/webhook/status", "delivered").await;
     let second = receiver.calls("hang,204").remove(1);
     assert_eq!(first.headers["webhook-id"], second.headers["webhook-id"]);
     let secret = fs::read_to_string(folder.path().join("webhook-secret")).unwrap();
     for call in [first, second] {
-        Webhook::new(secret.trim())
-            .unwrap()
-            .verify(call.body.as_bytes(), &call.headers)
-            .unwrap();
+        Webhook::new(secret.trim()).unwrap().verify(call.body.as_bytes(), &call.headers).unwrap();
     }
 }
 
@@ -133,11 +110,7 @@ async fn a_file_damaged_after_a_crash_is_refused_and_its_log_is_kept() {
         fs::write(&file, &damaged).unwrap();
         let flags = "serve --supervised --listen 127.0.0.1:0 --control 127.0.0.1:0 --data-dir";
         let refusal = finish(starvelab().args(flags.split(' ')).arg(folder.path())).exited_with(2);
-        assert!(
-            refusal.stderr.contains("it is damaged"),
-            "{}",
-            refusal.stderr
-        );
+        assert!(refusal.stderr.contains("it is damaged"), "{}", refusal.stderr);
         assert_eq!(fs::read_to_string(&file).unwrap(), damaged);
     }
     fs::write(&file, sound).unwrap();
@@ -146,18 +119,11 @@ async fn a_file_damaged_after_a_crash_is_refused_and_its_log_is_kept() {
 
 #[tokio::test]
 async fn after_a_clean_stop_the_database_file_alone_is_a_backup() {
-    let (folder, copy, receiver) = (
-        tempdir().unwrap(),
-        tempdir().unwrap(),
-        Receiver::start().await,
-    );
+    let (folder, copy, receiver) =
+        (tempdir().unwrap(), tempdir().unwrap(), Receiver::start().await);
     let mut lab = start(&folder, &receiver);
     let id = submit(&lab, "polling", &quick()).await;
     lab.end_with("TERM").await;
-    fs::copy(
-        folder.path().join("jobs.sqlite"),
-        copy.path().join("jobs.sqlite"),
-    )
-    .unwrap();
+    fs::copy(folder.path().join("jobs.sqlite"), copy.path().join("jobs.sqlite")).unwrap();
     job_when(&start(&copy, &receiver), &id, "/status", "completed").await;
 }

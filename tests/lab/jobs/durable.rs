@@ -16,18 +16,12 @@ async fn a_job_is_followed_to_its_download() {
     let job = expect_json(200, lab.client.get(url).header("prefer", "wait=25")).await;
     assert_eq!(job["status"], "completed");
     assert_eq!(job["progress"], json!({"step": 2, "steps": 2}));
-    let result = lab
-        .get(lab.subject(job["result_url"].as_str().unwrap()))
-        .await;
+    let result = lab.get(lab.subject(job["result_url"].as_str().unwrap())).await;
     assert_eq!(result.headers()["content-type"], "text/csv; charset=utf-8");
     let inline = expect(200, post(&lab, "inline", &quick())).await;
     assert_eq!(result.text().await.unwrap(), inline.text().await.unwrap());
-    expect(
-        409,
-        lab.client
-            .delete(lab.subject(&format!("/jobs/{}", job["id"].as_str().unwrap()))),
-    )
-    .await;
+    expect(409, lab.client.delete(lab.subject(&format!("/jobs/{}", job["id"].as_str().unwrap()))))
+        .await;
 }
 
 #[tokio::test]
@@ -51,20 +45,14 @@ async fn cancelling_stops_the_work_and_frees_its_worker() {
     let first = submit(&lab, "polling", &endless()).await;
     job_when(&lab, &first, "/status", "running").await;
     let second = submit(&lab, "polling", &quick()).await;
-    lab.wait_for_metric(r#"starvelab_job_queue_depth{queue="jobs"} 1"#)
-        .await;
+    lab.wait_for_metric(r#"starvelab_job_queue_depth{queue="jobs"} 1"#).await;
 
     for _ in 0..2 {
-        let job = expect_json(
-            200,
-            lab.client.delete(lab.subject(&format!("/jobs/{first}"))),
-        )
-        .await;
+        let job = expect_json(200, lab.client.delete(lab.subject(&format!("/jobs/{first}")))).await;
         assert_eq!(job["status"], "cancelled");
     }
     job_when(&lab, &second, "/status", "completed").await;
-    lab.wait_for_metric(r#"starvelab_jobs_running{pattern="polling"} 0"#)
-        .await;
+    lab.wait_for_metric(r#"starvelab_jobs_running{pattern="polling"} 0"#).await;
     lab.wait_for_metric(r#"starvelab_jobs_finished_total{pattern="polling",status="cancelled"} 1"#)
         .await;
 }
@@ -73,12 +61,7 @@ async fn cancelling_stops_the_work_and_frees_its_worker() {
 async fn failed_attempts_are_retried_up_to_a_limit() {
     let lab = Lab::start(&[]);
     let hopeless = submit(&lab, "polling", &json!({"step": "0", "fail_at": 2})).await;
-    let flaky = submit(
-        &lab,
-        "polling",
-        &json!({"step": "0", "fail_at": 2, "fail_times": 1}),
-    )
-    .await;
+    let flaky = submit(&lab, "polling", &json!({"step": "0", "fail_at": 2, "fail_times": 1})).await;
 
     let job = job_when(&lab, &flaky, "/status", "completed").await;
     assert_eq!((&job["attempts"], &job["error"]), (&json!(2), &json!(null)));
@@ -93,21 +76,13 @@ async fn one_key_and_body_make_one_job() {
     let keyed = |pattern, body| post(&lab, pattern, &body).header("idempotency-key", "order-7");
     let jobs = join_all((0..20).map(|_| expect_json(202, keyed("polling", quick())))).await;
     assert!(jobs.iter().all(|job| job["id"] == jobs[0]["id"]));
-    lab.wait_for_metric(r#"starvelab_jobs_accepted_total{pattern="polling"} 1"#)
-        .await;
+    lab.wait_for_metric(r#"starvelab_jobs_accepted_total{pattern="polling"} 1"#).await;
 
     let respelt = expect(202, keyed("polling", json!({"step": "1000us", "steps": 2}))).await;
     assert_eq!(respelt.headers()["idempotent-replayed"], "true");
-    assert_eq!(
-        expect_json(422, keyed("polling", endless())).await["field"],
-        "Idempotency-Key"
-    );
+    assert_eq!(expect_json(422, keyed("polling", endless())).await["field"], "Idempotency-Key");
     expect(422, keyed("webhook", quick())).await;
-    expect(
-        400,
-        post(&lab, "polling", &quick()).header("idempotency-key", "k".repeat(256)),
-    )
-    .await;
+    expect(400, post(&lab, "polling", &quick()).header("idempotency-key", "k".repeat(256))).await;
 }
 
 #[tokio::test]
@@ -127,11 +102,7 @@ async fn the_queue_is_bounded_and_finished_jobs_expire() {
 async fn jobs_run_on_while_the_subject_starves() {
     let lab = Lab::start(&["--workers", "1"]);
     submit(&lab, "polling", &json!({"steps": 2, "step": "1s"})).await;
-    let _hang = tokio::spawn(
-        lab.client
-            .get(lab.subject("/orders/sync/1?latency=60s"))
-            .send(),
-    );
+    let _hang = tokio::spawn(lab.client.get(lab.subject("/orders/sync/1?latency=60s")).send());
     lab.wait_for_metric(r#"starvelab_jobs_finished_total{pattern="polling",status="completed"} 1"#)
         .await;
 }
@@ -144,26 +115,15 @@ async fn the_data_folder_is_private_ignored_by_git_and_has_one_server() {
     let lab = Lab::start(&flags);
     let id = submit(&lab, "polling", &quick()).await;
 
-    let files = folder
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
+    let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     for path in files.chain([folder.clone()]) {
-        assert_eq!(
-            path.metadata().unwrap().permissions().mode() & 0o077,
-            0,
-            "{path:?}"
-        );
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
     }
     let ignored = std::fs::read_to_string(folder.join(".gitignore")).unwrap();
     assert!(ignored.contains("/webhook-secret") && ignored.contains("/jobs.sqlite*"));
 
     let ports = ["--listen", "127.0.0.1:0", "--control", "127.0.0.1:0"];
     let second = finish(starvelab().arg("serve").args(ports).args(flags)).exited_with(2);
-    assert!(
-        second.stderr.contains("in use by another starvelab"),
-        "{}",
-        second.stderr
-    );
+    assert!(second.stderr.contains("in use by another starvelab"), "{}", second.stderr);
     job_when(&lab, &id, "/status", "completed").await;
 }

@@ -10,36 +10,17 @@ async fn events(request: RequestBuilder) -> Vec<String> {
     assert_eq!(response.headers()["content-type"], "text/event-stream");
     let describe = |frame: &str| {
         let field = |name| frame.lines().find_map(|line| line.strip_prefix(name));
-        Some(format!(
-            "{}{}",
-            field("event: ")?,
-            field("id:").unwrap_or_default()
-        ))
+        Some(format!("{}{}", field("event: ")?, field("id:").unwrap_or_default()))
     };
-    response
-        .text()
-        .await
-        .unwrap()
-        .split("\n\n")
-        .filter_map(describe)
-        .collect()
+    response.text().await.unwrap().split("\n\n").filter_map(describe).collect()
 }
 
 #[tokio::test]
 async fn a_stream_reports_progress_and_then_the_end() {
     let lab = Lab::start(&[]);
-    let stream = |query| {
-        lab.client
-            .get(lab.subject(&format!("/reports/stream?{query}")))
-    };
-    assert_eq!(
-        events(stream("steps=2&step=1ms")).await,
-        ["progress", "progress", "completed 1"]
-    );
-    assert_eq!(
-        events(stream("step=1ms&fail_at=2")).await,
-        ["progress", "failed 1"]
-    );
+    let stream = |query| lab.client.get(lab.subject(&format!("/reports/stream?{query}")));
+    assert_eq!(events(stream("steps=2&step=1ms")).await, ["progress", "progress", "completed 1"]);
+    assert_eq!(events(stream("step=1ms&fail_at=2")).await, ["progress", "failed 1"]);
     expect(204, stream("steps=2&step=1ms").header("last-event-id", "1")).await;
     expect(400, stream("steps=0")).await;
 }
@@ -48,12 +29,10 @@ async fn a_stream_reports_progress_and_then_the_end() {
 async fn a_stream_stops_its_work_when_the_client_leaves() {
     let lab = Lab::start(&[]);
     let stream = lab.get(lab.subject("/reports/stream?step=10m")).await;
-    lab.wait_for_metric(r#"starvelab_jobs_running{pattern="stream"} 1"#)
-        .await;
+    lab.wait_for_metric(r#"starvelab_jobs_running{pattern="stream"} 1"#).await;
     lab.wait_for_metric("starvelab_streams_open 1").await;
     drop(stream);
-    lab.wait_for_metric(r#"starvelab_jobs_running{pattern="stream"} 0"#)
-        .await;
+    lab.wait_for_metric(r#"starvelab_jobs_running{pattern="stream"} 0"#).await;
     lab.wait_for_metric("starvelab_streams_open 0").await;
 }
 
@@ -82,11 +61,5 @@ async fn a_quiet_stream_is_kept_alive() {
     let lab = Lab::start(&[]);
     let id = submit(&lab, "polling", &endless()).await;
     let mut stream = expect(200, get_job(&lab, &format!("{id}/events"))).await;
-    while !stream
-        .chunk()
-        .await
-        .unwrap()
-        .expect("an open stream")
-        .starts_with(b":")
-    {}
+    while !stream.chunk().await.unwrap().expect("an open stream").starts_with(b":") {}
 }

@@ -7,20 +7,9 @@ use crate::support::Lab;
 #[tokio::test]
 async fn inline_answers_with_the_csv_or_the_failure() {
     let lab = Lab::start(&[]);
-    let csv = expect(200, post(&lab, "inline", &quick()))
-        .await
-        .text()
-        .await
-        .unwrap();
-    assert_eq!(
-        csv,
-        "day,orders,revenue\r\n1,137,3423.63\r\n2,174,4348.26\r\n"
-    );
-    let problem = expect_json(
-        500,
-        post(&lab, "inline", &json!({"step": "0", "fail_at": 3})),
-    )
-    .await;
+    let csv = expect(200, post(&lab, "inline", &quick())).await.text().await.unwrap();
+    assert_eq!(csv, "day,orders,revenue\r\n1,137,3423.63\r\n2,174,4348.26\r\n");
+    let problem = expect_json(500, post(&lab, "inline", &json!({"step": "0", "fail_at": 3}))).await;
     assert_eq!(problem["detail"], "step 3 failed, as fail_at asked");
 }
 
@@ -35,19 +24,12 @@ async fn a_bad_field_is_named_with_what_it_may_be() {
         (json!({"step": "1year"}), "step", "up to 10m"),
         (json!({"steps": 3, "fail_at": 4}), "fail_at", "1 to 3"),
         (json!({"fail_times": 1}), "fail_times", "with fail_at"),
-        (
-            json!({"callback_url": "soon"}),
-            "callback_url",
-            "http or https",
-        ),
+        (json!({"callback_url": "soon"}), "callback_url", "http or https"),
         (json!({"stepz": 1}), "stepz", "`steps`"),
     ] {
         let problem = expect_json(400, post(&lab, "polling", &body)).await;
         assert_eq!(problem["field"], field, "{problem}");
-        assert!(
-            problem["allowed"].as_str().unwrap().contains(allowed),
-            "{problem}"
-        );
+        assert!(problem["allowed"].as_str().unwrap().contains(allowed), "{problem}");
     }
 }
 
@@ -67,15 +49,13 @@ async fn a_full_background_queue_pushes_back() {
     for _ in 0..16 {
         submit(&lab, "background-queue", &endless()).await;
     }
-    lab.wait_for_metric(r#"starvelab_jobs_running{pattern="background-queue"} 16"#)
-        .await;
+    lab.wait_for_metric(r#"starvelab_jobs_running{pattern="background-queue"} 16"#).await;
     for _ in 0..100 {
         submit(&lab, "background-queue", &endless()).await;
     }
     let refusal = expect(503, post(&lab, "background-queue", &endless())).await;
     assert_eq!(refusal.headers()["retry-after"], "1");
-    lab.wait_for_metric(r#"starvelab_job_queue_depth{queue="background"} 100"#)
-        .await;
+    lab.wait_for_metric(r#"starvelab_job_queue_depth{queue="background"} 100"#).await;
 }
 
 #[tokio::test]

@@ -26,9 +26,7 @@ fn endless() -> Value {
 }
 
 fn post(lab: &Lab, pattern: &str, body: &Value) -> RequestBuilder {
-    lab.client
-        .post(lab.subject(&format!("/reports/{pattern}")))
-        .json(body)
+    lab.client.post(lab.subject(&format!("/reports/{pattern}"))).json(body)
 }
 
 async fn expect(status: u16, request: RequestBuilder) -> Response {
@@ -43,10 +41,7 @@ async fn expect_json(status: u16, request: RequestBuilder) -> Value {
 
 /// Returns the job's id.
 async fn submit(lab: &Lab, pattern: &str, body: &Value) -> String {
-    expect_json(202, post(lab, pattern, body)).await["id"]
-        .as_str()
-        .unwrap()
-        .to_owned()
+    expect_json(202, post(lab, pattern, body)).await["id"].as_str().unwrap().to_owned()
 }
 
 /// `path` is a job's id, and what follows it.

@@ -28,10 +28,7 @@ impl Receiver {
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let origin = format!("http://{}", listener.local_addr().unwrap());
-        let receiver = Self {
-            origin,
-            calls: Arc::default(),
-        };
+        let receiver = Self { origin, calls: Arc::default() };
         let app = Router::new().route("/{script}", axum::routing::any(answer));
         tokio::spawn(axum::serve(listener, app.with_state(receiver.clone())).into_future());
         receiver
@@ -43,20 +40,13 @@ impl Receiver {
     }
 
     pub fn calls(&self, script: &str) -> Vec<Call> {
-        self.calls
-            .lock()
-            .iter()
-            .filter(|call| call.script == script)
-            .cloned()
-            .collect()
+        self.calls.lock().iter().filter(|call| call.script == script).cloned().collect()
     }
 
     /// The jobs whose completion was reported.
     pub fn completed(&self) -> HashSet<String> {
         let calls = self.calls.lock();
-        let messages = calls
-            .iter()
-            .map(|call| serde_json::from_str::<Value>(&call.body).unwrap());
+        let messages = calls.iter().map(|call| serde_json::from_str::<Value>(&call.body).unwrap());
         messages
             .filter(|message| message["type"] == "report.completed")
             .map(|message| message["data"]["id"].as_str().unwrap().to_owned())
@@ -70,16 +60,8 @@ async fn answer(
     headers: HeaderMap,
     body: String,
 ) -> (StatusCode, [(&'static str, &'static str); 1]) {
-    let earlier = if script.contains(',') {
-        receiver.calls(&script).len()
-    } else {
-        0
-    };
-    receiver.calls.lock().push(Call {
-        script: script.clone(),
-        headers,
-        body,
-    });
+    let earlier = if script.contains(',') { receiver.calls(&script).len() } else { 0 };
+    receiver.calls.lock().push(Call { script: script.clone(), headers, body });
     match script.split(',').take(earlier + 1).last().unwrap() {
         "hang" => pending().await,
         status => (status.parse().unwrap(), [("location", "/200")]),

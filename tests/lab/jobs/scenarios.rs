@@ -14,11 +14,7 @@ fn load(name: &str, pattern: &str, body: &str, by: &str) -> String {
 async fn the_restart_scenario_tells_lost_from_finished() {
     let _alone = machine().await;
     let run = finish(&mut Workspace::new().starvelab(["run", "restart"])).exited_with(0);
-    assert!(
-        run.stdout.contains("accepted jobs were lost"),
-        "{}",
-        run.stdout
-    );
+    assert!(run.stdout.contains("accepted jobs were lost"), "{}", run.stdout);
 }
 
 #[tokio::test]
@@ -39,15 +35,8 @@ async fn every_way_of_following_outlasts_a_restart() {
     let loads = result["variants"][0]["loads"].as_array().unwrap();
     assert_eq!(loads.len(), 4);
     for load in loads {
-        assert_eq!(
-            (&load["ok"], &load["jobs"]["finished"]),
-            (&json!(2), &json!(2)),
-            "{load}"
-        );
-        assert!(
-            load["p50_ms"].as_f64() > Some(4000.0),
-            "it did not run again: {load}"
-        );
+        assert_eq!((&load["ok"], &load["jobs"]["finished"]), (&json!(2), &json!(2)), "{load}");
+        assert!(load["p50_ms"].as_f64() > Some(4000.0), "it did not run again: {load}");
         assert!(load["jobs"]["delay_p50_ms"].is_number(), "{load}");
     }
 }
@@ -58,10 +47,7 @@ async fn a_202_is_no_success_if_its_job_fails_or_cannot_be_followed() {
     let failing = r#"{"step": "0", "fail_at": 1}"#;
     let scenario =
         load("a", "polling", failing, "events") + &load("b", "fire-and-forget", failing, "polling");
-    let result = Workspace::new()
-        .run_scenario(&scenario, &[])
-        .exited_with(0)
-        .json();
+    let result = Workspace::new().run_scenario(&scenario, &[]).exited_with(0).json();
     let loads = &result["variants"][0]["loads"];
     assert_eq!(loads[0]["failures"], json!({"job_failed": 2}));
     assert_eq!(loads[1]["failures"], json!({"job_unnamed": 2}));
@@ -69,12 +55,7 @@ async fn a_202_is_no_success_if_its_job_fails_or_cannot_be_followed() {
 
 #[test]
 fn waiting_for_a_callback_that_was_never_asked_for_is_refused() {
-    let run = Workspace::new()
-        .run_scenario(&load("a", "webhook", "{}", "callback"), &[])
-        .exited_with(2);
-    assert!(
-        run.stderr.contains("must pass on {callback}"),
-        "{}",
-        run.stderr
-    );
+    let run =
+        Workspace::new().run_scenario(&load("a", "webhook", "{}", "callback"), &[]).exited_with(2);
+    assert!(run.stderr.contains("must pass on {callback}"), "{}", run.stderr);
 }

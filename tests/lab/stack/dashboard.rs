@@ -37,10 +37,7 @@ impl Dashboard {
                 .and_then(|arguments| arguments.rsplit_once(", "))
                 .unwrap();
             let found = prometheus.history(&fill(series, &chosen)).await;
-            let values: Vec<_> = found
-                .iter()
-                .flat_map(|it| it.labels[label].as_str())
-                .collect();
+            let values: Vec<_> = found.iter().flat_map(|it| it.labels[label].as_str()).collect();
             chosen.push((variable["name"].as_str().unwrap(), values.join("|")));
         }
         chosen.extend([("__rate_interval", "4s".into()), ("__range", "5m".into())]);

@@ -63,11 +63,7 @@ async fn the_lab_answers_to_its_name_in_compose_and_keeps_its_controls_behind_th
         ("lab:9464", lab.control("/metrics"), 200),
         ("lab:9464", lab.control("/diagnosis"), 401),
         ("lab:9464", lab.control("/diagnosis?token=opensesame"), 200),
-        (
-            "localhost:9464",
-            lab.control("/diagnosis?token=opensesame"),
-            200,
-        ),
+        ("localhost:9464", lab.control("/diagnosis?token=opensesame"), 200),
     ] {
         let response = lab.client.get(&url).header("host", host).send().await;
         assert_eq!(response.unwrap().status(), status, "{host} {url}");
@@ -84,9 +80,7 @@ fn grafana_opens_on_the_incident_for_viewing_only() {
     let settings = compose.environment("grafana");
     let mounts = compose.services()["grafana"]["volumes"].as_array().unwrap();
     let dashboards = repository().join("dashboards");
-    let mount = mounts
-        .iter()
-        .find(|it| it["source"].as_str() == dashboards.to_str());
+    let mount = mounts.iter().find(|it| it["source"].as_str() == dashboards.to_str());
     let folder = mount.unwrap()["target"].as_str().unwrap();
 
     let home = format!("{folder}/{}", Dashboard::NAMES[0]);
@@ -114,10 +108,7 @@ fn each_panel_explains_itself_and_works_with_any_datasource() {
         for panel in dashboard.panels() {
             assert_eq!(panel["datasource"]["uid"], "$datasource", "{panel}");
             assert!(panel["description"].is_string(), "{panel}");
-            assert!(
-                panel["fieldConfig"]["defaults"]["unit"].is_string(),
-                "{panel}"
-            );
+            assert!(panel["fieldConfig"]["defaults"]["unit"].is_string(), "{panel}");
             assert!(panel["gridPos"]["w"].is_u64(), "{panel}");
         }
     }
@@ -139,23 +130,14 @@ fn the_dashboards_are_built_from_source_that_fits_grafanas_schema() {
 #[test]
 #[ignore = "needs promtool"]
 fn the_alert_rules_pass_their_cases() {
-    succeeds(
-        "promtool",
-        &["check", "config", "deploy/prometheus/prometheus.yml"],
-    );
-    succeeds(
-        "promtool",
-        &["test", "rules", "deploy/prometheus/alerts.test.yml"],
-    );
+    succeeds("promtool", &["check", "config", "deploy/prometheus/prometheus.yml"]);
+    succeeds("promtool", &["test", "rules", "deploy/prometheus/alerts.test.yml"]);
 }
 
 #[test]
 fn each_alert_has_a_section_in_the_runbook() {
     let runbook = read("docs/alerts.md");
-    for rule in read("deploy/prometheus/alerts.yml")
-        .split("- alert: ")
-        .skip(1)
-    {
+    for rule in read("deploy/prometheus/alerts.yml").split("- alert: ").skip(1) {
         let name = rule.lines().next().unwrap();
         assert!(runbook.contains(&format!("## {name}\n")), "{name}");
         assert!(rule.contains(&format!("docs/alerts.md#{}\n", name.to_lowercase())));

@@ -105,10 +105,7 @@ async fn under_async_no_alert_fires_runners_add_up_and_latency_shows_a_recovery(
     assert!((90.0..130.0).contains(&total), "{total}");
     let runners = incident.shows("Calls by runner", &prometheus).await;
     let each: Vec<_> = runners.iter().map(median).collect();
-    assert!(
-        each.len() == 2 && each.iter().all(|rate| (45.0..65.0).contains(rate)),
-        "{each:?}"
-    );
+    assert!(each.len() == 2 && each.iter().all(|rate| (45.0..65.0).contains(rate)), "{each:?}");
 
     let alerts = r#"ALERTS{alertname="WorkersStarved"} or ALERTS{alertstate="firing"}"#;
     let raised = prometheus.history(alerts).await;

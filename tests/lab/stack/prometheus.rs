@@ -30,10 +30,7 @@ impl Prometheus {
         let (settings, _) = config.split_once("scrape_configs:").unwrap();
         let targets: Vec<_> = labs.iter().map(|lab| lab.addresses.control).collect();
         let scrapes = json!([{"job_name": "starvelab", "static_configs": [{"targets": targets}]}]);
-        folder.write(
-            "prometheus.yml",
-            &format!("{settings}scrape_configs: {scrapes}"),
-        );
+        folder.write("prometheus.yml", &format!("{settings}scrape_configs: {scrapes}"));
         folder.write("alerts.yml", &shipped("alerts.yml").unwrap());
 
         let flags = compose.command("prometheus").into_iter();
@@ -46,12 +43,7 @@ impl Prometheus {
             .stderr(File::create(folder.path().join("log")).unwrap())
             .spawn()
             .expect("cannot run prometheus");
-        let mut prometheus = Self {
-            url: String::new(),
-            began: unix_time(),
-            process,
-            folder,
-        };
+        let mut prometheus = Self { url: String::new(), began: unix_time(), process, folder };
         prometheus.url = eventually("Prometheus is ready", async || prometheus.ready_at()).await;
         let scrapes_all = async || {
             let up = prometheus.history("up == 1").await;
@@ -65,19 +57,13 @@ impl Prometheus {
         let log = fs::read_to_string(self.folder.path().join("log")).unwrap();
         let (_, rest) = log.split_once(r#""Listening on""#)?;
         let address = rest.split_once("address=")?.1.split_whitespace().next()?;
-        log.contains("Server is ready")
-            .then(|| format!("http://{address}"))
+        log.contains("Server is ready").then(|| format!("http://{address}"))
     }
 
     /// What a query gave from the start until now.
     pub async fn history(&self, query: &str) -> Vec<Series> {
         let (start, end) = (self.began.to_string(), unix_time().to_string());
-        let range = [
-            ("query", query),
-            ("start", &start),
-            ("end", &end),
-            ("step", "1"),
-        ];
+        let range = [("query", query), ("start", &start), ("end", &end), ("step", "1")];
         let url = Url::parse_with_params(&format!("{}/api/v1/query_range", self.url), range);
         let response = client().get(url.unwrap()).send().await.unwrap();
         let answer: Value = response.json().await.unwrap();

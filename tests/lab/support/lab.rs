@@ -27,22 +27,11 @@ impl Lab {
                 serve.env(address, "127.0.0.1:0");
             }
         }
-        serve
-            .arg("--supervised")
-            .current_dir(&folder)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
+        serve.arg("--supervised").current_dir(&folder).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut process = serve.spawn().unwrap();
-        let first_line = BufReader::new(process.stdout.take().unwrap())
-            .lines()
-            .next();
+        let first_line = BufReader::new(process.stdout.take().unwrap()).lines().next();
         let addresses = serde_json::from_str(&first_line.expect("serve did not start").unwrap());
-        Self {
-            addresses: addresses.unwrap(),
-            client: client(),
-            process,
-            _folder: folder,
-        }
+        Self { addresses: addresses.unwrap(), client: client(), process, _folder: folder }
     }
 
     pub fn subject(&self, path: &str) -> String {
@@ -58,22 +47,13 @@ impl Lab {
     }
 
     pub async fn metrics(&self) -> String {
-        self.get(self.control("/metrics"))
-            .await
-            .text()
-            .await
-            .unwrap()
+        self.get(self.control("/metrics")).await.text().await.unwrap()
     }
 
     /// Waits until `/metrics` has this very line, such as `starvelab_workers 4`.
     pub async fn wait_for_metric(&self, line: &str) {
-        let shows_it = async || {
-            self.metrics()
-                .await
-                .lines()
-                .any(|shown| shown == line)
-                .then_some(())
-        };
+        let shows_it =
+            async || self.metrics().await.lines().any(|shown| shown == line).then_some(());
         eventually(&format!("/metrics shows `{line}`"), shows_it).await;
     }
 

@@ -31,9 +31,7 @@ pub fn repository() -> &'static Path {
 /// The same, from a shell that has first run `setup`, such as a `ulimit`.
 pub fn starvelab_after(setup: &str) -> Command {
     let mut shell = Command::new("sh");
-    shell
-        .args(["-c", &format!(r#"{setup} && exec "$0" "$@""#)])
-        .arg(starvelab().get_program());
+    shell.args(["-c", &format!(r#"{setup} && exec "$0" "$@""#)]).arg(starvelab().get_program());
     shell
 }
 
@@ -45,11 +43,7 @@ pub async fn machine() -> MutexGuard<'static, ()> {
 
 pub fn client() -> reqwest::Client {
     starvelab::tls::install_provider();
-    reqwest::Client::builder()
-        .no_proxy()
-        .timeout(PATIENCE)
-        .build()
-        .unwrap()
+    reqwest::Client::builder().no_proxy().timeout(PATIENCE).build().unwrap()
 }
 
 /// Asks again and again until there is an answer.
@@ -74,19 +68,10 @@ pub struct Finished {
 /// Runs a command to its end. A program that is not installed fails the test.
 #[expect(clippy::disallowed_methods, reason = "the test has nothing else to do")]
 pub fn finish(command: &mut Command) -> Finished {
-    let Output {
-        status,
-        stdout,
-        stderr,
-    } = command
-        .output()
-        .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let Output { status, stdout, stderr } =
+        command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Finished {
-        code: status.code(),
-        stdout: text(stdout),
-        stderr: text(stderr),
-    }
+    Finished { code: status.code(), stdout: text(stdout), stderr: text(stderr) }
 }
 
 impl Finished {
@@ -96,13 +81,7 @@ impl Finished {
 
     #[track_caller]
     pub fn exited_with(self, code: i32) -> Self {
-        assert_eq!(
-            self.code,
-            Some(code),
-            "stdout:\n{}\nstderr:\n{}",
-            self.stdout,
-            self.stderr
-        );
+        assert_eq!(self.code, Some(code), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
         self
     }
 }

@@ -20,12 +20,7 @@ impl Nats {
         let folder = TempDir::new().unwrap();
         let config = format!("host: 127.0.0.1\njetstream {{ store_dir: data }}\n{settings}\n");
         fs::write(folder.path().join("nats.conf"), config).unwrap();
-        let mut nats = Self {
-            name: None,
-            port: 0,
-            folder,
-            process: None,
-        };
+        let mut nats = Self { name: None, port: 0, folder, process: None };
         nats.restart();
         nats
     }
@@ -33,9 +28,7 @@ impl Nats {
     pub fn cluster() -> [Self; 3] {
         let reserved = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let addresses = reserved.map(|listener| listener.local_addr().unwrap());
-        let routes = addresses
-            .map(|address| format!("\"nats://{address}\""))
-            .join(",");
+        let routes = addresses.map(|address| format!("\"nats://{address}\"")).join(",");
         addresses.map(|address| {
             let name = format!("node-{}", address.port());
             let cluster = format!("name: lab, listen: \"{address}\", routes: [{routes}]");
@@ -65,11 +58,7 @@ impl Nats {
     #[expect(clippy::disallowed_methods, reason = "the test has nothing else to do")]
     pub fn restart(&mut self) {
         let log = self.folder.path().join("log");
-        let port = if self.port == 0 {
-            -1
-        } else {
-            i32::from(self.port)
-        };
+        let port = if self.port == 0 { -1 } else { i32::from(self.port) };
         let process = Command::new("nats-server")
             .args(["-c", "nats.conf", &format!("--port={port}")])
             .current_dir(&self.folder)
@@ -84,10 +73,7 @@ impl Nats {
                 self.port = rest.lines().next().unwrap().parse().unwrap();
                 return;
             }
-            assert!(
-                Instant::now() < deadline,
-                "nats-server did not start:\n{log}"
-            );
+            assert!(Instant::now() < deadline, "nats-server did not start:\n{log}");
             std::thread::sleep(Duration::from_millis(10));
         }
     }

@@ -13,20 +13,15 @@ pub struct Temporal {
 
 impl Temporal {
     pub async fn start() -> Self {
-        let address = TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap();
+        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let process = Command::new("temporal")
             .args(["server", "start-dev", "--headless", "--ip=127.0.0.1"])
             .arg(format!("--port={}", address.port()))
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn();
-        let temporal = Self {
-            address: address.to_string(),
-            process: process.expect("cannot run temporal"),
-        };
+        let temporal =
+            Self { address: address.to_string(), process: process.expect("cannot run temporal") };
         let answers =
             async || (finish(&mut temporal.cli("workflow count")).code == Some(0)).then_some(());
         eventually("Temporal is up", answers).await;
@@ -35,18 +30,13 @@ impl Temporal {
 
     /// The events of a workflow, as Temporal's own tool shows them.
     pub fn history(&self, id: &str) -> Vec<Value> {
-        let shown = finish(
-            self.cli("workflow show --output json --workflow-id")
-                .arg(id),
-        );
+        let shown = finish(self.cli("workflow show --output json --workflow-id").arg(id));
         serde_json::from_value(shown.exited_with(0).json()["events"].take()).unwrap()
     }
 
     fn cli(&self, arguments: &str) -> Command {
         let mut command = Command::new("temporal");
-        command
-            .args(["--address", &self.address])
-            .args(arguments.split(' '));
+        command.args(["--address", &self.address]).args(arguments.split(' '));
         command
     }
 }

@@ -10,11 +10,7 @@ pub(crate) fn thread_id() -> ThreadId {
 
 /// Whether an epoll descriptor has events for whoever waits on it next.
 pub(crate) fn has_events(fd: i32) -> bool {
-    let mut asked = libc::pollfd {
-        fd,
-        events: libc::POLLIN,
-        revents: 0,
-    };
+    let mut asked = libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
     // SAFETY: the call writes only to `asked`, does not wait, and consumes no event.
     unsafe { libc::poll(&mut asked, 1, 0) == 1 && asked.revents == libc::POLLIN }
 }

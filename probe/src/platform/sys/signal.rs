@@ -40,9 +40,7 @@ pub(crate) fn capture(thread: ThreadId) -> Option<Capture> {
     let _turn = ONE_AT_A_TIME.try_lock().ok()?;
     let (signal, _) = SIGNAL.get_or_init(install).as_ref()?;
     // A thread that was descheduled inside the handler still owns the buffer.
-    WANTED
-        .compare_exchange(NOBODY, thread, SeqCst, SeqCst)
-        .ok()?;
+    WANTED.compare_exchange(NOBODY, thread, SeqCst, SeqCst).ok()?;
 
     // SAFETY: the structures are plain data, and the timer is deleted once, only if created.
     unsafe {
@@ -66,10 +64,7 @@ pub(crate) fn capture(thread: ThreadId) -> Option<Capture> {
     let answered = WANTED.compare_exchange(thread, NOBODY, SeqCst, SeqCst) == Err(NOBODY);
     answered.then(|| Capture {
         registers: REGISTERS.each_ref().map(|register| register.load(SeqCst)),
-        stack: STACK[..COPIED_WORDS.load(SeqCst)]
-            .iter()
-            .map(|word| word.load(SeqCst))
-            .collect(),
+        stack: STACK[..COPIED_WORDS.load(SeqCst)].iter().map(|word| word.load(SeqCst)).collect(),
     })
 }
 
@@ -89,17 +84,11 @@ fn install() -> Option<(i32, File)> {
         action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK;
         libc::sigaction(signal, &action, ptr::null_mut()) == 0
     };
-    Some((
-        (libc::SIGRTMIN() + 8..libc::SIGRTMAX()).find(claim)?,
-        memory,
-    ))
+    Some(((libc::SIGRTMIN() + 8..libc::SIGRTMAX()).find(claim)?, memory))
 }
 
 extern "C" fn on_signal(_: i32, _: *mut libc::siginfo_t, context: *mut libc::c_void) {
-    if WANTED
-        .compare_exchange(thread_id(), COPYING, SeqCst, SeqCst)
-        .is_err()
-    {
+    if WANTED.compare_exchange(thread_id(), COPYING, SeqCst, SeqCst).is_err() {
         return;
     }
     // SAFETY: the kernel passes a valid `ucontext_t`. `COPYING` gives this thread the buffer.

@@ -18,10 +18,8 @@ const LONG_HOLD: Duration = Duration::from_millis(100);
 
 /// Short holds are findings once they add up, within a window, to a number of workers and to a
 /// share of all workers.
-const WINDOWS: [(Duration, f64, f64); 2] = [
-    (Duration::from_millis(400), 0.5, 0.10),
-    (MEMORY, 0.25, 0.05),
-];
+const WINDOWS: [(Duration, f64, f64); 2] =
+    [(Duration::from_millis(400), 0.5, 0.10), (MEMORY, 0.25, 0.05)];
 const MEMORY: Duration = Duration::from_secs(2);
 /// And only if this many samples caught one, so that a single hiccup is not taken for a pattern.
 const MIN_SAMPLES: usize = 8;
@@ -47,10 +45,7 @@ struct Place {
 impl Place {
     fn of(hold: &Hold) -> Self {
         // A computation moves from line to line, and is still one fault.
-        let stack = hold
-            .stack
-            .as_ref()
-            .filter(|_| hold.kind == Kind::WorkerBlocked);
+        let stack = hold.stack.as_ref().filter(|_| hold.kind == Kind::WorkerBlocked);
         Self {
             kind: hold.kind,
             route: hold.route,
@@ -76,8 +71,7 @@ impl Held {
                 .record(&holds, sample);
         }
         if !sample.holds.is_empty() {
-            self.losses
-                .push_back((now, sample.weight * sample.holds.len() as u32));
+            self.losses.push_back((now, sample.weight * sample.holds.len() as u32));
         }
         forget_old(&mut self.losses, now);
         self.sites.retain(|_, site| site.age(now));
@@ -112,12 +106,7 @@ impl Held {
     }
 
     pub fn busy_stack_read_at(&self, route: Option<Route>) -> Option<Instant> {
-        let place = Place {
-            kind: Kind::WorkerBusy,
-            route,
-            line: None,
-            wait: None,
-        };
+        let place = Place { kind: Kind::WorkerBusy, route, line: None, wait: None };
         self.sites.get(&place)?.stack_read_at
     }
 }
@@ -135,7 +124,5 @@ fn within(
     now: Instant,
 ) -> (usize, Duration) {
     let recent = losses.iter().rev().take_while(|(at, _)| now - *at < window);
-    recent.fold((0, Duration::ZERO), |(count, sum), (_, lost)| {
-        (count + 1, sum + *lost)
-    })
+    recent.fold((0, Duration::ZERO), |(count, sum), (_, lost)| (count + 1, sum + *lost))
 }

@@ -69,27 +69,18 @@ impl Site {
     pub fn report(&self, place: &Place, sample: &Sample, routes: &Routes) -> Report {
         let route = place.route.and_then(|route| routes.template(route));
         let workers = sample.workers.len().max(self.most_threads);
-        let in_state = |state| {
-            sample
-                .workers
-                .iter()
-                .filter(|worker| worker.state == state)
-                .count()
-        };
+        let in_state = |state| sample.workers.iter().filter(|worker| worker.state == state).count();
         let mut evidence = vec![
             match (place.kind, self.longest >= LONG_HOLD) {
-                (Kind::WorkerBusy, _) => format!(
-                    "A worker used {} of CPU without yielding.",
-                    time(self.longest)
-                ),
-                (_, true) => format!(
-                    "A worker was asleep inside a task for {} on end.",
-                    time(self.longest)
-                ),
-                (_, false) => format!(
-                    "Each block is shorter than {}, but they add up.",
-                    time(LONG_HOLD)
-                ),
+                (Kind::WorkerBusy, _) => {
+                    format!("A worker used {} of CPU without yielding.", time(self.longest))
+                }
+                (_, true) => {
+                    format!("A worker was asleep inside a task for {} on end.", time(self.longest))
+                }
+                (_, false) => {
+                    format!("Each block is shorter than {}, but they add up.", time(LONG_HOLD))
+                }
             },
             format!(
                 "Workers have lost {} here in {}.",
@@ -114,26 +105,22 @@ impl Site {
             evidence.push("Nobody drives I/O: the other workers are parked and none polls sockets or timers, so the whole runtime waits.".into());
         }
         let doing = doing(place.kind, place.wait);
-        let headline = if self
-            .example
-            .stack
-            .as_ref()
-            .is_some_and(|stack| stack.role == Role::MainTask)
-        {
-            evidence = vec![format!(
-                "Workers are free, yet connections have waited {} to be accepted.",
-                time(self.longest)
-            )];
-            format!("connections are not accepted, as the main task is {doing}")
-        } else {
-            let verb = if self.most_threads == 1 { "is" } else { "are" };
-            format!(
-                "{} of {} {verb} {doing} {}",
-                self.most_threads,
-                count(workers, "worker"),
-                serving(route, routes)
-            )
-        };
+        let headline =
+            if self.example.stack.as_ref().is_some_and(|stack| stack.role == Role::MainTask) {
+                evidence = vec![format!(
+                    "Workers are free, yet connections have waited {} to be accepted.",
+                    time(self.longest)
+                )];
+                format!("connections are not accepted, as the main task is {doing}")
+            } else {
+                let verb = if self.most_threads == 1 { "is" } else { "are" };
+                format!(
+                    "{} of {} {verb} {doing} {}",
+                    self.most_threads,
+                    count(workers, "worker"),
+                    serving(route, routes)
+                )
+            };
         Report {
             key: format!("{place:?}"),
             since: self.since,

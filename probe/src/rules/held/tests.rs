@@ -9,12 +9,8 @@ const TICK: Duration = Duration::from_millis(20);
 /// The first tick with a finding, if `holds` gives the age in ticks of each hold at each tick.
 fn first_finding(workers: usize, holds: impl Fn(u32) -> Vec<u32>) -> Option<u32> {
     let (mut rule, routes, start) = (Held::default(), Routes::leak(), Instant::now());
-    let worker = |id| WorkerSample {
-        id,
-        pool: String::new(),
-        state: WorkerState::Parked,
-        route: None,
-    };
+    let worker =
+        |id| WorkerSample { id, pool: String::new(), state: WorkerState::Parked, route: None };
     let hold = |age| Hold {
         kind: Kind::WorkerBlocked,
         thread: 1,
@@ -48,21 +44,12 @@ fn one_long_block_is_a_finding_however_many_workers_there_are() {
 #[test]
 fn short_blocks_are_a_finding_once_they_add_up() {
     assert_eq!(first_finding(4, |_| vec![0; 4]), Some(7));
-    assert_eq!(
-        first_finding(4, |tick| vec![0; usize::from(tick % 3 == 0)]),
-        Some(72)
-    );
+    assert_eq!(first_finding(4, |tick| vec![0; usize::from(tick % 3 == 0)]), Some(72));
 }
 
 #[test]
 fn a_hiccup_or_a_small_share_is_no_finding() {
-    assert_eq!(
-        first_finding(16, |tick| vec![tick; if tick < 4 { 16 } else { 0 }]),
-        None
-    );
-    assert_eq!(
-        first_finding(4, |tick| vec![0; usize::from(tick % 10 == 0)]),
-        None
-    );
+    assert_eq!(first_finding(16, |tick| vec![tick; if tick < 4 { 16 } else { 0 }]), None);
+    assert_eq!(first_finding(4, |tick| vec![0; usize::from(tick % 10 == 0)]), None);
     assert_eq!(first_finding(64, |_| vec![0; 2]), None);
 }

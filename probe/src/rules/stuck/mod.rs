@@ -60,21 +60,15 @@ impl Stuck {
             self.healthy_since = now;
         }
         let mut reports = Vec::new();
-        for stats in routes
-            .iter()
-            .filter(|stats| !self.long_lived.contains(&stats.template))
-        {
+        for stats in routes.iter().filter(|stats| !self.long_lived.contains(&stats.template)) {
             let tracked = self.routes.entry(stats.route).or_default();
             tracked.update(stats, healthy, now);
             let Some(overdue) = tracked.overdue(self.healthy_since, now) else {
                 continue;
             };
             // A request that is on a thread, as in `block_in_place`, is being worked on.
-            let mut at_work = inputs
-                .notes
-                .iter()
-                .filter(|note| note.route == Some(stats.route))
-                .count();
+            let mut at_work =
+                inputs.notes.iter().filter(|note| note.route == Some(stats.route)).count();
             if !overdue.has_answered && now - overdue.since < FIRST_OFFLOAD {
                 self.census_pace.run(Duration::from_millis(500), 100, || {
                     (inputs.census)(&mut |census| self.offloads = census.at_work());
@@ -103,14 +97,10 @@ impl Tracked {
         let ended = |outcome| totals.count(outcome) > last.count(outcome);
         if totals.in_flight.iter().any(|&count| count > 0) || ended(Outcome::Cancelled) {
             self.active = Some(now);
-            self.unanswered
-                .get_or_insert((now, last.count(Outcome::Cancelled)));
+            self.unanswered.get_or_insert((now, last.count(Outcome::Cancelled)));
         }
         let quiet = self.active.is_none_or(|at| now - at > MIN_PATIENCE / 4);
-        if quiet
-            || [Outcome::Ok, Outcome::ClientError, Outcome::ServerError]
-                .into_iter()
-                .any(ended)
+        if quiet || [Outcome::Ok, Outcome::ClientError, Outcome::ServerError].into_iter().any(ended)
         {
             self.unanswered = None;
         }
@@ -123,11 +113,8 @@ impl Tracked {
             (self.open, self.closed[empty]) = (empty, None);
         } else {
             // A request that read the cohort just before it closed may join it late.
-            let empty = self
-                .closed
-                .iter_mut()
-                .zip(totals.in_flight)
-                .filter(|(_, count)| *count == 0);
+            let empty =
+                self.closed.iter_mut().zip(totals.in_flight).filter(|(_, count)| *count == 0);
             empty.for_each(|(closed, _)| *closed = closed.map(|_| now));
         }
     }
@@ -140,11 +127,7 @@ impl Tracked {
             slower += count;
             slower * 100 > total
         })?;
-        Some(
-            bucket
-                .checked_sub(1)
-                .map_or(Duration::ZERO, |below| BOUNDS[below]),
-        )
+        Some(bucket.checked_sub(1).map_or(Duration::ZERO, |below| BOUNDS[below]))
     }
 
     fn overdue(&self, healthy_since: Instant, now: Instant) -> Option<Overdue> {
@@ -155,9 +138,7 @@ impl Tracked {
             .iter()
             .zip(self.last.in_flight)
             .filter_map(|(closed, count)| Some(((*closed)?, count)));
-        let old: Vec<_> = cohorts
-            .filter(|&(closed, count)| count > 0 && too_old(closed))
-            .collect();
+        let old: Vec<_> = cohorts.filter(|&(closed, count)| count > 0 && too_old(closed)).collect();
         let abandoned = self
             .unanswered
             .map(|(since, before)| (since, self.last.count(Outcome::Cancelled) - before));
@@ -170,10 +151,7 @@ impl Tracked {
                 .chain(abandoned.map(|(since, _)| since))
                 .min()?,
             requests: old.iter().map(|(_, count)| *count as usize).sum(),
-            waited: old
-                .iter()
-                .map(|(closed, count)| (now - *closed) * *count)
-                .sum(),
+            waited: old.iter().map(|(closed, count)| (now - *closed) * *count).sum(),
             abandoned: abandoned.map(|(_, count)| count),
             in_flight: self.last.in_flight.iter().sum(),
             patience,

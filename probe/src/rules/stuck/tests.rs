@@ -12,29 +12,14 @@ const TICK: Duration = Duration::from_millis(200);
 fn a_slow_route_gets_ten_times_its_usual_p99() {
     let (stats, start) = (Routes::leak().named("/"), Instant::now());
     let mut tracked = Tracked::default();
-    stats
-        .begin(Started::Exactly(start - Duration::from_millis(1100)))
-        .outcome = Outcome::Ok;
+    stats.begin(Started::Exactly(start - Duration::from_millis(1100))).outcome = Outcome::Ok;
     let _stuck = stats.begin(Started::Exactly(start));
     tracked.update(stats, true, start);
-    assert!(
-        tracked
-            .overdue(start, start + Duration::from_secs(9))
-            .is_none()
-    );
-    assert!(
-        tracked
-            .overdue(start, start + Duration::from_secs(11))
-            .is_some()
-    );
+    assert!(tracked.overdue(start, start + Duration::from_secs(9)).is_none());
+    assert!(tracked.overdue(start, start + Duration::from_secs(11)).is_some());
     // The wait counts from the end of another fault.
     assert!(
-        tracked
-            .overdue(
-                start + Duration::from_secs(5),
-                start + Duration::from_secs(11)
-            )
-            .is_none()
+        tracked.overdue(start + Duration::from_secs(5), start + Duration::from_secs(11)).is_none()
     );
 }
 

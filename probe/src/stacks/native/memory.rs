@@ -26,12 +26,7 @@ impl Memory {
             if loaded != Some(start) {
                 loaded = self.read(start, &mut page).map(|()| start);
             }
-            loaded.and(
-                page[offset..]
-                    .first_chunk()
-                    .copied()
-                    .map(u64::from_ne_bytes),
-            )
+            loaded.and(page[offset..].first_chunk().copied().map(u64::from_ne_bytes))
         }
     }
 }

@@ -55,17 +55,9 @@ impl Reader {
         let mut modules = Modules::load();
         let starter = SleepFile::open(own.starter_thread).and_then(|file| file.read());
         let starter = starter.map(|sleep| {
-            unwind::walk(
-                &mut modules,
-                &memory,
-                sleep.registers(),
-                &mut memory.words(),
-            )
+            unwind::walk(&mut modules, &memory, sleep.registers(), &mut memory.words())
         });
-        let frames = starter
-            .into_iter()
-            .flatten()
-            .flat_map(|address| modules.frames_at(address));
+        let frames = starter.into_iter().flatten().flat_map(|address| modules.frames_at(address));
         own.find_starter(frames.filter_map(|frame| frame.file));
         let mut function_at =
             |address: *const ()| modules.frames_at(address as u64).pop().unwrap_or_default();
@@ -96,20 +88,16 @@ impl Reader {
     fn passes_self_test(&mut self) -> bool {
         let (tell, told) = mpsc::channel();
         let (_release, released) = mpsc::channel::<()>();
-        let _subject = thread::Builder::new()
-            .name("probe-self-test".into())
-            .spawn(move || {
-                let _ = tell.send(platform::thread_id());
-                let _ = released.recv();
-            });
+        let _subject = thread::Builder::new().name("probe-self-test".into()).spawn(move || {
+            let _ = tell.send(platform::thread_id());
+            let _ = released.recv();
+        });
         let Some(file) = told.recv().ok().and_then(SleepFile::open) else {
             return false;
         };
         (0..500).any(|_| {
             thread::sleep(Duration::from_millis(2));
-            file.read()
-                .and_then(|sleep| self.asleep(&file, sleep))
-                .is_some()
+            file.read().and_then(|sleep| self.asleep(&file, sleep)).is_some()
         })
     }
 
@@ -148,23 +136,14 @@ impl Reader {
         let stack = self.resolve(addresses);
         let (wait, call) = wait::of(sleep, &stack.frames);
         let incidental = wait::is_incidental(sleep, &stack.frames);
-        Some(Asleep {
-            stack,
-            wait,
-            call,
-            incidental,
-            poller: sleep.poller(),
-        })
+        Some(Asleep { stack, wait, call, incidental, poller: sleep.poller() })
     }
 
     /// The stack of a thread that is computing, by a signal.
     pub fn running(&mut self, thread: ThreadId) -> Option<Arc<Stack>> {
         let signal::Capture { registers, stack } = signal::capture(thread)?;
-        let mut words = |address: u64| {
-            stack
-                .get(address.checked_sub(registers[1])? as usize / 8)
-                .copied()
-        };
+        let mut words =
+            |address: u64| stack.get(address.checked_sub(registers[1])? as usize / 8).copied();
         let addresses = unwind::walk(&mut self.modules, &self.memory, registers, &mut words);
         Some(self.resolve(addresses))
     }
@@ -174,15 +153,10 @@ impl Reader {
             return Arc::clone(stack);
         }
         self.read_debug_data = true;
-        let mut frames: Vec<_> = addresses
-            .iter()
-            .flat_map(|&address| self.modules.frames_at(address))
-            .collect();
+        let mut frames: Vec<_> =
+            addresses.iter().flat_map(|&address| self.modules.frames_at(address)).collect();
         for frame in &mut frames {
-            frame.own = frame
-                .file
-                .as_ref()
-                .is_some_and(|file| self.own.contains(file));
+            frame.own = frame.file.as_ref().is_some_and(|file| self.own.contains(file));
         }
         let stack = Arc::new(Stack::new(frames, self.current_thread));
         if self.resolved.len() >= MAX_STACKS {

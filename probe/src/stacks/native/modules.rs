@@ -49,10 +49,7 @@ impl DebugData {
         let mut shared = maps.lines().filter_map(|line| file_mapping(line, "r--s"));
         let pages = name
             .and_then(|name| shared.find(|(pages, ..)| pages.contains(&(name.as_ptr() as u64))));
-        Some(Self {
-            pages: pages.map(|(pages, ..)| pages),
-            loader,
-        })
+        Some(Self { pages: pages.map(|(pages, ..)| pages), loader })
     }
 }
 
@@ -71,17 +68,12 @@ impl Modules {
     fn scan(&mut self) {
         self.scanned = Instant::now();
         let program = fs::read_link("/proc/self/exe").unwrap_or_default();
-        for (code, offset, path) in read_maps()
-            .lines()
-            .filter_map(|line| file_mapping(line, "r-xp"))
+        for (code, offset, path) in
+            read_maps().lines().filter_map(|line| file_mapping(line, "r-xp"))
         {
             if self.at(code.start).is_none() {
                 // This link still leads to the running program after a deploy has replaced it.
-                let path = if program == *path {
-                    "/proc/self/exe"
-                } else {
-                    path
-                };
+                let path = if program == *path { "/proc/self/exe" } else { path };
                 self.add(code, offset, path);
             }
         }
@@ -112,36 +104,19 @@ impl Modules {
             eh_frame_hdr: data(".eh_frame_hdr"),
             ..ExplicitModuleSectionInfo::default()
         };
-        self.unwinder.add_module(framehop::Module::new(
-            path.into(),
-            code.clone(),
-            bias,
-            sections,
-        ));
-        self.modules.push(Module {
-            path: path.into(),
-            code,
-            bias,
-            debug_data: OnceCell::new(),
-        });
+        self.unwinder.add_module(framehop::Module::new(path.into(), code.clone(), bias, sections));
+        self.modules.push(Module { path: path.into(), code, bias, debug_data: OnceCell::new() });
         Some(())
     }
 
     fn at(&self, address: u64) -> Option<&Module> {
-        self.modules
-            .iter()
-            .find(|module| module.code.contains(&address))
+        self.modules.iter().find(|module| module.code.contains(&address))
     }
 
     /// Debug data is far larger than the code, and would otherwise stay in the resident set.
     pub fn release_debug_pages(&self) {
-        let opened = self
-            .modules
-            .iter()
-            .filter_map(|module| module.debug_data.get()?.as_ref());
-        opened
-            .filter_map(|data| data.pages.as_ref())
-            .for_each(platform::release_file_pages);
+        let opened = self.modules.iter().filter_map(|module| module.debug_data.get()?.as_ref());
+        opened.filter_map(|data| data.pages.as_ref()).for_each(platform::release_file_pages);
     }
 
     pub fn is_code(&self, address: u64) -> bool {
@@ -159,8 +134,7 @@ impl Modules {
             self.scan();
         }
         let mut read = |address| words(address).ok_or(());
-        self.unwinder
-            .unwind_frame(address, registers, &mut self.rules, &mut read)
+        self.unwinder.unwind_frame(address, registers, &mut self.rules, &mut read)
     }
 
     /// The function at `address`, after those that were inlined into it there.
@@ -190,15 +164,10 @@ fn source_frames(debug_data: &Loader, address: u64) -> Vec<Frame> {
         return Vec::new();
     };
     let frames = std::iter::from_fn(|| found.next().ok().flatten()).map(|frame| {
-        let name = frame
-            .function
-            .as_ref()
-            .and_then(|name| name.demangle().ok());
+        let name = frame.function.as_ref().and_then(|name| name.demangle().ok());
         let location = frame.location.as_ref();
         Frame {
-            file: location
-                .and_then(|location| location.file)
-                .map(str::to_owned),
+            file: location.and_then(|location| location.file).map(str::to_owned),
             line: location.and_then(|location| location.line),
             ..named(&name.unwrap_or_default())
         }
@@ -223,9 +192,5 @@ fn file_mapping<'a>(line: &'a str, permissions: &str) -> Option<(Range<u64>, u64
     let mut fields = line.split(' ');
     let (start, end) = fields.next()?.split_once('-')?;
     fields.next().filter(|found| *found == permissions)?;
-    Some((
-        hex(start)?..hex(end)?,
-        hex(fields.next()?)?,
-        &line[line.find('/')?..],
-    ))
+    Some((hex(start)?..hex(end)?, hex(fields.next()?)?, &line[line.find('/')?..]))
 }

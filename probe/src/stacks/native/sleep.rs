@@ -56,10 +56,7 @@ impl Sleep {
     }
 
     pub(super) fn polls_io(self) -> bool {
-        matches!(
-            self.call,
-            libc::SYS_epoll_wait | libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2
-        )
+        matches!(self.call, libc::SYS_epoll_wait | libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2)
     }
 }
 
@@ -69,18 +66,9 @@ mod tests {
 
     #[test]
     fn reads_each_form_that_the_kernel_writes() {
-        let sleep = |call, first_argument| {
-            Some(Sleep {
-                call,
-                first_argument,
-                sp: 0x7f0,
-                pc: 0x55a,
-            })
-        };
-        assert_eq!(
-            Sleep::parse("202 0x10 0x1 0x0 0x0 0x0 0x0 0x7f0 0x55a\n"),
-            sleep(202, 16)
-        );
+        let sleep =
+            |call, first_argument| Some(Sleep { call, first_argument, sp: 0x7f0, pc: 0x55a });
+        assert_eq!(Sleep::parse("202 0x10 0x1 0x0 0x0 0x0 0x0 0x7f0 0x55a\n"), sleep(202, 16));
         assert_eq!(Sleep::parse("-1 0x7f0 0x55a\n"), sleep(-1, 0));
         assert_eq!(Sleep::parse("running\n"), None);
         assert_eq!(Sleep::parse(""), None);

@@ -22,10 +22,7 @@ pub(super) fn walk(
     words: &mut impl FnMut(u64) -> Option<u64>,
 ) -> Vec<u64> {
     let mut addresses = Vec::new();
-    let start = (
-        FrameAddress::InstructionPointer(pc),
-        UnwindRegsX86_64::new(pc, sp, bp),
-    );
+    let start = (FrameAddress::InstructionPointer(pc), UnwindRegsX86_64::new(pc, sp, bp));
     let Err((address, mut registers)) = follow(modules, start, words, &mut addresses) else {
         return addresses;
     };
@@ -36,10 +33,7 @@ pub(super) fn walk(
     // The function's prologue says where rbp points. Failing that, try each slot of the frame.
     let sp = registers.sp();
     let from_prologue = frame_size(memory, address.address());
-    for offset in from_prologue
-        .into_iter()
-        .chain((0..SEARCH_BYTES as u64).step_by(8))
-    {
+    for offset in from_prologue.into_iter().chain((0..SEARCH_BYTES as u64).step_by(8)) {
         let bp = sp + offset;
         if words(bp + 8).is_some_and(|caller| modules.is_code(caller)) {
             registers.set_bp(bp);
@@ -84,9 +78,7 @@ fn frame_size(memory: &Memory, address: u64) -> Option<u64> {
 /// The bytes that the last `push rbp; mov rbp, rsp` in `code` goes on to push and reserve.
 fn reserved_by_last_prologue(code: &[u8]) -> Option<u64> {
     const PROLOGUE: [u8; 4] = [0x55, 0x48, 0x89, 0xe5];
-    let start = code
-        .windows(PROLOGUE.len())
-        .rposition(|bytes| bytes == PROLOGUE)?;
+    let start = code.windows(PROLOGUE.len()).rposition(|bytes| bytes == PROLOGUE)?;
     let mut code = &code[start + PROLOGUE.len()..];
     let mut pushed = 0;
     loop {
@@ -117,10 +109,7 @@ mod tests {
         };
         assert_eq!(size(&[0xe8]), Some(0));
         assert_eq!(size(&[0x41, 0x57, 0x53, 0x48, 0x83, 0xec, 0x18]), Some(40));
-        assert_eq!(
-            size(&[0x53, 0x48, 0x81, 0xec, 0x00, 0x01, 0x00, 0x00]),
-            Some(264)
-        );
+        assert_eq!(size(&[0x53, 0x48, 0x81, 0xec, 0x00, 0x01, 0x00, 0x00]), Some(264));
         assert_eq!(reserved_by_last_prologue(&[0x90; 16]), None);
     }
 }

@@ -10,32 +10,14 @@ use crate::{Frame, Wait};
 const FUTEX_USERS: [(Wait, &[&str]); 5] = [
     (
         Wait::Channel,
-        &[
-            "mpsc",
-            "mpmc",
-            "crossbeam-channel",
-            "crossbeam_channel",
-            "flume",
-            "blocking_recv",
-        ],
+        &["mpsc", "mpmc", "crossbeam-channel", "crossbeam_channel", "flume", "blocking_recv"],
     ),
-    (
-        Wait::Lock,
-        &["blocking_lock", "blocking_read", "blocking_write"],
-    ),
+    (Wait::Lock, &["blocking_lock", "blocking_read", "blocking_write"]),
     (Wait::BlockOn, &["block_on", "local_pool", "pollster"]),
     (Wait::Thread, &["condvar", "barrier", "join"]),
     (
         Wait::Lock,
-        &[
-            "mutex",
-            "raw_mutex",
-            "rwlock",
-            "raw_rwlock",
-            "once",
-            "dashmap",
-            "reentrant_lock",
-        ],
+        &["mutex", "raw_mutex", "rwlock", "raw_rwlock", "once", "dashmap", "reentrant_lock"],
     ),
 ];
 
@@ -100,15 +82,8 @@ pub(super) fn of(sleep: Sleep, frames: &[Frame]) -> (Wait, String) {
 /// manage memory, threads and descriptors.
 pub(super) fn is_incidental(sleep: Sleep, frames: &[Frame]) -> bool {
     use libc::{SYS_brk, SYS_clone, SYS_clone3, SYS_madvise, SYS_mmap, SYS_mprotect, SYS_munmap};
-    let housekeeping = [
-        SYS_brk,
-        SYS_clone,
-        SYS_clone3,
-        SYS_madvise,
-        SYS_mmap,
-        SYS_mprotect,
-        SYS_munmap,
-    ];
+    let housekeeping =
+        [SYS_brk, SYS_clone, SYS_clone3, SYS_madvise, SYS_mmap, SYS_mprotect, SYS_munmap];
     housekeeping.contains(&sleep.call) || (!sleep.polls_io() && mentions(frames, &["mio"]))
 }
 
@@ -118,13 +93,9 @@ fn mentions(frames: &[Frame], words: &[&str]) -> bool {
     library.take(24).any(|frame| {
         // Neither the builder's home folder nor a generic argument says what this code does.
         let file = frame.file.as_deref().unwrap_or_default();
-        let file = file
-            .rsplit_once("/registry/")
-            .map_or(file, |(_, rest)| rest);
+        let file = file.rsplit_once("/registry/").map_or(file, |(_, rest)| rest);
         let name = frame.function.split('<').find(|part| !part.is_empty());
-        words
-            .iter()
-            .any(|word| has_word(file, word) || has_word(name.unwrap_or_default(), word))
+        words.iter().any(|word| has_word(file, word) || has_word(name.unwrap_or_default(), word))
     })
 }
 
@@ -142,26 +113,10 @@ mod tests {
 
     #[test]
     fn accept_blocks_in_the_standard_library_and_not_in_mio() {
-        let accept = Sleep {
-            call: libc::SYS_accept4,
-            first_argument: 3,
-            sp: 0,
-            pc: 0,
-        };
-        let from = |file: &str| {
-            [Frame {
-                file: Some(file.into()),
-                ..Frame::default()
-            }]
-        };
-        assert!(is_incidental(
-            accept,
-            &from("/c/registry/src/i/mio-1.2.6/src/sys/unix/tcp.rs")
-        ));
-        assert!(!is_incidental(
-            accept,
-            &from("/rustc/59/library/std/src/net/tcp.rs")
-        ));
+        let accept = Sleep { call: libc::SYS_accept4, first_argument: 3, sp: 0, pc: 0 };
+        let from = |file: &str| [Frame { file: Some(file.into()), ..Frame::default() }];
+        assert!(is_incidental(accept, &from("/c/registry/src/i/mio-1.2.6/src/sys/unix/tcp.rs")));
+        assert!(!is_incidental(accept, &from("/rustc/59/library/std/src/net/tcp.rs")));
         assert!(!is_incidental(
             accept,
             &from("/home/mio/.cargo/registry/src/i/ftp-1.0.0/src/lib.rs")

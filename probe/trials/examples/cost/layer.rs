@@ -20,11 +20,7 @@ pub fn measure() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let monitor = Monitor::builder(runtime.handle().clone()).start().unwrap();
     let bare = || Router::new().route("/orders/async/{id}", get(async || "ok"));
-    let routers = [
-        bare(),
-        bare().layer(Identity::new()),
-        bare().layer(monitor.layer()),
-    ];
+    let routers = [bare(), bare().layer(Identity::new()), bare().layer(monitor.layer())];
     let mut routers = routers.map(|router| (router.with_state(()), Vec::new()));
     // Short rounds in turn, so that a noisy moment falls on all three alike.
     for _ in 0..ROUNDS {
@@ -35,10 +31,7 @@ pub fn measure() {
     let [bare, empty, probe] = routers.map(|(_, times)| percentile(times, 10));
     println!("A request through axum's router, in process");
     println!("  no layer                  {bare:7.0} ns");
-    println!(
-        "  a layer that does nothing {empty:7.0} ns  (+{:.0})",
-        empty - bare
-    );
+    println!("  a layer that does nothing {empty:7.0} ns  (+{:.0})", empty - bare);
     println!(
         "  the probe's layer         {probe:7.0} ns  (+{:.0}, of which its own {:.0})",
         probe - bare,
@@ -49,9 +42,7 @@ pub fn measure() {
 async fn nanos_per_request(router: &mut Router) -> f64 {
     let started = Instant::now();
     for _ in 0..REQUESTS {
-        let request = Request::get("/orders/async/42")
-            .body(Body::empty())
-            .unwrap();
+        let request = Request::get("/orders/async/42").body(Body::empty()).unwrap();
         black_box(router.call(request).await.unwrap());
     }
     started.elapsed().as_nanos() as f64 / f64::from(REQUESTS)

@@ -41,20 +41,13 @@ fn cpu_percent(subject: &Subject, prefix: &str) -> f64 {
 
 fn cpu() {
     println!("CPU, in percent of one core");
-    println!(
-        "  idle, the whole process   {:7.2}",
-        cpu_percent(&start(&[]), "")
-    );
-    for (label, clients, path) in [
-        ("under full load", 8, "/healthz"),
-        ("while starved", 16, "/sleep/200"),
-    ] {
+    println!("  idle, the whole process   {:7.2}", cpu_percent(&start(&[]), ""));
+    for (label, clients, path) in
+        [("under full load", 8, "/healthz"), ("while starved", 16, "/sleep/200")]
+    {
         let mut subject = start(&[]);
         subject.load(clients, path);
-        println!(
-            "  {label:25} {:7.2}  (the probe's threads)",
-            cpu_percent(&subject, "probe-")
-        );
+        println!("  {label:25} {:7.2}  (the probe's threads)", cpu_percent(&subject, "probe-"));
     }
 }
 
@@ -62,10 +55,7 @@ fn cpu() {
 fn resident_megabytes(process: u32) -> [f64; 2] {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
     ["RssAnon:", "RssFile:"].map(|field| {
-        let line = status
-            .lines()
-            .find_map(|line| line.strip_prefix(field))
-            .unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
         line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
     })
 }
@@ -76,9 +66,7 @@ fn debug_data_ceiling() {
     let debug_data = addr2line::Loader::new(program()).unwrap();
     let code = debug_data.get_section_range(b".text").unwrap();
     for address in (code.begin..code.end).step_by(16) {
-        let _ = debug_data
-            .find_frames(address)
-            .map(|mut frames| frames.next().is_ok());
+        let _ = debug_data.find_frames(address).map(|mut frames| frames.next().is_ok());
     }
     let after = resident_megabytes(std::process::id());
     println!(
@@ -109,15 +97,10 @@ fn memory() {
     };
     let (with, without) = (measure("signals"), measure("no-probe"));
     println!("Memory added, in MB: heap, and mapped files that the kernel may drop");
-    for (label, (with, without)) in ["at the start", "with five faults at once"]
-        .iter()
-        .zip(with.iter().zip(without))
+    for (label, (with, without)) in
+        ["at the start", "with five faults at once"].iter().zip(with.iter().zip(without))
     {
-        println!(
-            "  {label:25} {:7.1} {:7.1}",
-            with[0] - without[0],
-            with[1] - without[1]
-        );
+        println!("  {label:25} {:7.1} {:7.1}", with[0] - without[0], with[1] - without[1]);
     }
 }
 

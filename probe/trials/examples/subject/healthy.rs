@@ -19,22 +19,11 @@ pub fn routes() -> Router {
         .route("/await/{ms}", get(|ms| sleep(millis(ms))))
         .route("/long-poll", get(std::future::pending::<()>))
         .route("/offload-compute/{ms}", get(offloads_computation))
-        .route(
-            "/in-place-compute/{ms}",
-            get(async |ms| block_in_place(|| compute(millis(ms)))),
-        )
-        .route(
-            "/yielding/{ms}",
-            get(|ms| yields_often(millis(ms), Duration::from_millis(2))),
-        )
+        .route("/in-place-compute/{ms}", get(async |ms| block_in_place(|| compute(millis(ms)))))
+        .route("/yielding/{ms}", get(|ms| yields_often(millis(ms), Duration::from_millis(2))))
         .route(
             "/background-yielding/{ms}",
-            get(async |ms| {
-                drop(tokio::spawn(yields_often(
-                    Duration::from_secs(60),
-                    millis(ms),
-                )))
-            }),
+            get(async |ms| drop(tokio::spawn(yields_often(Duration::from_secs(60), millis(ms))))),
         )
         .route("/short-lock", get(locks_briefly))
         .route("/async-lock/{ms}", get(awaits_under_lock))

@@ -33,10 +33,7 @@ fn has(switch: &str) -> bool {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    tracing_subscriber::fmt()
-        .with_writer(stderr)
-        .with_ansi(false)
-        .init();
+    tracing_subscriber::fmt().with_writer(stderr).with_ansi(false).init();
     std::thread::spawn(|| {
         let _ = stdin().read(&mut [0]);
         std::process::exit(0);
@@ -46,17 +43,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         false => Builder::new_multi_thread(),
     };
     let blocking_threads = if has("small-pool") { 4 } else { 512 };
-    runtime
-        .worker_threads(4)
-        .max_blocking_threads(blocking_threads);
+    runtime.worker_threads(4).max_blocking_threads(blocking_threads);
     runtime.thread_keep_alive(Duration::from_secs(2));
     runtime.enable_all().build()?.block_on(serve())
 }
 
 async fn serve() -> Result<(), Box<dyn std::error::Error>> {
-    let mut app = Router::new()
-        .merge(faults::routes())
-        .merge(healthy::routes());
+    let mut app = Router::new().merge(faults::routes()).merge(healthy::routes());
     let mut probe_address = SocketAddr::from(([127, 0, 0, 1], 0));
     if !has("no-probe") {
         let probe = Monitor::builder(Handle::current())
@@ -66,10 +59,7 @@ async fn serve() -> Result<(), Box<dyn std::error::Error>> {
             .serve(probe_address)?;
         probe_address = probe.local_addr();
         let pool = probe.monitor().pool("own");
-        app = app.route(
-            "/own-pool/{ms}",
-            get(|ms| faults::blocks_own_pool(pool, ms)),
-        );
+        app = app.route("/own-pool/{ms}", get(|ms| faults::blocks_own_pool(pool, ms)));
         if !has("no-layer") {
             app = app.layer(probe.layer());
         }

@@ -18,10 +18,7 @@ fn names_kind_and_route(switch: &str, alter: impl Fn(&Path), remedy: &str) {
         let mut subject = start_altered(&[switch, "small-pool"], &alter);
         subject.load(if kind == BlockingPoolFull { 8 } else { 1 }, path);
         let finding = subject.finding(|found| found.kind == kind);
-        assert_eq!(
-            (finding.route.as_deref(), finding.line),
-            (Some(route), None)
-        );
+        assert_eq!((finding.route.as_deref(), finding.line), (Some(route), None));
         assert!(subject.diagnosis().limits.concat().contains(remedy));
         assert!(subject.log().contains(remedy));
     }
@@ -34,16 +31,7 @@ fn names_kind_and_route(switch: &str, alter: impl Fn(&Path), remedy: &str) {
 }
 
 fn strip(flag: &str) -> impl Fn(&Path) {
-    move |program| {
-        assert!(
-            Command::new("strip")
-                .arg(flag)
-                .arg(program)
-                .status()
-                .unwrap()
-                .success()
-        )
-    }
+    move |program| assert!(Command::new("strip").arg(flag).arg(program).status().unwrap().success())
 }
 
 #[test]

@@ -16,12 +16,7 @@ fn stuck_requests_are_found_whether_clients_wait_or_give_up() {
         subject
             .finding(|found| found.kind == RequestsStuck && found.route.as_deref() == Some(route));
     }
-    assert!(
-        !subject
-            .all_findings()
-            .iter()
-            .any(|found| found.kind.is_starvation())
-    );
+    assert!(!subject.all_findings().iter().any(|found| found.kind.is_starvation()));
 }
 
 #[test]
@@ -37,18 +32,10 @@ fn too_many_short_polls_saturate_and_do_not_starve() {
     let mut subject = start(&[]);
     subject.load(400, "/yielding/60000");
     assert_eq!(
-        subject
-            .finding(|found| found.kind == CpuSaturated)
-            .route
-            .as_deref(),
+        subject.finding(|found| found.kind == CpuSaturated).route.as_deref(),
         Some("/yielding/{ms}")
     );
-    assert!(
-        !subject
-            .all_findings()
-            .iter()
-            .any(|found| found.kind.is_starvation())
-    );
+    assert!(!subject.all_findings().iter().any(|found| found.kind.is_starvation()));
 }
 
 #[test]
@@ -63,12 +50,7 @@ fn an_idle_service_has_no_findings_and_no_limits() {
 #[test]
 fn waiting_correctly_raises_no_alarm() {
     let mut subject = start(&[]);
-    let paths = [
-        "/long-poll",
-        "/offload/60000",
-        "/in-place/60000",
-        "/other-runtime/1000",
-    ];
+    let paths = ["/long-poll", "/offload/60000", "/in-place/60000", "/other-runtime/1000"];
     let _open = paths.map(|path| subject.send(path));
     subject.load(4, "/await/200");
     subject.load(4, "/async-lock/20");

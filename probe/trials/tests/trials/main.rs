@@ -24,13 +24,8 @@ fn start_altered(switches: &[&str], alter: impl FnOnce(&Path)) -> Subject {
 #[track_caller]
 fn found_at(subject: &Subject, kind: Kind, marker: &str) -> Finding {
     let source = include_str!("../../examples/subject/faults.rs");
-    let index = source
-        .lines()
-        .position(|line| line.ends_with(&format!("// {marker}")));
-    let location = format!(
-        "examples/subject/faults.rs:{}",
-        index.expect("a marked line") + 1
-    );
+    let index = source.lines().position(|line| line.ends_with(&format!("// {marker}")));
+    let location = format!("examples/subject/faults.rs:{}", index.expect("a marked line") + 1);
     subject.finding(|found| found.kind == kind && found.location().as_ref() == Some(&location))
 }
 
@@ -40,9 +35,6 @@ fn assert_no_alarm(subject: &Subject, seconds: f64) {
     std::thread::sleep(std::time::Duration::from_secs_f64(seconds));
     let mut alarms = subject.all_findings();
     alarms.retain(|found| !matches!(found.kind, Kind::CpuSaturated | Kind::CpuThrottled));
-    let alarms: Vec<_> = alarms
-        .iter()
-        .map(|found| (&found.summary, &found.evidence))
-        .collect();
+    let alarms: Vec<_> = alarms.iter().map(|found| (&found.summary, &found.evidence)).collect();
     assert!(alarms.is_empty(), "{alarms:#?}");
 }

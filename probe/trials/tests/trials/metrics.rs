@@ -16,22 +16,11 @@ fn reaches(subject: &Subject, series: &str, value: f64) {
 #[test]
 fn requests_are_counted_by_template_and_outcome() {
     let subject = start(&[]);
-    for path in [
-        "/await/1",
-        "/await/2",
-        "/await/x",
-        "/error",
-        "/panic",
-        "/no/such/path",
-    ] {
+    for path in ["/await/1", "/await/2", "/await/x", "/error", "/panic", "/no/such/path"] {
         subject.get(path);
     }
     let abandoned = subject.send("/await/60000");
-    reaches(
-        &subject,
-        r#"starvelab_http_requests_in_flight{route="/await/{ms}"}"#,
-        1.0,
-    );
+    reaches(&subject, r#"starvelab_http_requests_in_flight{route="/await/{ms}"}"#, 1.0);
     drop(abandoned);
     for (outcome, route, count) in [
         ("ok", "/await/{ms}", 2.0),
@@ -48,16 +37,8 @@ fn requests_are_counted_by_template_and_outcome() {
             count,
         );
     }
-    reaches(
-        &subject,
-        r#"starvelab_http_requests_in_flight{route="/await/{ms}"}"#,
-        0.0,
-    );
-    reaches(
-        &subject,
-        r#"starvelab_http_request_duration_seconds_count{route="/await/{ms}"}"#,
-        4.0,
-    );
+    reaches(&subject, r#"starvelab_http_requests_in_flight{route="/await/{ms}"}"#, 0.0);
+    reaches(&subject, r#"starvelab_http_request_duration_seconds_count{route="/await/{ms}"}"#, 4.0);
     assert!(subject.metric("tokio_task_polls_total") > Some(0.0));
 }
 
@@ -72,10 +53,7 @@ fn durations_hold_under_a_load_that_is_mostly_timed_by_the_tick() {
         )
     };
     reaches(&subject, &series("count", ""), 300.0);
-    assert_eq!(
-        subject.metric(&series("bucket", r#",le="0.25""#)),
-        Some(0.0)
-    );
+    assert_eq!(subject.metric(&series("bucket", r#",le="0.25""#)), Some(0.0));
     assert!(subject.metric(&series("sum", "")) > Some(85.0));
 }
 
@@ -86,11 +64,7 @@ fn a_full_hang_shows_in_the_metrics() {
     reaches(&subject, "starvelab_workers_blocked", 1.0);
     let _queued: Vec<_> = (0..25).map(|_| subject.send("/healthz")).collect();
     reaches(&subject, "starvelab_accept_queue_length", 25.0);
-    reaches(
-        &subject,
-        r#"starvelab_findings{kind="worker-blocked"}"#,
-        1.0,
-    );
+    reaches(&subject, r#"starvelab_findings{kind="worker-blocked"}"#, 1.0);
     assert_eq!(subject.metric("starvelab_workers"), Some(1.0));
     assert!(subject.metric("process_cpu_seconds_total") > Some(0.0));
 }
@@ -101,17 +75,9 @@ fn promtool_accepts_the_metrics() {
     let subject = start(&[]);
     let _hang = subject.send("/deadlock");
     subject.finding(|found| found.kind == Kind::WorkerBlocked);
-    let mut promtool = Command::new("promtool")
-        .args(["check", "metrics"])
-        .stdin(Stdio::piped())
-        .spawn()
-        .unwrap();
-    promtool
-        .stdin
-        .take()
-        .unwrap()
-        .write_all(subject.ask_probe("/metrics").as_bytes())
-        .unwrap();
+    let mut promtool =
+        Command::new("promtool").args(["check", "metrics"]).stdin(Stdio::piped()).spawn().unwrap();
+    promtool.stdin.take().unwrap().write_all(subject.ask_probe("/metrics").as_bytes()).unwrap();
     assert!(promtool.wait().unwrap().success());
 }
 
@@ -119,13 +85,9 @@ fn promtool_accepts_the_metrics() {
 fn a_taken_port_or_a_missing_runtime_is_a_clear_error() {
     let subject = start(&[]);
     assert!(matches!(Probe::start("127.0.0.1:0"), Err(Error::NoRuntime)));
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .build()
-        .unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     let _inside = runtime.enter();
-    let message = Probe::start(subject.probe.to_string())
-        .unwrap_err()
-        .to_string();
+    let message = Probe::start(subject.probe.to_string()).unwrap_err().to_string();
     assert!(
         message.starts_with(&format!("the probe cannot listen on {}: ", subject.probe)),
         "{message}"

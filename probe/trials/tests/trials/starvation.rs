@@ -22,10 +22,7 @@ fn each_kind_of_wait_is_named_with_its_line_and_route() {
         let subject = start(&[]);
         let _request = subject.send(path);
         let finding = found_at(&subject, WorkerBlocked, marker);
-        assert_eq!(
-            (finding.route.as_deref(), finding.waits_on),
-            (Some(route), Some(wait))
-        );
+        assert_eq!((finding.route.as_deref(), finding.waits_on), (Some(route), Some(wait)));
         assert_eq!(finding.threads, 1);
         assert!(finding.summary.contains(route) && finding.summary.contains("faults.rs:"));
     }
@@ -35,10 +32,7 @@ fn each_kind_of_wait_is_named_with_its_line_and_route() {
 fn a_task_stranded_in_the_lifo_slot() {
     let subject = start(&[]);
     let _request = subject.send("/lifo");
-    assert_eq!(
-        found_at(&subject, WorkerBlocked, "lifo").waits_on,
-        Some(Wait::Channel)
-    );
+    assert_eq!(found_at(&subject, WorkerBlocked, "lifo").waits_on, Some(Wait::Channel));
 }
 
 #[test]
@@ -48,10 +42,7 @@ fn a_background_task_that_stops_all_io_is_reported_and_not_cured() {
     let finding = found_at(&subject, WorkerBlocked, "background");
     assert_eq!(finding.route, None);
     assert!(
-        finding
-            .evidence
-            .iter()
-            .any(|line| line.starts_with("Nobody drives I/O")),
+        finding.evidence.iter().any(|line| line.starts_with("Nobody drives I/O")),
         "{finding:#?}"
     );
 
@@ -64,14 +55,8 @@ fn a_background_task_that_stops_all_io_is_reported_and_not_cured() {
 fn a_convoys_waiters_are_told_from_its_sleeper() {
     let mut subject = start(&[]);
     subject.load(8, "/convoy/100");
-    assert_eq!(
-        found_at(&subject, WorkerBlocked, "holder").waits_on,
-        Some(Wait::Sleep)
-    );
-    assert_eq!(
-        found_at(&subject, WorkerBlocked, "waiter").waits_on,
-        Some(Wait::Lock)
-    );
+    assert_eq!(found_at(&subject, WorkerBlocked, "holder").waits_on, Some(Wait::Sleep));
+    assert_eq!(found_at(&subject, WorkerBlocked, "waiter").waits_on, Some(Wait::Lock));
 }
 
 #[test]
@@ -83,10 +68,7 @@ fn short_blocks_add_up_and_are_ranked_by_time_lost() {
     subject.finding(|found| {
         found.duration_ms > 1500 && found.route.as_deref() == Some("/other-sleep/{ms}")
     });
-    assert_eq!(
-        subject.diagnosis().findings[0].route.as_deref(),
-        Some("/sleep/{ms}")
-    );
+    assert_eq!(subject.diagnosis().findings[0].route.as_deref(), Some("/sleep/{ms}"));
 }
 
 #[test]
@@ -94,10 +76,7 @@ fn a_current_thread_runtime_and_a_service_without_the_layer() {
     for (switch, route) in [("current-thread", Some("/sleep/{ms}")), ("no-layer", None)] {
         let subject = start(&[switch]);
         let _request = subject.send("/sleep/60000");
-        assert_eq!(
-            found_at(&subject, WorkerBlocked, "sleep").route.as_deref(),
-            route
-        );
+        assert_eq!(found_at(&subject, WorkerBlocked, "sleep").route.as_deref(), route);
     }
 }
 
@@ -105,11 +84,7 @@ fn a_current_thread_runtime_and_a_service_without_the_layer() {
 fn workers_are_still_known_after_block_in_place_has_moved_them() {
     let subject = start(&[]);
     let _moved: Vec<_> = (0..16).map(|_| subject.send("/in-place/60000")).collect();
-    subject.until(|| {
-        subject
-            .metric("process_threads")
-            .filter(|&threads| threads > 24.0)
-    });
+    subject.until(|| subject.metric("process_threads").filter(|&threads| threads > 24.0));
     let _request = subject.send("/sleep/60000");
     found_at(&subject, WorkerBlocked, "sleep");
     assert_eq!(subject.all_findings().len(), 1);
@@ -123,12 +98,7 @@ fn a_slow_hash_names_its_route_and_with_signals_its_line() {
         let finding =
             subject.finding(|found| found.kind == WorkerBusy && found.line.is_some() == has_line);
         assert_eq!(finding.route.as_deref(), Some("/compute/{ms}"));
-        assert_eq!(
-            finding
-                .file
-                .is_some_and(|file| file.ends_with("subject/main.rs")),
-            has_line
-        );
+        assert_eq!(finding.file.is_some_and(|file| file.ends_with("subject/main.rs")), has_line);
     }
 }
 
@@ -152,12 +122,7 @@ fn a_blocking_pool_is_full_of_stuck_or_abandoned_work() {
         let mut subject = start(&["small-pool"]);
         subject.impatient_load(12, path, Duration::from_millis(timeout));
         found_at(&subject, BlockingPoolFull, marker);
-        assert!(
-            subject
-                .all_findings()
-                .iter()
-                .all(|found| found.kind == BlockingPoolFull)
-        );
+        assert!(subject.all_findings().iter().all(|found| found.kind == BlockingPoolFull));
     }
 }
 
@@ -201,11 +166,7 @@ fn a_recurring_finding_ends_in_the_history_and_is_logged_once() {
 fn a_blocked_main_task_is_a_finding_only_if_it_should_be_accepting() {
     let mut subject = start(&["accept-in-main"]);
     subject.load(2, "/healthz");
-    assert!(
-        found_at(&subject, WorkerBlocked, "main")
-            .summary
-            .contains("main task")
-    );
+    assert!(found_at(&subject, WorkerBlocked, "main").summary.contains("main task"));
     drop(subject);
 
     let mut subject = start(&["idle-main"]);

@@ -18,30 +18,15 @@ const LONGEST_RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 #[command(next_help_heading = "NATS")]
 pub struct Broker {
     /// Keep jobs in JetStream: nats://[USER:PASSWORD@|TOKEN@]HOST:PORT or tls://..., with commas between servers
-    #[arg(
-        long,
-        env = "STARVELAB_NATS",
-        value_name = "URL",
-        hide_env_values = true
-    )]
+    #[arg(long, env = "STARVELAB_NATS", value_name = "URL", hide_env_values = true)]
     pub nats: Option<String>,
 
     /// A .creds file, with a user's JWT and NKey seed
-    #[arg(
-        long,
-        env = "STARVELAB_NATS_CREDS",
-        value_name = "FILE",
-        requires = "nats"
-    )]
+    #[arg(long, env = "STARVELAB_NATS_CREDS", value_name = "FILE", requires = "nats")]
     pub nats_creds: Option<PathBuf>,
 
     /// Require TLS, and trust the certificates in this PEM file in place of the system's
-    #[arg(
-        long,
-        env = "STARVELAB_NATS_CA",
-        value_name = "FILE",
-        requires = "nats"
-    )]
+    #[arg(long, env = "STARVELAB_NATS_CA", value_name = "FILE", requires = "nats")]
     pub nats_ca: Option<PathBuf>,
 
     /// Require TLS, and show this client certificate (PEM)
@@ -49,12 +34,7 @@ pub struct Broker {
     pub nats_cert: Option<PathBuf>,
 
     /// The private key of --nats-cert (PEM)
-    #[arg(
-        long,
-        env = "STARVELAB_NATS_KEY",
-        value_name = "FILE",
-        requires = "nats_cert"
-    )]
+    #[arg(long, env = "STARVELAB_NATS_KEY", value_name = "FILE", requires = "nats_cert")]
     pub nats_key: Option<PathBuf>,
 
     /// Copies of each stream that this process creates [default: 3 on a cluster, or else 1]
@@ -77,10 +57,7 @@ impl Broker {
                 _ if error.to_string().contains("cert") => "check --nats-ca and --nats-cert",
                 _ => "is `nats-server -js` running there?",
             };
-            anyhow::anyhow!(
-                "cannot connect to NATS at {}: {error} ({advice})",
-                names.join(", ")
-            )
+            anyhow::anyhow!("cannot connect to NATS at {}: {error} ({advice})", names.join(", "))
         })
     }
 
@@ -116,10 +93,7 @@ impl Broker {
             options =
                 loaded.with_context(|| format!("cannot use --nats-creds {}", file.display()))?;
         }
-        for file in [&self.nats_ca, &self.nats_cert, &self.nats_key]
-            .into_iter()
-            .flatten()
-        {
+        for file in [&self.nats_ca, &self.nats_cert, &self.nats_key].into_iter().flatten() {
             std::fs::File::open(file).with_context(|| format!("cannot read {}", file.display()))?;
         }
         if let Some(file) = &self.nats_ca {
@@ -145,11 +119,7 @@ fn parse(urls: &str) -> Result<(Vec<ServerAddr>, Option<Login>)> {
     let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
     let (mut servers, mut logins) = (Vec::new(), Vec::new());
     for text in urls.split(',').map(str::trim) {
-        let url = text
-            .parse::<ServerAddr>()
-            .ok()
-            .context(EXPECTED)?
-            .into_inner();
+        let url = text.parse::<ServerAddr>().ok().context(EXPECTED)?.into_inner();
         let only_a_server =
             matches!(url.path(), "" | "/") && url.query().or(url.fragment()).is_none();
         ensure!(
@@ -157,10 +127,9 @@ fn parse(urls: &str) -> Result<(Vec<ServerAddr>, Option<Login>)> {
             EXPECTED
         );
         logins.extend(match (url.username(), url.password()) {
-            (user, Some(password)) => Some(Login::Password {
-                user: decode(user),
-                password: decode(password),
-            }),
+            (user, Some(password)) => {
+                Some(Login::Password { user: decode(user), password: decode(password) })
+            }
             (token, None) => (!token.is_empty()).then(|| Login::Token(decode(token))),
         });
         let address = &url[url::Position::BeforeHost..url::Position::AfterPort];
@@ -187,21 +156,15 @@ mod tests {
     #[test]
     fn one_login_serves_every_server() {
         let (servers, login) = parse("nats://s3cret@a:1, b ,tls://[::1]:3").unwrap();
-        assert_eq!(
-            servers.iter().map(name).collect::<Vec<_>>(),
-            ["a:1", "b:4222", "::1:3"]
-        );
+        assert_eq!(servers.iter().map(name).collect::<Vec<_>>(), ["a:1", "b:4222", "::1:3"]);
         assert!(login == Some(Login::Token("s3cret".into())));
     }
 
     #[test]
     fn a_refusal_does_not_quote_the_password() {
-        for urls in [
-            "",
-            "http://u:s3cret@a",
-            "nats://u:1/s3cret@a",
-            "nats://u:s3cret@a,nats://u:x@b",
-        ] {
+        for urls in
+            ["", "http://u:s3cret@a", "nats://u:1/s3cret@a", "nats://u:s3cret@a,nats://u:x@b"]
+        {
             let error = format!("{:#}", parse(urls).err().expect(urls));
             assert!(!error.contains("s3cret"), "{error}");
         }

@@ -65,10 +65,7 @@ impl NatsStore {
         let records = Records(streams.clone());
         let set_up = || async {
             let consumers = streams.provide(limits).await?;
-            anyhow::Ok((
-                consumers,
-                records.first_wins("format", FORMAT.into()).await?,
-            ))
+            anyhow::Ok((consumers, records.first_wins("format", FORMAT.into()).await?))
         };
         let retries = if streams.clustered { SETUP_RETRIES } else { 1 };
         let (consumers, format) = set_up
@@ -79,17 +76,8 @@ impl NatsStore {
             format == FORMAT,
             "the jobs on NATS were stored by a newer starvelab: upgrade this one"
         );
-        let tickets = Tickets {
-            streams: streams.clone(),
-            consumers,
-            capacity: limits.capacity,
-        };
-        Ok(Self {
-            streams,
-            records,
-            tickets,
-            limits,
-        })
+        let tickets = Tickets { streams: streams.clone(), consumers, capacity: limits.capacity };
+        Ok(Self { streams, records, tickets, limits })
     }
 
     async fn keep_house(self) {
@@ -114,12 +102,7 @@ impl NatsStore {
             outcome.inspect_err(|error| tracing::warn!("job {} has to wait: {error}", ticket.id))
         };
         let outcomes = join_all(tickets.into_iter().map(redeem)).await;
-        Ok(outcomes
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(Arc::new)
-            .collect())
+        Ok(outcomes.into_iter().flatten().flatten().map(Arc::new).collect())
     }
 
     /// Saves a change to a job. If that moves it to another lane, its ticket follows.
@@ -197,9 +180,7 @@ impl Store for NatsStore {
     async fn renew(&self, lease: Lease) -> Result<()> {
         let Record { job, receipt, .. } = self.records.get(lease.id).await?;
         job.check(lease)?;
-        self.tickets
-            .answer(&receipt.ok_or(StoreError::LeaseLost)?, AckKind::Progress)
-            .await
+        self.tickets.answer(&receipt.ok_or(StoreError::LeaseLost)?, AckKind::Progress).await
     }
 
     async fn update(&self, lease: Lease, change: Change) -> Result<Arc<Job>> {
@@ -213,10 +194,7 @@ impl Store for NatsStore {
         let (Record { job, receipt, .. }, ()) = self.change(lease.id, apply).await?;
         if let Some(receipt) = receipt.filter(|_| !job.leased) {
             // If this fails, the ticket comes again when its lease would have lapsed.
-            self.tickets
-                .put_off(&receipt, job.due_at.since(Timestamp::now()))
-                .await
-                .ok();
+            self.tickets.put_off(&receipt, job.due_at.since(Timestamp::now())).await.ok();
         }
         Ok(Arc::new(job))
     }
@@ -231,10 +209,7 @@ impl Store for NatsStore {
     }
 
     async fn agree_on_secret(&self, proposal: String) -> Result<String> {
-        let agreed = self
-            .records
-            .first_wins("webhook-secret", proposal.into())
-            .await?;
+        let agreed = self.records.first_wins("webhook-secret", proposal.into()).await?;
         Ok(String::from_utf8_lossy(&agreed).into_owned())
     }
 }

@@ -32,14 +32,8 @@ pub struct Records(pub Streams);
 
 impl Records {
     pub async fn get(&self, id: JobId) -> Result<Record> {
-        let message = self
-            .read(&job_name(id))
-            .await?
-            .ok_or(StoreError::NotFound)?;
-        Ok(Record {
-            revision: message.sequence,
-            ..decode(&message.payload)?
-        })
+        let message = self.read(&job_name(id)).await?.ok_or(StoreError::NotFound)?;
+        Ok(Record { revision: message.sequence, ..decode(&message.payload)? })
     }
 
     /// Reads, changes and saves a record, and starts again if someone else saved it meanwhile.
@@ -53,9 +47,7 @@ impl Records {
             let mut record = before.clone();
             let outcome = change(&mut record)?;
             if record == before
-                || self
-                    .swap(&job_name(id), before.revision, encode(&record))
-                    .await?
+                || self.swap(&job_name(id), before.revision, encode(&record)).await?
             {
                 return Ok((record, outcome));
             }
@@ -65,10 +57,7 @@ impl Records {
 
     /// The job that has this idempotency key.
     pub async fn by_key(&self, key: &str) -> Result<Record> {
-        let message = self
-            .read(&key_name(key))
-            .await?
-            .ok_or(StoreError::NotFound)?;
+        let message = self.read(&key_name(key)).await?.ok_or(StoreError::NotFound)?;
         self.get(decode::<Job>(&message.payload)?.id).await
     }
 
@@ -78,15 +67,8 @@ impl Records {
         if let Some(name) = job.idempotency_key.as_deref().map(key_name) {
             job = decode(&self.first_wins(&name, encode(&job)).await?)?;
         }
-        let record = Record {
-            job,
-            csv: None,
-            receipt: None,
-            revision: 0,
-        };
-        let stored = self
-            .first_wins(&job_name(record.job.id), encode(&record))
-            .await?;
+        let record = Record { job, csv: None, receipt: None, revision: 0 };
+        let stored = self.first_wins(&job_name(record.job.id), encode(&record)).await?;
         Ok(decode::<Record>(&stored)?.job)
     }
 
@@ -120,9 +102,8 @@ impl Records {
     }
 
     async fn swap(&self, name: &str, revision: u64, value: Bytes) -> Result<bool> {
-        let message = PublishMessage::build()
-            .payload(value)
-            .expected_last_subject_sequence(revision);
+        let message =
+            PublishMessage::build().payload(value).expected_last_subject_sequence(revision);
         let context = self.0.connected()?;
         let Err(error) = async { context.send_publish(subject(name), message).await?.await }.await
         else {
@@ -157,9 +138,7 @@ fn key_name(key: &str) -> String {
 }
 
 pub fn encode(value: &impl Serialize) -> Bytes {
-    serde_json::to_vec(value)
-        .expect("a job is plain data")
-        .into()
+    serde_json::to_vec(value).expect("a job is plain data").into()
 }
 
 pub fn decode<T: DeserializeOwned>(json: &[u8]) -> Result<T> {

@@ -25,11 +25,8 @@ impl NatsStore {
     /// Returns the job if the ticket won a lease on it.
     pub(super) async fn redeem(&self, lane: Lane, ticket: &Ticket) -> Result<Option<Job>> {
         let receipt = &ticket.receipt;
-        let judge = || {
-            self.records.edit(ticket.id, |record| {
-                Ok(judge(record, lane, receipt, self.limits))
-            })
-        };
+        let judge =
+            || self.records.edit(ticket.id, |record| Ok(judge(record, lane, receipt, self.limits)));
         let (record, verdict) = match judge().await {
             Err(StoreError::NotFound) if self.admits(lane, ticket).await? => judge().await?,
             Err(StoreError::NotFound) => {
@@ -40,11 +37,7 @@ impl NatsStore {
         };
         match verdict {
             Verdict::Leased => return Ok(Some(record.job)),
-            Verdict::Wait(pause) => {
-                self.tickets
-                    .put_off(receipt, pause.min(LONGEST_PAUSE))
-                    .await?
-            }
+            Verdict::Wait(pause) => self.tickets.put_off(receipt, pause.min(LONGEST_PAUSE)).await?,
             Verdict::PassOn => self.pass_on(&record.job, Some(receipt)).await?,
             Verdict::Expired => {
                 // A ticket left in `Run` would bring the job back.
@@ -68,10 +61,7 @@ impl NatsStore {
     /// Whether a ticket without a record is a new job that has outrun its submitter. Otherwise the
     /// job has expired, or its key belongs to another.
     async fn admits(&self, lane: Lane, ticket: &Ticket) -> Result<bool> {
-        Ok(
-            lane == Lane::Run
-                && self.records.admit(decode(&ticket.payload)?).await?.id == ticket.id,
-        )
+        Ok(lane == Lane::Run && self.records.admit(decode(&ticket.payload)?).await?.id == ticket.id)
     }
 }
 
@@ -85,19 +75,10 @@ fn judge(record: &mut Record, lane: Lane, receipt: &Receipt, limits: Limits) -> 
         return Verdict::Wait(PAUSE);
     }
     // The holder's own ticket comes again only when its lease has lapsed. Any other is a spare.
-    if job.leased
-        && record
-            .receipt
-            .as_ref()
-            .is_some_and(|held| held.sequence != receipt.sequence)
-    {
+    if job.leased && record.receipt.as_ref().is_some_and(|held| held.sequence != receipt.sequence) {
         return Verdict::Wait(limits.lease);
     }
-    let kept_for = if lane == Lane::Expire {
-        limits.retention
-    } else {
-        Duration::ZERO
-    };
+    let kept_for = if lane == Lane::Expire { limits.retention } else { Duration::ZERO };
     let early = (job.due_at + kept_for).since(Timestamp::now());
     if !early.is_zero() {
         return Verdict::Wait(early);

@@ -65,11 +65,7 @@ impl Streams {
                 name: lane.stream().into(),
                 subjects: vec![lane.subject("*")],
                 retention: RetentionPolicy::WorkQueue,
-                max_messages: if lane == Lane::Run {
-                    limits.capacity as i64
-                } else {
-                    UNLIMITED
-                },
+                max_messages: if lane == Lane::Run { limits.capacity as i64 } else { UNLIMITED },
                 discard: DiscardPolicy::New,
                 num_replicas: self.replicas,
                 ..Default::default()
@@ -81,11 +77,7 @@ impl Streams {
                 // A ticket that used up its deliveries would stay in the stream, its job unfinished
                 // for ever. So the job counts its own attempts, and a worker marks it failed.
                 max_deliver: UNLIMITED,
-                max_ack_pending: if lane == Lane::Expire {
-                    EXPIRING_AT_ONCE
-                } else {
-                    UNLIMITED
-                },
+                max_ack_pending: if lane == Lane::Expire { EXPIRING_AT_ONCE } else { UNLIMITED },
                 ..Default::default()
             };
             let stream = self.context.get_or_create_stream(tickets).await?;
@@ -107,10 +99,7 @@ impl Streams {
                 );
                 return Ok(());
             }
-            let config = stream::Config {
-                max_messages: capacity as i64,
-                ..info.config.clone()
-            };
+            let config = stream::Config { max_messages: capacity as i64, ..info.config.clone() };
             self.context.update_stream(config).await?;
         }
         Ok(())
@@ -125,20 +114,12 @@ impl Streams {
     }
 
     pub async fn stream(&self, name: &str) -> Result<Stream<()>> {
-        self.connected()?
-            .get_stream_no_info(name)
-            .await
-            .map_err(unavailable)
+        self.connected()?.get_stream_no_info(name).await.map_err(unavailable)
     }
 
     /// Asks the stream's leader. A replica, which a KV bucket would ask, may be behind.
     pub async fn last(&self, stream: &str, subject: &str) -> Result<Option<StreamMessage>> {
-        found(
-            self.stream(stream)
-                .await?
-                .get_last_raw_message_by_subject(subject)
-                .await,
-        )
+        found(self.stream(stream).await?.get_last_raw_message_by_subject(subject).await)
     }
 
     /// It is no error if the message is gone already.
@@ -146,10 +127,7 @@ impl Streams {
         let Err(error) = self.stream(stream).await?.delete_message(sequence).await else {
             return Ok(());
         };
-        let gone = [
-            ErrorCode::SEQUENCE_NOT_FOUND,
-            ErrorCode::STREAM_MESSAGE_DELETE_FAILED,
-        ];
+        let gone = [ErrorCode::SEQUENCE_NOT_FOUND, ErrorCode::STREAM_MESSAGE_DELETE_FAILED];
         match error.kind() {
             DeleteMessageErrorKind::JetStream(cause) if gone.contains(&cause.error_code()) => {
                 Ok(())

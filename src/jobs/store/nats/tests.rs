@@ -12,10 +12,7 @@ use crate::jobs::store::behaviour::{
 };
 
 async fn open(nats: &Nats, limits: Limits) -> anyhow::Result<NatsStore> {
-    let broker = Broker {
-        nats: Some(nats.url()),
-        ..Default::default()
-    };
+    let broker = Broker { nats: Some(nats.url()), ..Default::default() };
     NatsStore::open(&broker, limits).await
 }
 
@@ -46,11 +43,7 @@ async fn a_webhook_is_owed_though_the_worker_died_before_it_passed_the_ticket_on
     store.submit(behaviour::with_webhook()).await.unwrap();
     let lease = claim_one(&*store, Queue::Run).await.lease();
     let complete = Change::Complete { csv: String::new() };
-    store
-        .records
-        .edit(lease.id, |record| Ok(record.job.apply(lease, &complete)?))
-        .await
-        .unwrap();
+    store.records.edit(lease.id, |record| Ok(record.job.apply(lease, &complete)?)).await.unwrap();
 
     let owed = async {
         tokio::select! {
@@ -78,10 +71,7 @@ async fn a_spare_ticket_takes_no_lease_away() {
 async fn a_cancelled_job_frees_its_place_with_no_worker() {
     let (store, _nats) = fresh(SMALL_QUEUE).await;
     for _ in 0..=SMALL_QUEUE.capacity {
-        store
-            .cancel(store.submit(job()).await.unwrap().id)
-            .await
-            .unwrap();
+        store.cancel(store.submit(job()).await.unwrap().id).await.unwrap();
     }
     assert_eq!(store.backlog(Queue::Run).await.unwrap().depth, 0);
 }
@@ -102,12 +92,7 @@ async fn a_lower_limit_drops_no_job() {
 async fn a_newer_format_is_refused() {
     let (store, nats) = fresh(LIMITS).await;
     let context = store.streams.connected().unwrap();
-    context
-        .publish("starvelab.record.format", "2".into())
-        .await
-        .unwrap()
-        .await
-        .unwrap();
+    context.publish("starvelab.record.format", "2".into()).await.unwrap().await.unwrap();
     let error = open(&nats, LIMITS).await.err().unwrap();
     assert!(error.to_string().contains("newer starvelab"), "{error}");
 }

@@ -39,10 +39,7 @@ impl Lane {
     }
 
     pub fn subject(self, job: impl Display) -> String {
-        format!(
-            "starvelab.{}.{job}",
-            ["run", "deliver", "expire"][self as usize]
-        )
+        format!("starvelab.{}.{job}", ["run", "deliver", "expire"][self as usize])
     }
 }
 
@@ -94,11 +91,7 @@ impl Tickets {
     /// Adds a ticket to the lane that the job is in, and returns its sequence number.
     pub async fn issue(&self, job: &Job) -> Result<u64> {
         let lane = Lane::of(job);
-        let payload = if lane == Lane::Run {
-            encode(job)
-        } else {
-            Bytes::new()
-        };
+        let payload = if lane == Lane::Run { encode(job) } else { Bytes::new() };
         let context = self.streams.connected()?;
         match async { context.publish(lane.subject(job.id), payload).await?.await }.await {
             Ok(stored) => Ok(stored.sequence),
@@ -116,22 +109,12 @@ impl Tickets {
     /// Waits a while for the first ticket, and takes what else is there, up to `most`.
     pub async fn pull(&self, lane: Lane, most: usize) -> Result<Vec<Ticket>> {
         self.streams.connected()?;
-        let pull = self.consumers[lane as usize]
-            .fetch()
-            .max_messages(most.min(MAX_PULL));
-        let batch = pull
-            .expires(PULL_FOR)
-            .messages()
-            .await
-            .map_err(unavailable)?;
+        let pull = self.consumers[lane as usize].fetch().max_messages(most.min(MAX_PULL));
+        let batch = pull.expires(PULL_FOR).messages().await.map_err(unavailable)?;
         let mut failure = None;
         let tickets: Vec<_> = batch
             .filter_map(|next| {
-                ready(
-                    next.map_err(|error| failure = Some(error))
-                        .ok()
-                        .and_then(Ticket::read),
-                )
+                ready(next.map_err(|error| failure = Some(error)).ok().and_then(Ticket::read))
             })
             .collect()
             .await;
@@ -143,20 +126,13 @@ impl Tickets {
 
     pub async fn answer(&self, receipt: &Receipt, answer: AckKind) -> Result<()> {
         let client = self.streams.connected()?.client();
-        let request = async_nats::Request::new()
-            .payload(answer.into())
-            .timeout(Some(TIMEOUT));
-        client
-            .send_request(receipt.reply.clone(), request)
-            .await
-            .map(drop)
-            .map_err(unavailable)
+        let request = async_nats::Request::new().payload(answer.into()).timeout(Some(TIMEOUT));
+        client.send_request(receipt.reply.clone(), request).await.map(drop).map_err(unavailable)
     }
 
     /// Hands a ticket back, to come again after `pause`.
     pub async fn put_off(&self, receipt: &Receipt, pause: Duration) -> Result<()> {
-        self.answer(receipt, AckKind::Nak((!pause.is_zero()).then_some(pause)))
-            .await
+        self.answer(receipt, AckKind::Nak((!pause.is_zero()).then_some(pause))).await
     }
 
     /// Removes a job's ticket from the `Run` lane without a receipt, if it has one there.
@@ -175,11 +151,7 @@ impl Tickets {
         let next = info.delivered.stream_sequence + 1;
         let first = match info.num_pending {
             0 => None,
-            _ => found(
-                stream
-                    .get_first_raw_message_by_subject(lane.subject("*"), next)
-                    .await,
-            )?,
+            _ => found(stream.get_first_raw_message_by_subject(lane.subject("*"), next).await)?,
         };
         Ok(Backlog {
             depth: info.num_pending,

@@ -22,24 +22,12 @@ const LOOK_AFTER: Duration = Duration::from_secs(5);
 
 pub async fn watch(records: Records, id: JobId) -> Result<Watch> {
     let client = records.0.connected()?.client();
-    let changes = client
-        .subscribe(format!("starvelab.changed.{id}"))
-        .await
-        .map_err(unavailable)?;
+    let changes = client.subscribe(format!("starvelab.changed.{id}")).await.map_err(unavailable)?;
     let first = records.get(id).await?;
-    let follower = Follower {
-        records,
-        id,
-        changes,
-        seen: first.revision,
-    };
-    let later = stream::unfold(follower, |mut follower| async {
-        Some((follower.next().await?, follower))
-    });
-    Ok(stream::once(ready(first))
-        .chain(later)
-        .map(|record| Arc::new(record.job))
-        .boxed())
+    let follower = Follower { records, id, changes, seen: first.revision };
+    let later =
+        stream::unfold(follower, |mut follower| async { Some((follower.next().await?, follower)) });
+    Ok(stream::once(ready(first)).chain(later).map(|record| Arc::new(record.job)).boxed())
 }
 
 struct Follower {
@@ -69,15 +57,6 @@ impl Follower {
 }
 
 fn republished(message: &Message) -> Option<Record> {
-    let revision = message
-        .headers
-        .as_ref()?
-        .get(NATS_SEQUENCE)?
-        .as_str()
-        .parse()
-        .ok()?;
-    Some(Record {
-        revision,
-        ..decode(&message.payload).ok()?
-    })
+    let revision = message.headers.as_ref()?.get(NATS_SEQUENCE)?.as_str().parse().ok()?;
+    Some(Record { revision, ..decode(&message.payload).ok()? })
 }

@@ -36,16 +36,9 @@ pub fn open(folder: &Path, limits: Limits) -> Result<Table> {
     let path = folder.join(NAME);
     connect(&path)
         .and_then(|db| Ok(Table::recover(db, lock, limits)?))
-        .map_err(|error| {
-            match error
-                .downcast_ref()
-                .and_then(rusqlite::Error::sqlite_error_code)
-            {
-                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
-                    error.context(DAMAGED)
-                }
-                _ => error,
-            }
+        .map_err(|error| match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => error.context(DAMAGED),
+            _ => error,
         })
         .with_context(|| format!("cannot open the job store {}", path.display()))
 }
@@ -70,10 +63,7 @@ fn lock(folder: &Path) -> Result<File> {
 fn connect(path: &Path) -> Result<Connection> {
     // SQLite would make it readable by all. Its log takes after it.
     data_dir::touch(path)?;
-    ensure!(
-        begins_well(path)?,
-        "{DAMAGED}: it does not begin as a database does"
-    );
+    ensure!(begins_well(path)?, "{DAMAGED}: it does not begin as a database does");
     let db = Connection::open(path)?;
     // Closing would otherwise write the log into a file that is about to be refused.
     db.set_db_config(KEEP_LOG_ON_CLOSE, true)?;
@@ -109,12 +99,7 @@ fn connect(path: &Path) -> Result<Connection> {
 fn begins_well(path: &Path) -> Result<bool> {
     const MAGIC: &[u8] = b"SQLite format 3\0";
     let mut start = Vec::new();
-    File::open(path)?
-        .take(MAGIC.len() as u64)
-        .read_to_end(&mut start)?;
-    let has_log = path
-        .with_extension("sqlite-wal")
-        .metadata()
-        .is_ok_and(|log| log.len() > 0);
+    File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start)?;
+    let has_log = path.with_extension("sqlite-wal").metadata().is_ok_and(|log| log.len() > 0);
     Ok(start == MAGIC || (start.is_empty() && !has_log))
 }

@@ -40,15 +40,11 @@ impl Store for SqliteStore {
         // Encoding here keeps that work off the one thread that all writes share.
         let json = table::encode(&job);
         let job = Arc::new(job);
-        self.writer
-            .write(move |table| table.insert(job, &json))
-            .await
+        self.writer.write(move |table| table.insert(job, &json)).await
     }
 
     async fn get(&self, id: JobId) -> Result<Arc<Job>> {
-        self.writer
-            .read(move |table| table.load(id).map(Arc::new))
-            .await
+        self.writer.read(move |table| table.load(id).map(Arc::new)).await
     }
 
     async fn result(&self, id: JobId) -> Result<String> {
@@ -64,10 +60,7 @@ impl Store for SqliteStore {
         loop {
             // Listening before looking, so that no arrival falls between the two.
             let arrival = self.writer.arrival(queue);
-            let jobs = self
-                .writer
-                .write(move |table| table.claim(queue, most))
-                .await?;
+            let jobs = self.writer.write(move |table| table.claim(queue, most)).await?;
             if !jobs.is_empty() {
                 return Ok(jobs);
             }
@@ -96,9 +89,7 @@ impl Store for SqliteStore {
     }
 
     async fn cancel(&self, id: JobId) -> Result<(Arc<Job>, bool)> {
-        self.writer
-            .write(move |table| table.edit(id, None, |job| Ok(job.cancel())))
-            .await
+        self.writer.write(move |table| table.edit(id, None, |job| Ok(job.cancel()))).await
     }
 
     async fn backlog(&self, queue: Queue) -> Result<Backlog> {

@@ -51,14 +51,7 @@ impl Table {
     /// Takes over from the last process, whose leases all ended with it.
     pub fn recover(db: Connection, lock: File, limits: Limits) -> Result<Self> {
         let (changed, watchers) = Default::default();
-        let mut table = Self {
-            db,
-            limits,
-            unfinished: 0,
-            changed,
-            watchers,
-            _lock: lock,
-        };
+        let mut table = Self { db, limits, unfinished: 0, changed, watchers, _lock: lock };
         table.recount()?;
         table.begin()?;
         for shelf in [Shelf::Running, Shelf::Delivering] {
@@ -98,9 +91,7 @@ impl Table {
 
     pub fn insert(&mut self, job: Arc<Job>, json: &str) -> Result<Arc<Job>> {
         if let Some(key) = &job.idempotency_key {
-            let mut select = self
-                .db
-                .prepare_cached("SELECT job FROM jobs WHERE key = ?")?;
+            let mut select = self.db.prepare_cached("SELECT job FROM jobs WHERE key = ?")?;
             if let Some(first) = select.query_one([key], |row| Ok(decode(row))).optional()? {
                 return first.map(Arc::new);
             }
@@ -111,31 +102,20 @@ impl Table {
         let (shelf, due_at) = self.place(&job);
         self.db
             .prepare_cached("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, NULL)")?
-            .execute(params![
-                job.id.as_bytes(),
-                job.idempotency_key,
-                shelf,
-                due_at.0,
-                json
-            ])?;
+            .execute(params![job.id.as_bytes(), job.idempotency_key, shelf, due_at.0, json])?;
         self.unfinished += 1;
         self.changed.push(job.clone());
         Ok(job)
     }
 
     pub fn load(&self, id: JobId) -> Result<Job> {
-        let mut select = self
-            .db
-            .prepare_cached("SELECT job FROM jobs WHERE id = ?")?;
+        let mut select = self.db.prepare_cached("SELECT job FROM jobs WHERE id = ?")?;
         select.query_one([id.as_bytes()], |row| Ok(decode(row)))?
     }
 
     pub fn result(&self, id: JobId) -> Result<String> {
         let sql = "SELECT result FROM jobs WHERE id = ? AND result IS NOT NULL";
-        Ok(self
-            .db
-            .prepare_cached(sql)?
-            .query_one([id.as_bytes()], |row| row.get(0))?)
+        Ok(self.db.prepare_cached(sql)?.query_one([id.as_bytes()], |row| row.get(0))?)
     }
 
     pub fn watch(&mut self, id: JobId) -> Result<watch::Receiver<Arc<Job>>> {
@@ -186,10 +166,7 @@ impl Table {
             Queue::Run => self.unfinished - self.count(Shelf::Running as i64)?,
             Queue::Deliver => self.count(waiting)?,
         };
-        Ok(Backlog {
-            depth: depth as u64,
-            first_due: self.first_due(waiting)?,
-        })
+        Ok(Backlog { depth: depth as u64, first_due: self.first_due(waiting)? })
     }
 
     /// Deletes some of the jobs that have expired, and returns whether there may be more.
@@ -215,11 +192,7 @@ impl Table {
     }
 
     fn place(&self, job: &Job) -> (i64, Timestamp) {
-        let due_at = if job.leased {
-            Timestamp::now() + self.limits.lease
-        } else {
-            job.due_at
-        };
+        let due_at = if job.leased { Timestamp::now() + self.limits.lease } else { job.due_at };
         (Shelf::of(job.due(), job.leased), due_at)
     }
 
@@ -242,24 +215,17 @@ impl Table {
     fn set_aside(&mut self, id: JobId, error: &StoreError) -> Result<()> {
         tracing::error!(job = %id, "{error}; it stays in the store, and will not run");
         let values = params![Shelf::Unreadable as i64, id.as_bytes()];
-        self.db
-            .execute("UPDATE jobs SET shelf = ? WHERE id = ?", values)?;
+        self.db.execute("UPDATE jobs SET shelf = ? WHERE id = ?", values)?;
         self.recount()
     }
 
     fn first_due(&self, shelf: i64) -> Result<Option<Timestamp>> {
-        let mut select = self
-            .db
-            .prepare_cached("SELECT min(due_at) FROM jobs WHERE shelf = ?")?;
-        Ok(select
-            .query_one([shelf], |row| row.get::<_, Option<i64>>(0))?
-            .map(Timestamp))
+        let mut select = self.db.prepare_cached("SELECT min(due_at) FROM jobs WHERE shelf = ?")?;
+        Ok(select.query_one([shelf], |row| row.get::<_, Option<i64>>(0))?.map(Timestamp))
     }
 
     fn count(&self, shelf: i64) -> Result<usize> {
-        let mut select = self
-            .db
-            .prepare_cached("SELECT count(*) FROM jobs WHERE shelf = ?")?;
+        let mut select = self.db.prepare_cached("SELECT count(*) FROM jobs WHERE shelf = ?")?;
         Ok(select.query_one([shelf], |row| row.get::<_, u32>(0))? as usize)
     }
 

@@ -10,10 +10,7 @@ use crate::jobs::store::behaviour::{self, LIMITS, claim_one, job, keyed};
 
 async fn fresh(limits: Limits) -> (Arc<dyn Store>, TempDir) {
     let folder = tempdir().unwrap();
-    (
-        Arc::new(SqliteStore::open(folder.path(), limits).unwrap()),
-        folder,
-    )
+    (Arc::new(SqliteStore::open(folder.path(), limits).unwrap()), folder)
 }
 
 behaviour::suite!(fresh);
@@ -26,18 +23,13 @@ fn open(folder: &TempDir) -> SqliteStore {
 fn refusal(folder: &TempDir) -> String {
     let contents = || fs::read(folder.path().join(file::NAME)).unwrap();
     let before = contents();
-    let error = SqliteStore::open(folder.path(), LIMITS)
-        .err()
-        .expect("a refusal");
+    let error = SqliteStore::open(folder.path(), LIMITS).err().expect("a refusal");
     assert!(contents() == before, "the file was changed");
     format!("{error:#}")
 }
 
 fn run_sql(folder: &TempDir, sql: &str) {
-    Connection::open(folder.path().join(file::NAME))
-        .unwrap()
-        .execute_batch(sql)
-        .unwrap();
+    Connection::open(folder.path().join(file::NAME)).unwrap().execute_batch(sql).unwrap();
 }
 
 #[tokio::test]
@@ -52,10 +44,7 @@ async fn the_next_process_takes_over_at_once_and_knows_the_keys() {
     assert_eq!(store.get(id).await.unwrap().status, Status::Queued);
     assert_eq!(store.submit(keyed("k")).await.unwrap().id, id);
     let again = claim_one(&store, Queue::Run).await;
-    assert_eq!(
-        (again.id, again.attempts.len(), again.retries()),
-        (id, 2, 0)
-    );
+    assert_eq!((again.id, again.attempts.len(), again.retries()), (id, 2, 0));
 }
 
 #[test]
@@ -107,10 +96,7 @@ async fn a_damaged_job_holds_up_no_other() {
     let store = open(&folder);
     let sound = store.submit(job()).await.unwrap();
     assert_eq!(claim_one(&store, Queue::Run).await.id, sound.id);
-    assert!(matches!(
-        store.get(damaged.id).await,
-        Err(StoreError::Damaged(_))
-    ));
+    assert!(matches!(store.get(damaged.id).await, Err(StoreError::Damaged(_))));
 }
 
 #[tokio::test]
@@ -118,9 +104,7 @@ async fn a_full_disk_refuses_new_jobs_and_keeps_the_old() {
     let folder = tempdir().unwrap();
     let store = open(&folder);
     let allow_pages = |pages: u32| {
-        store
-            .writer
-            .read(move |table| Ok(table.db.pragma_update(None, "max_page_count", pages)?))
+        store.writer.read(move |table| Ok(table.db.pragma_update(None, "max_page_count", pages)?))
     };
     allow_pages(12).await.unwrap();
     let (mut stored, mut refusals) = (Vec::new(), Vec::new());
@@ -133,16 +117,8 @@ async fn a_full_disk_refuses_new_jobs_and_keeps_the_old() {
         }
     }
     assert!(!stored.is_empty() && !refusals.is_empty());
-    assert!(
-        refusals
-            .iter()
-            .all(|refusal| refusal.contains("disk is full")),
-        "{refusals:?}"
-    );
-    assert_eq!(
-        store.backlog(Queue::Run).await.unwrap().depth,
-        stored.len() as u64
-    );
+    assert!(refusals.iter().all(|refusal| refusal.contains("disk is full")), "{refusals:?}");
+    assert_eq!(store.backlog(Queue::Run).await.unwrap().depth, stored.len() as u64);
     for job in stored {
         assert_eq!(store.get(job.id).await, Ok(job));
     }

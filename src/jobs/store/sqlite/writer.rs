@@ -46,11 +46,7 @@ impl Writer {
             let arrivals = arrivals.clone();
             move || serve(table, &inbox, &arrivals)
         })?;
-        Ok(Self {
-            requests,
-            arrivals,
-            _thread: Joined(Some(thread)),
-        })
+        Ok(Self { requests, arrivals, _thread: Joined(Some(thread)) })
     }
 
     /// Runs between transactions, so it sees only what is durable, and works on a full disk.
@@ -91,18 +87,13 @@ impl Writer {
     }
 }
 
-#[expect(
-    clippy::disallowed_methods,
-    reason = "the writer has a thread of its own"
-)]
+#[expect(clippy::disallowed_methods, reason = "the writer has a thread of its own")]
 fn serve(mut table: Table, inbox: &mpsc::Receiver<Request>, arrivals: &[Notify; 2]) {
     let mut next_sweep = Instant::now();
     let mut failing = false;
     loop {
         if Instant::now() >= next_sweep {
-            let more = table
-                .sweep()
-                .inspect_err(|error| tracing::error!("{error}"));
+            let more = table.sweep().inspect_err(|error| tracing::error!("{error}"));
             if more != Ok(true) {
                 next_sweep = Instant::now() + SWEEP_EVERY;
             }
@@ -113,10 +104,7 @@ fn serve(mut table: Table, inbox: &mpsc::Receiver<Request>, arrivals: &[Notify; 
             Err(RecvTimeoutError::Disconnected) => return,
         };
         let mut writes = Vec::new();
-        for request in iter::once(first)
-            .chain(inbox.try_iter())
-            .take(LARGEST_GROUP)
-        {
+        for request in iter::once(first).chain(inbox.try_iter()).take(LARGEST_GROUP) {
             match request {
                 Request::Read(read) => read(&mut table),
                 Request::Write(write) => writes.push(write),
@@ -139,16 +127,10 @@ fn serve(mut table: Table, inbox: &mpsc::Receiver<Request>, arrivals: &[Notify; 
 /// Returns how many changes it made.
 fn commit_group(table: &mut Table, writes: Vec<Write>, arrivals: &[Notify; 2]) -> Result<usize> {
     let mut transaction = table.begin();
-    let answers: Vec<_> = writes
-        .into_iter()
-        .map(|write| write(table, &mut transaction))
-        .collect();
+    let answers: Vec<_> = writes.into_iter().map(|write| write(table, &mut transaction)).collect();
     let committed = transaction.and_then(|()| table.commit()).map(|changed| {
         for queue in [Queue::Run, Queue::Deliver] {
-            if changed
-                .iter()
-                .any(|job| !job.leased && job.due() == Some(queue))
-            {
+            if changed.iter().any(|job| !job.leased && job.due() == Some(queue)) {
                 arrivals[queue as usize].notify_waiters();
             }
         }

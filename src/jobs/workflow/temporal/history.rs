@@ -28,11 +28,8 @@ impl History {
             _ => None,
         };
         // Some other program's workflow may have a UUID for its id too.
-        let mut history = Self {
-            job: job.ok_or(StoreError::NotFound)?,
-            length: 1,
-            csv: String::new(),
-        };
+        let mut history =
+            Self { job: job.ok_or(StoreError::NotFound)?, length: 1, csv: String::new() };
         events.for_each(|event| history.add(event));
         Ok(history)
     }
@@ -100,11 +97,7 @@ impl History {
         }
         if self.steps().last().is_none_or(|last| last.name != name) {
             self.end_step(Status::Cancelled);
-            self.steps().push(StepRun {
-                name,
-                status: Status::Running,
-                retries: 0,
-            });
+            self.steps().push(StepRun { name, status: Status::Running, retries: 0 });
         }
     }
 

@@ -48,9 +48,7 @@ impl Temporal {
     }
 
     async fn history(&self, id: JobId) -> Result<History> {
-        let history = self
-            .handle(id)
-            .fetch_history(WorkflowFetchHistoryOptions::builder().build());
+        let history = self.handle(id).fetch_history(WorkflowFetchHistoryOptions::builder().build());
         History::read(promptly(history.into_events()).await??)
     }
 }
@@ -66,12 +64,7 @@ impl Workflows for Temporal {
         let options = WorkflowStartOptions::new(TASK_QUEUE, job.id.to_string())
             .id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate)
             .build();
-        match promptly(
-            self.0
-                .start_workflow(ReportWorkflow::run, job.clone(), options),
-        )
-        .await?
-        {
+        match promptly(self.0.start_workflow(ReportWorkflow::run, job.clone(), options)).await? {
             Ok(_) => Ok((Arc::new(job), true)),
             Err(WorkflowStartError::AlreadyStarted { .. }) => Ok((self.get(job.id).await?, false)),
             Err(error) => Err(unavailable(error)),
@@ -83,23 +76,15 @@ impl Workflows for Temporal {
     }
 
     async fn result(&self, id: JobId) -> Result<String> {
-        self.history(id)
-            .await?
-            .into_csv()
-            .ok_or(StoreError::NotFound)
+        self.history(id).await?.into_csv().ok_or(StoreError::NotFound)
     }
 
     async fn watch(&self, id: JobId) -> Result<Watch> {
         let mut history = self.history(id).await?;
         let now = Arc::new(history.job.clone());
-        let follow = WorkflowFetchHistoryOptions::builder()
-            .wait_new_event(true)
-            .build();
-        let later = self
-            .handle(id)
-            .fetch_history(follow)
-            .skip(history.length)
-            .filter_map(move |event| {
+        let follow = WorkflowFetchHistoryOptions::builder().wait_new_event(true).build();
+        let later =
+            self.handle(id).fetch_history(follow).skip(history.length).filter_map(move |event| {
                 ready(event.ok().map(|event| {
                     history.add(event);
                     Arc::new(history.job.clone())
@@ -111,12 +96,7 @@ impl Workflows for Temporal {
     async fn cancel(&self, id: JobId) -> Result<Arc<Job>> {
         // Reading it first shows that the workflow is one of ours.
         let states = self.watch(id).await?;
-        match promptly(
-            self.handle(id)
-                .cancel(WorkflowCancelOptions::builder().build()),
-        )
-        .await?
-        {
+        match promptly(self.handle(id).cancel(WorkflowCancelOptions::builder().build())).await? {
             // It has ended already.
             Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => {}
             Err(error) => return Err(error.into()),
@@ -139,9 +119,7 @@ impl From<WorkflowInteractionError> for StoreError {
 }
 
 async fn promptly<T>(call: impl Future<Output = T>) -> Result<T> {
-    timeout(TIMEOUT, call)
-        .await
-        .map_err(|_| unavailable("no answer"))
+    timeout(TIMEOUT, call).await.map_err(|_| unavailable("no answer"))
 }
 
 fn unavailable(cause: impl Display) -> StoreError {

@@ -30,11 +30,7 @@ pub struct ReportWorkflow {
 impl ReportWorkflow {
     #[run]
     pub async fn run(ctx: &mut WorkflowContext<Self>, job: Job) -> WorkflowResult<()> {
-        let mut saga = Saga {
-            ctx,
-            job,
-            undo: Vec::new(),
-        };
+        let mut saga = Saga { ctx, job, undo: Vec::new() };
         let outcome = saga.run().await;
         if !ctx.is_replaying() {
             ctx.state(|workflow| workflow.meter.finished(outcome.status()));
@@ -90,21 +86,17 @@ impl Saga<'_> {
         let step = |timeout| options(timeout, ATTEMPTS, ctx.cancellation_token());
 
         self.undo.push(Undo::Release);
-        ctx.execute_activity(Steps::reserve, job.clone(), step(STEP_TIMEOUT))
-            .await?;
+        ctx.execute_activity(Steps::reserve, job.clone(), step(STEP_TIMEOUT)).await?;
 
         // An activity for each row, so that a crash costs one row and not the report.
         let mut csv = String::new();
         for row in 1..=job.report.steps {
             let options = step(job.report.step + STEP_TIMEOUT);
-            csv += &ctx
-                .execute_activity(Steps::render, (job.clone(), row), options)
-                .await?;
+            csv += &ctx.execute_activity(Steps::render, (job.clone(), row), options).await?;
         }
 
         self.undo.push(Undo::Unpublish);
-        ctx.execute_activity(Steps::publish, (job.clone(), csv), step(STEP_TIMEOUT))
-            .await
+        ctx.execute_activity(Steps::publish, (job.clone(), csv), step(STEP_TIMEOUT)).await
     }
 
     async fn notify(&self, outcome: &Outcome) -> Result<(), ActivityExecutionError> {
@@ -121,11 +113,7 @@ impl Saga<'_> {
     async fn compensate(&mut self) {
         while let Some(undo) = self.undo.pop() {
             let (ctx, id) = (self.ctx, self.job.id);
-            let options = options(
-                STEP_TIMEOUT,
-                UNTIL_IT_WORKS,
-                WorkflowCancellationToken::new(),
-            );
+            let options = options(STEP_TIMEOUT, UNTIL_IT_WORKS, WorkflowCancellationToken::new());
             // Only an operator can make one fail, and the others are still worth doing then.
             let _undone = match undo {
                 Undo::Release => ctx.execute_activity(Steps::release, id, options).await,
@@ -151,9 +139,7 @@ impl Outcome {
 }
 
 fn options(timeout: Duration, attempts: u32, cancel: WorkflowCancellationToken) -> ActivityOptions {
-    let retries = RetryPolicy::builder()
-        .initial_interval(FIRST_PAUSE)
-        .maximum_attempts(attempts);
+    let retries = RetryPolicy::builder().initial_interval(FIRST_PAUSE).maximum_attempts(attempts);
     ActivityOptions::with_start_to_close_timeout(timeout)
         .heartbeat_timeout(HEARTBEAT_TIMEOUT)
         .retry_policy(retries.build())

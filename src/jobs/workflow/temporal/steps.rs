@@ -53,10 +53,8 @@ impl Steps {
         row: u32,
     ) -> Result<String, ActivityError> {
         fail_if_asked(&job, Step::Render)?;
-        let mut render = job
-            .report
-            .start(ctx.info().attempt as usize, &self.0.meter)
-            .resume_at(row);
+        let mut render =
+            job.report.start(ctx.info().attempt as usize, &self.0.meter).resume_at(row);
         with_heartbeat(&ctx, render.step()).await??;
         Ok(render.into_csv())
     }
@@ -90,22 +88,18 @@ impl Steps {
         job: Job,
     ) -> Result<(), ActivityError> {
         fail_if_asked(&job, Step::Notify)?;
-        let (callback, message) = (
-            job.callback().unwrap_or(&Callback::Sink),
-            Message::about(&job),
-        );
+        let (callback, message) = (job.callback().unwrap_or(&Callback::Sink), Message::about(&job));
         let attempt = with_heartbeat(&ctx, self.0.sender.send(callback, &message)).await?;
         match attempt.status {
             _ if attempt.succeeded() => Ok(()),
-            Some(GONE) => Err(ActivityError::application(
-                ApplicationFailure::non_retryable("the receiver answered 410"),
-            )),
+            Some(GONE) => Err(ActivityError::application(ApplicationFailure::non_retryable(
+                "the receiver answered 410",
+            ))),
             Some(status) => Err(anyhow!("the receiver answered {status}").into()),
-            None => Err(anyhow!(
-                "the receiver did not answer: {}",
-                attempt.error.unwrap_or_default()
-            )
-            .into()),
+            None => {
+                Err(anyhow!("the receiver did not answer: {}", attempt.error.unwrap_or_default())
+                    .into())
+            }
         }
     }
 }
@@ -138,10 +132,7 @@ async fn with_heartbeat<T>(
 }
 
 fn fail_if_asked(job: &Job, step: Step) -> anyhow::Result<()> {
-    anyhow::ensure!(
-        job.fail_in() != Some(step),
-        "the step failed, as fail_in asked"
-    );
+    anyhow::ensure!(job.fail_in() != Some(step), "the step failed, as fail_in asked");
     Ok(())
 }
 

@@ -23,9 +23,7 @@ const WAIT_FOR_LAST_WORKER: Duration = Duration::from_secs(2);
 /// The thread ends with the process. Temporal gives its steps to another worker after a timeout.
 pub async fn start(url: Url, tools: Tools) -> Result<Client> {
     let (report, reported) = oneshot::channel();
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let work = async move || match set_up(url, tools).await {
         Err(error) => drop(report.send(Err(error))),
         Ok((client, worker)) => {
@@ -39,9 +37,7 @@ pub async fn start(url: Url, tools: Tools) -> Result<Client> {
             std::future::pending().await
         }
     };
-    std::thread::Builder::new()
-        .name("temporal".into())
-        .spawn(move || runtime.block_on(work()))?;
+    std::thread::Builder::new().name("temporal".into()).spawn(move || runtime.block_on(work()))?;
     reported.await?
 }
 
@@ -54,9 +50,7 @@ async fn set_up(url: Url, tools: Tools) -> Result<(Client, Option<(Worker, Runti
         let cause = anyhow!(error).root_cause().to_string();
         anyhow!("cannot connect to Temporal at {url}: {cause} (is `temporal server start-dev` running there?)")
     })?;
-    let worker = (tools.at_once > 0)
-        .then(|| worker(client.clone(), tools))
-        .transpose();
+    let worker = (tools.at_once > 0).then(|| worker(client.clone(), tools)).transpose();
     Ok((client, worker.context("cannot start the Temporal worker")?))
 }
 
@@ -68,9 +62,7 @@ fn worker(client: Client, tools: Tools) -> Result<(Worker, Runtime)> {
         .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1));
     let meter = tools.meter.clone();
     let options = WorkerOptions::new(TASK_QUEUE)
-        .register_workflow_with_factory(move || ReportWorkflow {
-            meter: meter.clone(),
-        })?
+        .register_workflow_with_factory(move || ReportWorkflow { meter: meter.clone() })?
         .register_activities(Steps(tools))
         // The default is a checksum, for which it would read the whole binary.
         .deployment_options(WorkerDeploymentOptions::from_build_id(

@@ -56,10 +56,9 @@ async fn cancel_job(State(lab): State<Lab>, Id { id }: Id) -> Result<JobView, Pr
     let job = lab.jobs.cancel(id).await?;
     match job.status {
         Status::Cancelled => Ok(JobView::new(&job, &lab)),
-        ended => Err(Problem::new(
-            StatusCode::CONFLICT,
-            format!("the job has already {}", ended.name()),
-        )),
+        ended => {
+            Err(Problem::new(StatusCode::CONFLICT, format!("the job has already {}", ended.name())))
+        }
     }
 }
 
@@ -77,11 +76,7 @@ async fn job_result(State(lab): State<Lab>, Id { id }: Id) -> Result<Csv, Proble
     }
     let detail = format!("the job has no result: its status is {}", status.name());
     let problem = Problem::new(StatusCode::CONFLICT, detail);
-    Err(if status.is_finished() {
-        problem
-    } else {
-        problem.retry_after(POLL_EVERY)
-    })
+    Err(if status.is_finished() { problem } else { problem.retry_after(POLL_EVERY) })
 }
 
 /// The job's events from the first, or after `Last-Event-ID`, until it is finished.
@@ -104,10 +99,7 @@ async fn job_events(
         }
     }
     let events = follow(lab.jobs.watch(id).await?, seen.unwrap_or(0));
-    Ok(sse::respond(
-        &lab,
-        events.map(|(id, event)| (Some(id), event)),
-    ))
+    Ok(sse::respond(&lab, events.map(|(id, event)| (Some(id), event))))
 }
 
 #[derive(IntoParams)]

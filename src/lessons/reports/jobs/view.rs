@@ -68,10 +68,7 @@ impl JobView {
         Self {
             id: job.id,
             status: job.status,
-            progress: Progress {
-                step,
-                steps: job.report.steps,
-            },
+            progress: Progress { step, steps: job.report.steps },
             attempts: job.attempts.len(),
             error: job.error.clone(),
             result_url: job.result_url(),
@@ -80,11 +77,7 @@ impl JobView {
             retry_at: (put_off && !settled).then(|| job.due_at.to_string()),
             expires_at: settled.then(|| (job.due_at + retention).to_string()),
             // A workflow's webhook is one of its steps.
-            webhook: job
-                .delivery
-                .as_ref()
-                .filter(|_| job.workflow.is_none())
-                .map(Webhook::new),
+            webhook: job.delivery.as_ref().filter(|_| job.workflow.is_none()).map(Webhook::new),
             workflow: job.workflow.as_ref().map(|workflow| workflow.steps.clone()),
         }
     }
@@ -97,10 +90,7 @@ impl Webhook {
             status: attempt.status,
             error: attempt.error.clone(),
         });
-        Self {
-            status: delivery.status,
-            attempts: attempts.collect(),
-        }
+        Self { status: delivery.status, attempts: attempts.collect() }
     }
 }
 

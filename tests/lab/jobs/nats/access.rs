@@ -6,9 +6,7 @@ use crate::support::{Lab, Nats, Workspace, finish, starvelab};
 
 /// What `worker` says when it cannot start.
 fn refusal(flags: &[&str]) -> String {
-    finish(starvelab().arg("worker").args(flags))
-        .exited_with(2)
-        .stderr
+    finish(starvelab().arg("worker").args(flags)).exited_with(2).stderr
 }
 
 async fn assert_runs_a_job(lab: &Lab) {
@@ -24,10 +22,9 @@ fn a_worker_needs_a_broker() {
 #[tokio::test]
 #[ignore = "needs nats-server"]
 async fn a_password_or_a_token_lets_in_and_is_never_shown() {
-    for (authorization, login) in [
-        ("user: lab, password: \"s3cret/@\"", "lab:s3cret%2F%40"),
-        ("token: s3cret", "s3cret"),
-    ] {
+    for (authorization, login) in
+        [("user: lab, password: \"s3cret/@\"", "lab:s3cret%2F%40"), ("token: s3cret", "s3cret")]
+    {
         let mut nats = Nats::start(&format!("authorization {{ {authorization} }}"));
         let url = nats.url().replace("//", &format!("//{login}@"));
         let folder = Workspace::new();
@@ -45,11 +42,7 @@ async fn a_password_or_a_token_lets_in_and_is_never_shown() {
         nats.kill();
         let down = refusal(&["--nats", &url]);
         assert!(down.contains("nats-server -js"), "{down}");
-        let help = finish(
-            starvelab()
-                .args(["worker", "--help"])
-                .env("STARVELAB_NATS", &url),
-        );
+        let help = finish(starvelab().args(["worker", "--help"]).env("STARVELAB_NATS", &url));
         lab.end_with("TERM").await;
         let log = fs::read_to_string(log).unwrap();
         assert!(log.contains("async_nats"), "{log}");
@@ -67,12 +60,8 @@ async fn tls_checks_both_sides() {
         let command = format!(
             "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} -keyout {name}.key -out {name}.pem {more}"
         );
-        finish(
-            Command::new("openssl")
-                .args(command.split_whitespace())
-                .current_dir(folder.path()),
-        )
-        .exited_with(0);
+        finish(Command::new("openssl").args(command.split_whitespace()).current_dir(folder.path()))
+            .exited_with(0);
         ["pem", "key"].map(|kind| format!("{}/{name}.{kind}", folder.path().display()))
     };
     let [ca, _] = new_certificate("ca", "");

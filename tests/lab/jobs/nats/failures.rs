@@ -75,19 +75,13 @@ async fn killing_a_worker_an_instance_and_a_node_under_load_loses_no_job() {
         assert_eq!(job["status"], "completed");
         moved += usize::from(job["attempts"] != 1);
     }
-    println!(
-        "{} jobs accepted, {moved} moved to another worker, none lost",
-        accepted.len()
-    );
+    println!("{} jobs accepted, {moved} moved to another worker, none lost", accepted.len());
     assert!(moved > 0, "the kill hit no running job");
 }
 
 async fn leader_of<'a>(stream: &str, nodes: &'a mut [Nats]) -> &'a mut Nats {
     let client = async_nats::connect(nodes[0].url()).await.unwrap();
-    let stream = async_nats::jetstream::new(client)
-        .get_stream(stream)
-        .await
-        .unwrap();
+    let stream = async_nats::jetstream::new(client).get_stream(stream).await.unwrap();
     let leader = stream.cached_info().cluster.clone().unwrap().leader;
     nodes.iter_mut().find(|node| node.name == leader).unwrap()
 }
@@ -96,15 +90,9 @@ async fn leader_of<'a>(stream: &str, nodes: &'a mut [Nats]) -> &'a mut Nats {
 #[ignore = "needs nats-server"]
 async fn a_job_longer_than_its_lease_runs_once() {
     let nats = Nats::start("");
-    let (lab, _rival) = (
-        Lab::start(&["--nats", &nats.url()]),
-        Worker::start(&nats.url()),
-    );
+    let (lab, _rival) = (Lab::start(&["--nats", &nats.url()]), Worker::start(&nats.url()));
     let id = submit(&lab, "polling", &json!({"steps": 1, "step": "13s"})).await;
-    assert_eq!(
-        job_when(&lab, &id, "/status", "completed").await["attempts"],
-        1
-    );
+    assert_eq!(job_when(&lab, &id, "/status", "completed").await["attempts"], 1);
 }
 
 #[tokio::test]

@@ -18,25 +18,15 @@ async fn any_instance_answers_for_a_job_streams_it_and_cancels_it() {
 
     let worker = Worker::start(&nats.url());
     let events = events.text().await.unwrap();
-    let names: Vec<_> = events
-        .lines()
-        .filter_map(|line| line.strip_prefix("event: "))
-        .collect();
-    assert_eq!(
-        names,
-        ["queued", "running", "progress", "progress", "completed"]
-    );
+    let names: Vec<_> = events.lines().filter_map(|line| line.strip_prefix("event: ")).collect();
+    assert_eq!(names, ["queued", "running", "progress", "progress", "completed"]);
     let csv = expect(200, get_job(&second, &format!("{id}/result"))).await;
     assert_eq!(csv.text().await.unwrap().lines().count(), 3);
 
     let id = submit(&first, "polling", &endless()).await;
     let running = async |count| (worker.running("polling").await == count).then_some(());
     eventually("the worker has begun", async || running(1).await).await;
-    expect(
-        200,
-        second.client.delete(second.subject(&format!("/jobs/{id}"))),
-    )
-    .await;
+    expect(200, second.client.delete(second.subject(&format!("/jobs/{id}")))).await;
     eventually("the worker has stopped", async || running(0).await).await;
     job_when(&first, &id, "/status", "cancelled").await;
 }
@@ -47,17 +37,11 @@ async fn one_key_sent_to_two_instances_at_once_makes_one_job() {
     let (nats, receiver) = (Nats::start(""), Receiver::start().await);
     let labs = [(); 2].map(|()| api(&nats.url(), &receiver));
     let keyed = |lab, body| post(lab, "polling", &body).header("idempotency-key", "k");
-    let sends = labs
-        .iter()
-        .cycle()
-        .take(10)
-        .map(|lab| expect_json(202, keyed(lab, quick())));
+    let sends = labs.iter().cycle().take(10).map(|lab| expect_json(202, keyed(lab, quick())));
     let jobs = join_all(sends).await;
     assert!(jobs.iter().all(|job| job["id"] == jobs[0]["id"]));
     expect(422, keyed(&labs[1], endless())).await;
-    labs[0]
-        .wait_for_metric("starvelab_job_queue_depth{queue=\"jobs\"} 1")
-        .await;
+    labs[0].wait_for_metric("starvelab_job_queue_depth{queue=\"jobs\"} 1").await;
 }
 
 #[tokio::test]
@@ -82,16 +66,10 @@ async fn another_instance_delivers_the_webhook_under_the_same_secret() {
     job_when(&second, &id, "/webhook/status", "delivered").await;
     let secret = std::fs::read_to_string(folder.path().join("webhook-secret")).unwrap();
     let call = receiver.calls("500,204").remove(1);
-    Webhook::new(secret.trim())
-        .unwrap()
-        .verify(call.body.as_bytes(), &call.headers)
-        .unwrap();
+    Webhook::new(secret.trim()).unwrap().verify(call.body.as_bytes(), &call.headers).unwrap();
 
     let stranger = Workspace::new();
-    stranger.write(
-        "webhook-secret",
-        &starvelab::jobs::webhook::secret::generate(),
-    );
+    stranger.write("webhook-secret", &starvelab::jobs::webhook::secret::generate());
     let mut serve = stranger.starvelab([
         "serve",
         "--listen=127.0.0.1:0",
@@ -99,11 +77,7 @@ async fn another_instance_delivers_the_webhook_under_the_same_secret() {
         "--supervised",
     ]);
     let refused = finish(serve.args(["--data-dir", ".", "--nats", &nats.url()])).exited_with(2);
-    assert!(
-        refused.stderr.contains("--webhook-secret"),
-        "{}",
-        refused.stderr
-    );
+    assert!(refused.stderr.contains("--webhook-secret"), "{}", refused.stderr);
 }
 
 #[tokio::test]
@@ -111,16 +85,8 @@ async fn another_instance_delivers_the_webhook_under_the_same_secret() {
 async fn a_job_that_always_fails_is_marked_failed_and_leaves_the_queue() {
     let nats = Nats::start("");
     let lab = Lab::start(&["--nats", &nats.url(), "--job-queue-limit", "1"]);
-    let id = submit(
-        &lab,
-        "polling",
-        &json!({"steps": 1, "step": "0", "fail_at": 1}),
-    )
-    .await;
-    assert_eq!(
-        job_when(&lab, &id, "/status", "failed").await["attempts"],
-        3
-    );
+    let id = submit(&lab, "polling", &json!({"steps": 1, "step": "0", "fail_at": 1})).await;
+    assert_eq!(job_when(&lab, &id, "/status", "failed").await["attempts"], 3);
     eventually("there is room again", async || {
         let reply = post(&lab, "polling", &endless()).send().await.unwrap();
         (reply.status() == 202).then_some(())

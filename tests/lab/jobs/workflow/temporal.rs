@@ -44,9 +44,7 @@ impl Setting {
 
 fn steps(job: &Value) -> String {
     let steps = job["workflow"].as_array().unwrap().iter();
-    let steps: Vec<_> = steps
-        .map(|step| format!("{} {}", step["name"], step["status"]))
-        .collect();
+    let steps: Vec<_> = steps.map(|step| format!("{} {}", step["name"], step["status"])).collect();
     steps.join(", ").replace('"', "")
 }
 
@@ -58,48 +56,23 @@ async fn a_workflow_retries_publishes_notifies_and_is_followed_like_a_job() {
     let mut report = setting.receiver.report("500,204");
     (report["fail_at"], report["fail_times"]) = (2.into(), 1.into());
     let keyed = |body| post(&lab, "workflow", body).header("idempotency-key", "k");
-    let id = expect_json(202, keyed(&report)).await["id"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let id = expect_json(202, keyed(&report)).await["id"].as_str().unwrap().to_owned();
 
-    let events = expect(200, get_job(&lab, &format!("{id}/events")))
-        .await
-        .text()
-        .await
-        .unwrap();
-    let names: Vec<_> = events
-        .lines()
-        .filter_map(|line| line.strip_prefix("event: "))
-        .collect();
-    assert_eq!(
-        names,
-        ["queued", "running", "progress", "progress", "completed"]
-    );
+    let events = expect(200, get_job(&lab, &format!("{id}/events"))).await.text().await.unwrap();
+    let names: Vec<_> = events.lines().filter_map(|line| line.strip_prefix("event: ")).collect();
+    assert_eq!(names, ["queued", "running", "progress", "progress", "completed"]);
     let job = expect_json(200, get_job(&lab, &id)).await;
     let step = |name, retries| json!({"name": name, "status": "completed", "retries": retries});
     assert_eq!(
         job["workflow"],
-        json!([
-            step("reserve", 0),
-            step("render", 1),
-            step("publish", 0),
-            step("notify", 1)
-        ])
+        json!([step("reserve", 0), step("render", 1), step("publish", 0), step("notify", 1)])
     );
     assert!(setting.receiver.completed().contains(&id));
 
-    let csv = expect(200, post(&lab, "inline", &quick()))
-        .await
-        .text()
-        .await
-        .unwrap();
+    let csv = expect(200, post(&lab, "inline", &quick())).await.text().await.unwrap();
     let result = expect(200, get_job(&lab, &format!("{id}/result"))).await;
     assert_eq!(result.text().await.unwrap(), csv);
-    assert_eq!(
-        std::fs::read_to_string(setting.reserved(&id).join("report.csv")).unwrap(),
-        csv
-    );
+    assert_eq!(std::fs::read_to_string(setting.reserved(&id).join("report.csv")).unwrap(), csv);
 
     let again = expect(202, keyed(&report)).await;
     assert_eq!(again.headers()["idempotent-replayed"], "true");
@@ -137,15 +110,9 @@ async fn after_a_kill_it_goes_on_without_repeating_a_completed_step() {
         "reserve completed, render completed, publish completed, notify completed"
     );
     let rows_after = ROWS - rows_before;
-    lab.wait_for_metric(&format!(
-        "starvelab_job_steps_total{{pattern=\"workflow\"}} {rows_after}"
-    ))
-    .await;
-    let csv = expect(200, get_job(&lab, &format!("{id}/result")))
-        .await
-        .text()
-        .await
-        .unwrap();
+    lab.wait_for_metric(&format!("starvelab_job_steps_total{{pattern=\"workflow\"}} {rows_after}"))
+        .await;
+    let csv = expect(200, get_job(&lab, &format!("{id}/result"))).await.text().await.unwrap();
     assert_eq!(csv.lines().count(), 1 + ROWS);
 }
 
@@ -155,18 +122,10 @@ async fn a_step_that_fails_for_good_has_the_others_undone_in_reverse() {
     let setting = Setting::new().await;
     let lab = setting.lab();
     let gone = submit(&lab, "workflow", &setting.receiver.report("410")).await;
-    let unrendered = submit(
-        &lab,
-        "workflow",
-        &json!({"steps": 2, "step": "0", "fail_at": 2}),
-    )
-    .await;
-    let unpublished = submit(
-        &lab,
-        "workflow?fail_in=publish",
-        &setting.receiver.report("204"),
-    )
-    .await;
+    let unrendered =
+        submit(&lab, "workflow", &json!({"steps": 2, "step": "0", "fail_at": 2})).await;
+    let unpublished =
+        submit(&lab, "workflow?fail_in=publish", &setting.receiver.report("204")).await;
     for (id, error, expected) in [
         (
             gone,
@@ -190,11 +149,7 @@ async fn a_step_that_fails_for_good_has_the_others_undone_in_reverse() {
         assert!(!setting.reserved(&id).exists());
         expect(409, get_job(&lab, &format!("{id}/result"))).await;
     }
-    assert!(
-        setting.receiver.calls("204")[0]
-            .body
-            .contains("report.failed")
-    );
+    assert!(setting.receiver.calls("204")[0].body.contains("report.failed"));
 }
 
 #[tokio::test]
@@ -203,8 +158,7 @@ async fn cancelling_stops_the_step_and_undoes_the_others() {
     let setting = Setting::new().await;
     let lab = setting.lab();
     let id = submit(&lab, "workflow", &endless()).await;
-    lab.wait_for_metric("starvelab_jobs_running{pattern=\"workflow\"} 1")
-        .await;
+    lab.wait_for_metric("starvelab_jobs_running{pattern=\"workflow\"} 1").await;
     assert!(setting.reserved(&id).exists());
 
     let job = expect_json(200, lab.client.delete(lab.subject(&format!("/jobs/{id}")))).await;
@@ -214,6 +168,5 @@ async fn cancelling_stops_the_step_and_undoes_the_others() {
         "reserve completed, render cancelled, release completed, notify completed"
     );
     assert!(!setting.reserved(&id).exists());
-    lab.wait_for_metric("starvelab_jobs_running{pattern=\"workflow\"} 0")
-        .await;
+    lab.wait_for_metric("starvelab_jobs_running{pattern=\"workflow\"} 0").await;
 }
