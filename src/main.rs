@@ -1,3 +1,7 @@
+// A request makes a dozen small allocations, in the server and in the driver alike.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     starvelab::cli::main()
 }

@@ -88,10 +88,11 @@ impl Driver {
                 self.recorder.ended(offset, now - due, 0, Err(Failure::TOO_MANY_IN_FLIGHT));
             } else {
                 let driver = self.clone();
-                clients.spawn(async move {
+                // Boxed, or spawning would copy its kilobytes several times.
+                clients.spawn(Box::pin(async move {
                     let (attempts, outcome) = driver.client_of(number, start, due).await;
                     driver.recorder.ended(offset, due.elapsed(), attempts, outcome);
-                });
+                }));
             }
         }
         clients.close();

@@ -20,9 +20,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
 
     let start = Instant::now();
     let end = start + Duration::from_secs(seconds.parse()?);
-    let clients: JoinSet<u32> = (0..tasks.parse()?)
-        .map(|_: u32| enqueue_until(SqliteStorage::new(&pool), end))
-        .collect();
+    let clients: JoinSet<u32> =
+        (0..tasks.parse()?).map(|_: u32| enqueue_until(SqliteStorage::new(&pool), end)).collect();
     let enqueued: u32 = clients.join_all().await.into_iter().sum();
     println!("{:.0}", f64::from(enqueued) / start.elapsed().as_secs_f64());
     Ok(())
