@@ -73,6 +73,9 @@ fn what_failed(variant: &VariantResult) -> String {
             number(capacity.measured_per_s),
             pool = capacity.pool,
         );
+        if capacity.measured_per_s < capacity.predicted_per_s / 2.0 {
+            sentence += " The gap means that they also wait for something else, such as a lock.";
+        }
     }
     sentence
 }
@@ -95,7 +98,10 @@ fn what_held(healthy: &[&VariantResult]) -> Option<String> {
     let median = |variant: &&VariantResult| {
         with_unit(variant.load(first_load).and_then(|load| load.stats.p50_ms), " ms")
     };
-    let medians: Vec<_> = healthy.iter().map(median).collect();
+    let mut medians: Vec<_> = healthy.iter().map(median).collect();
+    if medians.iter().all(|median| *median == medians[0]) {
+        medians.truncate(1);
+    }
     Some(format!(
         "With {}, no request failed, and the median of `{first_load}` was {}.",
         list(&names),
