@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Read;
+use std::str::FromStr;
 
 use super::sys::linux as sys;
 use super::{ThreadId, ThreadStatus};
@@ -28,9 +29,7 @@ pub(crate) fn thread_status(thread: ThreadId) -> Option<ThreadStatus> {
 /// The descriptors of the process's listening sockets. Asking each possible descriptor is
 /// several times quicker than listing `/proc/self/fd`, let alone `/proc/net/tcp`.
 pub(crate) fn listeners() -> Option<Vec<i32>> {
-    let status = fs::read_to_string("/proc/self/status").ok()?;
-    let table_size =
-        status.lines().find_map(|line| line.strip_prefix("FDSize:")?.trim().parse().ok())?;
+    let table_size: i32 = status_field("self", "FDSize:")?;
     Some((0..table_size).filter(|&fd| sys::is_listening(fd)).collect())
 }
 
@@ -38,4 +37,18 @@ pub(crate) fn listeners() -> Option<Vec<i32>> {
 pub(crate) fn accept_queue(listeners: &[i32]) -> Option<u32> {
     let queues = listeners.iter().filter_map(|&fd| sys::accept_queue(fd));
     queues.reduce(|sum, queue| sum + queue)
+}
+
+/// How often the thread has gone to sleep.
+pub(crate) fn times_slept(thread: ThreadId) -> Option<u64> {
+    status_field(&format!("self/task/{thread}"), "voluntary_ctxt_switches:")
+}
+
+pub(crate) fn thread_count() -> Option<usize> {
+    status_field("self", "Threads:")
+}
+
+fn status_field<T: FromStr>(of: &str, name: &str) -> Option<T> {
+    let status = fs::read_to_string(format!("/proc/{of}/status")).ok()?;
+    status.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok())
 }

@@ -27,6 +27,14 @@ pub(crate) fn cpu_time(_thread: ThreadId) -> Option<Duration> {
     None
 }
 
+pub(crate) fn times_slept(_thread: ThreadId) -> Option<u64> {
+    None
+}
+
+pub(crate) fn thread_count() -> Option<usize> {
+    None
+}
+
 pub(crate) fn has_events(_fd: i32) -> bool {
     false
 }

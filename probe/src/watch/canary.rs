@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::{Handle, RuntimeFlavor};
 
+use super::witness::Witness;
 use super::{lock, spawn};
 use crate::platform::{self, ThreadId};
 
 const BLOCKING_GAP: Duration = Duration::from_millis(100);
-const LONGEST_BLOCKING_GAP: Duration = Duration::from_secs(3);
 const LAP_GAP: Duration = Duration::from_millis(50);
 
 pub(super) struct Canaries {
@@ -63,7 +63,10 @@ impl Canaries {
         let reports = Arc::clone(&canaries.reports);
         spawn("probe-canary", move || {
             while let Ok(witness) = visit_blocking_pool(&runtime, &reports) {
-                rest_while_idle(witness);
+                match witness {
+                    Some(witness) => witness.rest_while_idle(BLOCKING_GAP),
+                    None => std::thread::sleep(BLOCKING_GAP),
+                }
             }
             reports.shut_down.store(true, Relaxed);
         })?;
@@ -142,7 +145,7 @@ impl Canaries {
 fn visit_blocking_pool(
     runtime: &Handle,
     reports: &Arc<Reports>,
-) -> Result<Option<ThreadId>, mpsc::RecvError> {
+) -> Result<Option<Witness>, mpsc::RecvError> {
     let (answer, answered) = mpsc::sync_channel(1);
     let for_job = Arc::clone(reports);
     runtime.spawn_blocking(move || {
@@ -151,26 +154,12 @@ fn visit_blocking_pool(
         {
             let _ = for_job.thread_family.set(status.family);
         }
-        let _ = answer.send((Instant::now(), platform::thread_id()));
+        let _ = answer.send((Instant::now(), Witness::this_thread()));
     });
     let queued = Instant::now();
     lock(&reports.blocking).0 = Some(queued);
-    let (ran, thread) = answered.recv()?;
+    let (ran, witness) = answered.recv()?;
     let waited = ran.saturating_duration_since(queued);
     *lock(&reports.blocking) = (None, waited);
-    Ok((waited < BLOCKING_GAP / 10).then_some(thread))
-}
-
-/// A pool is not full while one of its threads stays idle. Canaries would only wake the idle
-/// threads in turn, and so keep them from ever retiring.
-fn rest_while_idle(witness: Option<ThreadId>) {
-    let cpu_time = || platform::cpu_time(witness?);
-    std::thread::sleep(Duration::from_millis(1));
-    let (since, idle_at) = (Instant::now(), cpu_time());
-    loop {
-        std::thread::sleep(BLOCKING_GAP);
-        if idle_at.is_none() || cpu_time() != idle_at || since.elapsed() > LONGEST_BLOCKING_GAP {
-            return;
-        }
-    }
+    Ok(witness.filter(|_| waited < BLOCKING_GAP / 10))
 }

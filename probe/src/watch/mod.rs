@@ -13,6 +13,7 @@ mod main_task;
 mod observer;
 mod sampler;
 mod thread;
+mod witness;
 mod workers;
 
 use std::io;
