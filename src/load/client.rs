@@ -51,6 +51,10 @@ impl Client {
         }
     }
 
+    pub(super) fn idle_connections(&self) -> usize {
+        self.idle.lock().len()
+    }
+
     fn take_idle(&self) -> Option<Stream> {
         let mut idle = self.idle.lock();
         std::iter::from_fn(|| idle.pop())

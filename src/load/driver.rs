@@ -19,7 +19,8 @@ use super::{
 const MAX_LAG: Duration = Duration::from_millis(500);
 const MAX_IN_FLIGHT: usize = 100_000;
 /// Clients started between two looks at the replies, whose connections the next ones can reuse.
-const BATCH: u64 = 64;
+const BATCH: usize = 64;
+const MAX_PAUSE: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Debug)]
 pub struct Load {
@@ -70,17 +71,18 @@ impl Driver {
 
     async fn dispatch(self: Arc<Self>, start: Instant) {
         let clients = TaskTracker::new();
+        let mut batch = 0;
         for (number, offset) in (1..).zip(self.load.schedule.arrivals()) {
             let due = start + offset;
-            let mut now = Instant::now();
-            if due > now || number % BATCH == 0 {
-                if due > now {
-                    sleep_until(due).await
-                } else {
-                    tokio::task::yield_now().await
-                }
-                now = Instant::now();
+            if due > Instant::now() {
+                sleep_until(due).await;
+                batch = 0;
+            } else if batch == BATCH {
+                self.let_replies_in().await;
+                batch = 0;
             }
+            batch += 1;
+            let now = Instant::now();
             self.recorder.arrived();
             if now - due > MAX_LAG.min(self.load.timeout) {
                 self.recorder.ended(offset, now - due, 0, Err(Failure::BEHIND));
@@ -98,6 +100,18 @@ impl Driver {
         clients.close();
         clients.wait().await;
         sleep_until(start + self.load.schedule.duration()).await;
+    }
+
+    /// After a stall, a connection for each late request would slow both sides, and so prolong the
+    /// stall. The pause is shorter than opening them takes, so a starved server gains nothing by it.
+    async fn let_replies_in(&self) {
+        let began = Instant::now();
+        loop {
+            tokio::task::yield_now().await;
+            if self.client.idle_connections() >= BATCH || began.elapsed() > MAX_PAUSE {
+                return;
+            }
+        }
     }
 
     /// All that one arrival does. Returns how many attempts its request took.
