@@ -63,35 +63,32 @@ impl<T: DeserializeOwned + IntoParams, S: Send + Sync> FromRequestParts<S> for Q
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         let query = parts.uri.query().unwrap_or_default();
-        let pairs = form_urlencoded::parse(query.as_bytes());
         let mut has_unknown = false;
-        let mut note_unknown = |_: serde_ignored::Path| has_unknown = true;
-        let fields = serde_ignored::Deserializer::new(
-            serde_urlencoded::Deserializer::new(pairs),
-            &mut note_unknown,
-        );
-        let parsed = serde_path_to_error::deserialize(fields).map_err(|error| {
-            // serde quotes a field that is missing or repeated.
-            let message = error.inner().to_string();
-            let field = match error.path().iter().next() {
-                Some(field) => field.to_string(),
-                None => message.split('`').nth(1).unwrap_or("query").to_owned(),
-            };
-            let value = { pairs }.find(|(name, _)| *name == field).unwrap_or_default().1;
-            Problem::invalid(field, value, expectation(message))
-        })?;
+        let parsed = serde_ignored::deserialize(fields_of(query), |_| has_unknown = true)
+            .map_err(|error| query_problem::<T>(query, &error.to_string()))?;
         if has_unknown
             && let Some((sent, meant)) =
                 like_a_parameter_of::<T>(query).find(|(sent, meant)| sent != meant)
         {
-            return Err(Problem::invalid(
-                "query",
-                sent,
-                format!("`{meant}`, if that is what you meant"),
-            ));
+            let allowed = format!("`{meant}`, if that is what you meant");
+            return Err(Problem::invalid("query", sent, allowed));
         }
         Ok(Self(parsed))
     }
+}
+
+fn fields_of(query: &str) -> serde_urlencoded::Deserializer<'_> {
+    serde_urlencoded::Deserializer::new(form_urlencoded::parse(query.as_bytes()))
+}
+
+/// Reads the query again to find the field at fault, which good requests should not pay for.
+fn query_problem<T: DeserializeOwned>(query: &str, message: &str) -> Problem {
+    let tracked = serde_path_to_error::deserialize::<_, T>(fields_of(query)).err();
+    let field = tracked.and_then(|error| Some(error.path().iter().next()?.to_string()));
+    // A field that is missing or repeated has no path, but serde quotes it.
+    let field = field.as_deref().or(message.split('`').nth(1)).unwrap_or("query");
+    let sent = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == field);
+    Problem::invalid(field, sent.unwrap_or_default().1, expectation(message))
 }
 
 /// Each name in a query that is, or looks like, a parameter of `T`, with that parameter.
