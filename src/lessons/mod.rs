@@ -30,7 +30,7 @@ pub fn routes() -> OpenApiRouter<Lab> {
         .merge(faults::routes())
 }
 
-/// Whether a source file is a lesson. All of them call `Order`, so a line there tells nothing.
+/// Findings point at a lesson, and not at the driver or the executor that all of them call.
 pub fn is_lesson(file: &str) -> bool {
-    file.contains("src/lessons/") && !file.ends_with("/order.rs")
+    file.contains("src/lessons/")
 }
