@@ -64,7 +64,7 @@ fn samples(control: Control) -> impl Stream<Item = Event> {
         let own_metrics = play.map(|play| play.variant.metrics.clone());
         let own_metrics = own_metrics.unwrap_or_default();
         let scrape = Scrape(control.monitor.metrics_text());
-        let diagnosis = control.diagnosis();
+        let diagnosis = control.monitor.diagnosis();
         let findings = diagnosis.findings.iter().map(FindingView::with_source);
         let data = json!({
             "sample": sampler.next(now_s(), &scrape, &own_metrics),

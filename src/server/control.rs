@@ -11,7 +11,7 @@ use axum::response::IntoResponse;
 use http::StatusCode;
 use http::header::CONTENT_TYPE;
 use serde::Deserialize;
-use starvelab_probe::{Diagnosis, Monitor};
+use starvelab_probe::Monitor;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::sync::Mutex;
@@ -38,12 +38,6 @@ pub struct Control {
     /// Where this machine reaches the subject.
     pub subject: SocketAddr,
     pub resetting: Arc<Mutex<()>>,
-}
-
-impl Control {
-    pub fn diagnosis(&self) -> Diagnosis {
-        self.monitor.diagnosis()
-    }
 }
 
 pub fn router(control: Control, access: Access, subject_api: OpenApi) -> Router {
@@ -73,7 +67,7 @@ async fn metrics(State(control): State<Control>) -> impl IntoResponse {
 #[utoipa::path(get, path = "/diagnosis", tag = "control", responses((status = OK, body = Object)))]
 async fn diagnosis(State(control): State<Control>) -> impl IntoResponse {
     // Indented, since it is read in a terminal at 02:47.
-    let json = format!("{:#}\n", serde_json::json!(control.diagnosis()));
+    let json = format!("{:#}\n", serde_json::json!(control.monitor.diagnosis()));
     ([(CONTENT_TYPE, "application/json")], json)
 }
 
