@@ -53,6 +53,33 @@ tests:
     promql_expr_test:
       - { expr: 'count_over_time(ALERTS{alertstate="firing"}[4m])', eval_time: 4m }
 
+  - name: one blocked worker is critical only if it stops the accepting
+    interval: 1s
+    input_series:
+      - { series: 'starvelab_workers{job="api",instance="stalled"}', values: 4x60 }
+      - { series: 'starvelab_workers_blocked{job="api",instance="stalled"}', values: 1x60 }
+      - { series: 'starvelab_accept_queue_length{job="api",instance="stalled"}', values: 0+1x60 }
+      - { series: 'starvelab_workers{job="api",instance="serving"}', values: 4x60 }
+      - { series: 'starvelab_workers_blocked{job="api",instance="serving"}', values: 1x60 }
+      - { series: 'starvelab_accept_queue_length{job="api",instance="serving"}', values: 3x9 0 3x29 0x19 }
+      - { series: 'starvelab_workers{job="api",instance="busy"}', values: 4x60 }
+      - { series: 'starvelab_workers_blocked{job="api",instance="busy"}', values: 0x60 }
+      - { series: 'starvelab_accept_queue_length{job="api",instance="busy"}', values: 9x60 }
+      # WorkersStarved has this one.
+      - { series: 'starvelab_workers{job="api",instance="starved"}', values: 4x60 }
+      - { series: 'starvelab_workers_blocked{job="api",instance="starved"}', values: 4x60 }
+      - { series: 'starvelab_accept_queue_length{job="api",instance="starved"}', values: 9x60 }
+    alert_rule_test:
+      - { alertname: IoStalled, eval_time: 30s }
+      - alertname: IoStalled
+        eval_time: 50s
+        exp_alerts:
+          - exp_labels: { job: api, instance: stalled, severity: critical }
+            exp_annotations:
+              summary: A worker of stalled is blocked, and nobody accepts connections
+              description: GET /diagnosis on the probe has the stack.
+              runbook: docs/alerts.md#iostalled
+
   - name: one worker that computes without yielding is a warning
     interval: 1s
     input_series:

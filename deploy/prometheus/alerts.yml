@@ -16,6 +16,17 @@ groups:
             {{ end }}GET /diagnosis on the probe has the stack.
           runbook: docs/alerts.md#workersstarved
 
+      - alert: IoStalled
+        # One blocked worker can stop the I/O of all, and that is too few for WorkersStarved.
+        expr: starvelab_accept_queue_length > 0 and (starvelab_workers_blocked > 0) <= starvelab_workers / 2
+        for: 40s
+        labels:
+          severity: critical
+        annotations:
+          summary: A worker of {{ $labels.instance }} is blocked, and nobody accepts connections
+          description: *findings
+          runbook: docs/alerts.md#iostalled
+
       - alert: WorkerHeld
         expr: max without (kind) (starvelab_findings{kind=~"worker-blocked|worker-busy"}) > 0
         for: 2m
