@@ -64,7 +64,10 @@ function tiles(past) {
   // The median reading, since a single one may catch the workers between two blocking calls.
   const readings = samples.map((sample) => sample.metrics);
   readings.sort((a, b) => (a.workers_blocked ?? 0) - (b.workers_blocked ?? 0));
-  const { workers, workers_blocked: blocked } = readings[readings.length >> 1] ?? {};
+  const median = readings[readings.length >> 1] ?? {};
+  const blocked = median.workers_blocked;
+  // Beside the .NET-style pool, Tokio's workers run no handler.
+  const workers = median.pool_threads ?? median.workers;
   const failed = past.failedPercent();
   const latencies = past.recentMoments().flatMap((moment) => moment.p99_ms ?? []);
   const p99 = latencies.length > 0 ? Math.max(...latencies) : null;

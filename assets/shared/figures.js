@@ -7,7 +7,7 @@ import { h } from "#shared/dom.js";
 /** @param {number} figure */
 export function number(figure) {
   const size = Math.abs(figure);
-  const maximumFractionDigits = size < 1 ? 2 : size < 99.95 ? 1 : 0;
+  const maximumFractionDigits = size < 2 ? 2 : size < 99.95 ? 1 : 0;
   return figure.toLocaleString("en-US", { maximumFractionDigits });
 }
 

@@ -20,3 +20,12 @@ pub use monitor::{Builder, Monitor};
 pub use pool::{Pool, PoolThread, Working};
 pub use probe::Probe;
 pub use requests::{OnRoute, ProbeLayer, ProbeService, ResponseFuture, Route};
+#[cfg(all(fuzzing, target_os = "linux", target_arch = "x86_64"))]
+pub use stacks::native::fuzz::fuzz_parsers;
+
+/// Property tests run the same cases every time.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, ..Default::default() }
+}

@@ -70,8 +70,9 @@ impl Builder {
         let served = monitor.clone();
         watch::spawn("probe-http", move || {
             let runtime = runtime::Builder::new_current_thread().enable_all().build();
-            if let Err(error) = runtime.and_then(|runtime| runtime.block_on(serve(listener, served, allow_remote))) {
-                tracing::warn!(target: "starvelab_probe", "the probe cannot serve {address}: {error}");
+            let serving = serve(listener, served, allow_remote);
+            if let Err(error) = runtime.and_then(|runtime| runtime.block_on(serving)) {
+                tracing::warn!(target: "starvelab_probe", "cannot serve {address}: {error}");
             }
         })
         .map_err(Error::Thread)?;

@@ -77,7 +77,7 @@ fn unblock(wait: Option<Wait>) -> &'static str {
             "Use a tokio::sync channel and await it. A task that this one has just woken cannot run meanwhile, even if other workers are idle."
         }
         Some(Wait::Thread) => {
-            "Await the result instead: a spawn_blocking handle, a tokio::sync::oneshot or a Notify."
+            "Await the result instead: a spawn_blocking handle, a tokio::sync::oneshot or a Notify. If the wait is inside a synchronous client, use an asynchronous one or call it in spawn_blocking."
         }
         Some(Wait::Socket) => {
             "Use an asynchronous client, or call this one in spawn_blocking with a timeout and a limit on concurrency."

@@ -2,7 +2,7 @@
 #![cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), allow(dead_code))]
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-mod native;
+pub(crate) mod native;
 mod own;
 mod role;
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]

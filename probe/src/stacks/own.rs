@@ -183,7 +183,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(crate::seeded())]
         #[test]
         fn a_version_is_split_from_any_name(
             name in "[a-z][a-z0-9_]{0,5}(-[a-z0-9]{1,5}){0,3}",

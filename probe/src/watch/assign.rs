@@ -14,6 +14,9 @@ use crate::requests::Routes;
 use crate::slots::Note;
 use crate::{Pool, WorkerSample, WorkerState};
 
+/// The pool that Tokio's own workers belong to.
+pub(super) const TOKIO: &str = "tokio";
+
 /// One look at the runtime.
 pub(crate) struct Sample {
     pub at: Instant,
@@ -42,7 +45,7 @@ pub(super) struct Context<'a> {
 /// Tokio's workers, by its own account.
 pub(super) fn lanes(workers: &Workers) -> Vec<WorkerSample> {
     let lanes = workers.all.iter().enumerate();
-    lanes.map(|(id, worker)| lane(id, "tokio", !worker.is_parked())).collect()
+    lanes.map(|(id, worker)| lane(id, TOKIO, !worker.is_parked())).collect()
 }
 
 fn lane(id: usize, pool: &str, running: bool) -> WorkerSample {
@@ -105,7 +108,8 @@ pub(super) fn assign(mut seen: Vec<Seen>, context: &Context, sample: &mut Sample
         if matches!(seen.activity, Activity::Asleep { .. }) {
             lane.state = WorkerState::Blocked;
         }
-        let hold = Hold::of(seen, silent, &context.doubts, sample);
+        let pool = lane.pool.clone();
+        let hold = Hold::of(seen, pool, silent, &context.doubts, sample);
         sample.holds.extend(hold);
     }
 }

@@ -32,6 +32,8 @@ pub(crate) struct Hold {
     pub kind: Kind,
     pub thread: ThreadId,
     pub route: Option<Route>,
+    /// As in its [`WorkerSample`](crate::WorkerSample).
+    pub pool: String,
     /// Time asleep, or CPU time used.
     pub lasted: Duration,
     pub stack: Option<Arc<Stack>>,
@@ -56,6 +58,7 @@ impl Hold {
     /// `silent` is how long the worker that was matched with the thread has been silent.
     pub(super) fn of(
         seen: Seen,
+        pool: String,
         silent: Duration,
         doubts: &Doubts,
         sample: &Sample,
@@ -64,6 +67,7 @@ impl Hold {
             kind: Kind::WorkerBlocked,
             thread: seen.note.thread,
             route: seen.note.route,
+            pool,
             lasted: seen.lasted.min(silent),
             stack: None,
             wait: None,

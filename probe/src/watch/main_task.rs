@@ -4,6 +4,7 @@
 use std::time::{Duration, Instant};
 
 use super::Hold;
+use super::assign::TOKIO;
 use super::thread::{Activity, Budget, Watched};
 use crate::Kind;
 use crate::platform::{self, ThreadId};
@@ -47,6 +48,7 @@ impl MainTask {
             kind: Kind::WorkerBlocked,
             thread: self.thread,
             route: None,
+            pool: TOKIO.into(),
             lasted: seen.lasted,
             stack: Some(asleep.stack),
             wait: Some((asleep.wait, asleep.call)),

@@ -68,8 +68,10 @@ impl Site {
 
     pub fn report(&self, place: &Place, sample: &Sample, routes: &Routes) -> Report {
         let route = place.route.and_then(|route| routes.template(route));
-        let workers = sample.workers.len().max(self.most_threads);
-        let in_state = |state| sample.workers.iter().filter(|worker| worker.state == state).count();
+        // Another pool's idle threads are of no help to this one.
+        let pool = || sample.workers.iter().filter(|worker| worker.pool == self.example.pool);
+        let workers = pool().count().max(self.most_threads);
+        let in_state = |state| pool().filter(|worker| worker.state == state).count();
         let mut evidence = vec![
             match (place.kind, self.longest >= LONG_HOLD) {
                 (Kind::WorkerBusy, _) => {

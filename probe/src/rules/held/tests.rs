@@ -15,6 +15,7 @@ fn first_finding(workers: usize, holds: impl Fn(u32) -> Vec<u32>) -> Option<u32>
         kind: Kind::WorkerBlocked,
         thread: 1,
         route: None,
+        pool: String::new(),
         lasted: TICK * age,
         stack: None,
         wait: None,

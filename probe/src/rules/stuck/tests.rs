@@ -1,7 +1,6 @@
 //! The ages of requests, on made-up time.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::requests::Started;
@@ -24,7 +23,7 @@ fn a_slow_route_gets_ten_times_its_usual_p99() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]
 
     /// One request begins in each tick, and lasts for its number of ticks.
     #[test]

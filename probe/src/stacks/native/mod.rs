@@ -4,6 +4,8 @@
 //! sleeping thread is never signalled: the kernel says where it stopped, and its stack is read
 //! from there through `/proc/self/mem`, where a bad address is an error and not a crash.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod memory;
 mod modules;
 mod sleep;

@@ -175,7 +175,7 @@ fn source_frames(debug_data: &Loader, address: u64) -> Vec<Frame> {
     frames.collect()
 }
 
-fn named(function: &str) -> Frame {
+pub(super) fn named(function: &str) -> Frame {
     Frame {
         function: function[..function.floor_char_boundary(MAX_NAME)].to_owned(),
         ..Frame::default()
@@ -187,7 +187,10 @@ fn read_maps() -> String {
 }
 
 /// The addresses, file offset and path in a line of the maps, if it maps a file with `permissions`.
-fn file_mapping<'a>(line: &'a str, permissions: &str) -> Option<(Range<u64>, u64, &'a str)> {
+pub(super) fn file_mapping<'a>(
+    line: &'a str,
+    permissions: &str,
+) -> Option<(Range<u64>, u64, &'a str)> {
     let hex = |text| u64::from_str_radix(text, 16).ok();
     let mut fields = line.split(' ');
     let (start, end) = fields.next()?.split_once('-')?;

@@ -35,7 +35,7 @@ impl SleepFile {
 }
 
 impl Sleep {
-    fn parse(line: &str) -> Option<Self> {
+    pub(super) fn parse(line: &str) -> Option<Self> {
         let hex = |word: &str| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok();
         let mut words = line.split_ascii_whitespace();
         Some(Self {

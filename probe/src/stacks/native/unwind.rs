@@ -76,7 +76,7 @@ fn frame_size(memory: &Memory, address: u64) -> Option<u64> {
 }
 
 /// The bytes that the last `push rbp; mov rbp, rsp` in `code` goes on to push and reserve.
-fn reserved_by_last_prologue(code: &[u8]) -> Option<u64> {
+pub(super) fn reserved_by_last_prologue(code: &[u8]) -> Option<u64> {
     const PROLOGUE: [u8; 4] = [0x55, 0x48, 0x89, 0xe5];
     let start = code.windows(PROLOGUE.len()).rposition(|bytes| bytes == PROLOGUE)?;
     let mut code = &code[start + PROLOGUE.len()..];

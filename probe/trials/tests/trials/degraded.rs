@@ -6,8 +6,9 @@ use std::path::Path;
 use std::process::Command;
 
 use starvelab_probe::Kind::{BlockingPoolFull, WorkerBlocked, WorkerBusy};
+use starvelab_probe_trials::Subject;
 
-use crate::{assert_no_alarm, start_altered};
+use crate::assert_no_alarm;
 
 fn names_kind_and_route(switch: &str, alter: impl Fn(&Path), remedy: &str) {
     for (path, route, kind) in [
@@ -15,7 +16,7 @@ fn names_kind_and_route(switch: &str, alter: impl Fn(&Path), remedy: &str) {
         ("/compute/60000", "/compute/{ms}", WorkerBusy),
         ("/offload/60000", "/offload/{ms}", BlockingPoolFull),
     ] {
-        let mut subject = start_altered(&[switch, "small-pool"], &alter);
+        let mut subject = Subject::start(&[switch, "small-pool"], &alter);
         subject.load(if kind == BlockingPoolFull { 8 } else { 1 }, path);
         let finding = subject.finding(|found| found.kind == kind);
         assert_eq!((finding.route.as_deref(), finding.line), (Some(route), None));
@@ -23,7 +24,7 @@ fn names_kind_and_route(switch: &str, alter: impl Fn(&Path), remedy: &str) {
         assert!(subject.log().contains(remedy));
     }
 
-    let mut subject = start_altered(&[switch], &alter);
+    let mut subject = Subject::start(&[switch], &alter);
     subject.load(8, "/offload/200");
     subject.load(8, "/in-place/200");
     subject.load(2, "/healthz");

@@ -7,17 +7,11 @@ mod look_alikes;
 mod metrics;
 mod starvation;
 
-use std::path::Path;
-
 use starvelab_probe::{Finding, Kind};
 use starvelab_probe_trials::Subject;
 
 fn start(switches: &[&str]) -> Subject {
-    start_altered(switches, |_| {})
-}
-
-fn start_altered(switches: &[&str], alter: impl FnOnce(&Path)) -> Subject {
-    Subject::start(switches, alter)
+    Subject::start(switches, |_| {})
 }
 
 /// Waits for a finding of `kind` at the line whose comment is `marker`.
