@@ -4,8 +4,9 @@
 //! databases, it finishes a query even when the caller has left, unless it is told to stop.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use http::StatusCode;
 use parking_lot::Mutex;
 use prometheus::{
@@ -13,7 +14,8 @@ use prometheus::{
     register_int_counter_with_registry, register_int_gauge_with_registry,
 };
 use tokio::runtime::Handle;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use crate::hazards::{Hazards, LetGo};
@@ -29,13 +31,15 @@ const LATENCY_BUCKETS: [f64; 21] = [
     2.0, 2.2, 5.0, 10.0, 60.0,
 ];
 
+type Query = BoxFuture<'static, ()>;
+
 #[derive(Clone)]
 pub struct Backend(Arc<Inner>);
 
 struct Inner {
-    runtime: Handle,
+    inbox: mpsc::UnboundedSender<Query>,
     hazards: Hazards,
-    slots: Semaphore,
+    slots: Option<Semaphore>,
     slowdown: Mutex<Duration>,
     in_flight: IntGauge,
     duration: Histogram,
@@ -51,10 +55,12 @@ impl Backend {
         hazards: Hazards,
         registry: &Registry,
     ) -> prometheus::Result<Self> {
+        let (inbox, arrivals) = mpsc::unbounded_channel();
+        runtime.spawn(admit(arrivals));
         Ok(Self(Arc::new(Inner {
-            runtime,
+            inbox,
             hazards,
-            slots: Semaphore::new(capacity.unwrap_or(Semaphore::MAX_PERMITS)),
+            slots: capacity.map(Semaphore::new),
             slowdown: Mutex::default(),
             in_flight: register_int_gauge_with_registry!(
                 "starvelab_backend_queries_in_flight",
@@ -113,25 +119,45 @@ impl Backend {
             return Err(Problem::busy(format!("the backend already has {MAX_QUERIES} queries")));
         }
         let (_caller, errand) = self.0.waste.errand();
-        let answer = self.0.runtime.spawn(self.0.clone().execute(latency, cancel, errand));
+        let (reply, answer) = oneshot::channel();
+        let (backend, arrived) = (self.0.clone(), Instant::now());
+        let in_flight = Counted::new(&self.0.in_flight);
+        let query = async move {
+            let outcome = backend.execute(arrived, latency, cancel, errand).await;
+            drop(in_flight);
+            reply.send(outcome).ok();
+        };
+        self.0.inbox.send(Box::pin(query)).ok();
         answer.await.unwrap_or_else(|_| Err(LetGo::Released.into()))
+    }
+}
+
+/// Starts queries once in each tick of the timer, since waking this thread for every one would
+/// cost more than the request does. Unless they queue for slots, their time counts from arrival.
+async fn admit(mut arrivals: mpsc::UnboundedReceiver<Query>) {
+    let mut batch = Vec::new();
+    while arrivals.recv_many(&mut batch, usize::MAX).await > 0 {
+        batch.drain(..).for_each(|query| drop(tokio::spawn(query)));
+        sleep(Duration::ZERO).await;
     }
 }
 
 impl Inner {
     async fn execute(
-        self: Arc<Self>,
+        &self,
+        arrived: Instant,
         latency: Duration,
         cancel: Option<CancellationToken>,
         errand: Errand,
     ) -> Result<(), Problem> {
-        let _in_flight = Counted::new(&self.in_flight);
-        let arrived = Instant::now();
         let query = self.hazards.until_released(async {
-            let _slot = self.slots.acquire().await;
+            let (_slot, began) = match &self.slots {
+                Some(slots) => (Some(slots.acquire().await), Instant::now()),
+                None => (None, arrived),
+            };
             let _running = errand.begin();
             let slowdown = *self.slowdown.lock();
-            tokio::time::sleep(latency + slowdown).await;
+            sleep_until(began + latency + slowdown).await;
             self.duration.observe(arrived.elapsed().as_secs_f64());
         });
         let Some(cancel) = cancel else {

@@ -7,10 +7,10 @@ use prometheus::Registry;
 use tokio::runtime::Handle;
 
 use crate::backend::Backend;
+use crate::bulkhead::Bulkhead;
 use crate::executor::Executor;
 use crate::hazards::Hazards;
 use crate::jobs::Jobs;
-use crate::lessons::bulkhead::Bulkhead;
 use crate::lessons::cpu::CpuPool;
 use crate::lessons::dedicated_threads::DedicatedThreads;
 use crate::lessons::fanout::CallCounts;

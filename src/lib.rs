@@ -4,11 +4,16 @@
 //! `docs/architecture.md` shows how the other parts fit around them.
 
 pub mod backend;
+pub mod bulkhead;
 pub mod burst;
 pub mod check;
 pub mod cli;
+pub mod computation;
 pub mod executor;
+pub mod figures;
+pub mod flags;
 pub mod hazards;
+pub mod input;
 pub mod jobs;
 pub mod lab;
 pub mod lessons;

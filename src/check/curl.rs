@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use http::HeaderValue;
@@ -10,6 +10,7 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
+use crate::input;
 use crate::load::RequestTemplate;
 
 const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
@@ -91,18 +92,11 @@ fn request(
 }
 
 fn inline_or_file(argument: &str) -> anyhow::Result<Vec<u8>> {
-    let Some(path) = argument.strip_prefix('@') else {
-        return Ok(argument.into());
-    };
-    let read = || {
-        use std::io::Read;
-        let mut bytes = Vec::new();
-        let path = if path == "-" { "/dev/stdin" } else { path };
-        std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "it is larger than {MAX_FILE_BYTES} bytes");
-        Ok(bytes)
-    };
-    read().with_context(|| format!("cannot read {path}"))
+    match argument.strip_prefix('@') {
+        None => Ok(argument.into()),
+        Some("-") => input::read("/dev/stdin".as_ref(), MAX_FILE_BYTES),
+        Some(path) => input::read(path.as_ref(), MAX_FILE_BYTES),
+    }
 }
 
 #[cfg(test)]

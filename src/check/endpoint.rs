@@ -1,6 +1,5 @@
 //! One URL under test, and single requests to it.
 
-use std::ops::ControlFlow;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
@@ -91,8 +90,8 @@ impl Endpoint {
         limit: Duration,
     ) -> anyhow::Result<Duration> {
         let start = Instant::now();
-        let reply = client.send(|| self.request.build(number), |_| ControlFlow::Continue(()));
-        let status = match timeout(limit, reply).await {
+        let request = self.request.build(number);
+        let status = match timeout(limit, client.send(&request, |_| ())).await {
             Ok(Ok(head)) => head.status,
             Ok(Err(Failure::ConnectionLost)) => {
                 bail!("the connection broke (is the scheme right?)")

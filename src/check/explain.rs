@@ -7,8 +7,8 @@ use super::Check;
 use super::reading::Rest;
 use super::search::{Search, Step};
 use super::verdict::{Cause, Stop, Verdict};
-use crate::load::round;
-use crate::report::{ScenarioResult, VariantResult, number};
+use crate::figures::{number, round};
+use crate::report::{ScenarioResult, VariantResult};
 
 #[derive(Serialize)]
 struct Fields<'a> {
@@ -55,27 +55,17 @@ pub fn conclude(
     result.passed = passed == Some(true);
 
     let rate = number(search.top_rate);
-    let why_stopped = why_stopped(search, stop);
-    match verdict.filter(|_| result.valid) {
-        Some(verdict) => {
-            result.conclusions = [Some(sentence(&route, search.rest, verdict)), why_stopped]
-                .into_iter()
-                .flatten()
-                .collect()
-        }
-        None if search.is_gate => {
-            result.errors = [format!("It is not known whether {route} holds {rate} requests/s.")]
-                .into_iter()
-                .chain(why_stopped)
-                .collect()
-        }
-        None => {
-            result.errors = [format!("There is no verdict on {route}.")]
-                .into_iter()
-                .chain(why_stopped)
-                .collect()
-        }
-    }
+    let verdict = verdict.filter(|_| result.valid);
+    let (sentences, first) = match verdict {
+        Some(verdict) => (&mut result.conclusions, sentence(&route, search.rest, verdict)),
+        None if search.is_gate => (
+            &mut result.errors,
+            format!("It is not known whether {route} holds {rate} requests/s."),
+        ),
+        None => (&mut result.errors, format!("There is no verdict on {route}.")),
+    };
+    sentences.push(first);
+    sentences.extend(why_stopped(search, stop));
     if let Some(step) = search.unconfirmed().next().filter(|_| result.passed) {
         result.conclusions.push(format!(
             "At {} requests/s the bystander was hurt once, and not when that was tried again: a noisy moment, or a pool that has since grown.",
@@ -88,7 +78,7 @@ pub fn conclude(
     }
 
     let fields = Fields {
-        verdict: verdict.filter(|_| result.valid),
+        verdict,
         stopped_by: stop,
         must_hold: search.is_gate.then_some(search.top_rate),
         route_at_rest_ms: round(1000.0 * search.rest.route),
@@ -166,13 +156,33 @@ fn why_stopped(search: &Search, stop: Stop) -> Option<String> {
     let last = search.steps.last();
     let rate = number(last.map_or(0.0, |step| step.plan.rate));
     Some(match stop {
-        Stop::Confirmed if last.is_some_and(|step| !step.recovered) => "The bystander had not recovered when the check ended: the server is still working off its queue, or is stuck.".into(),
+        Stop::Confirmed if last.is_some_and(|step| !step.recovered) => {
+            "The bystander had not recovered when the check ended: the server is still working \
+             off its queue, or is stuck."
+                .into()
+        }
         Stop::Confirmed | Stop::TopRate | Stop::Backlog => return None,
- // Only the control step was left out.
- Stop::Time if search.passed(stop) == Some(false) => return None,
-        Stop::PoolGrew => "It held on the second try, after its pool had grown. The next rise in load will stall it again.".into(),
-        Stop::Server => format!("At {rate} requests/s the bystander is hurt even when the load goes to its own URL, so that is a limit of the server or the machine, and not of this route."),
-        Stop::Driver => format!("The driver could not send {rate} requests/s on time: this machine is short of CPU, ports or file descriptors."),
-        Stop::Time => "The next step would not have fitted into --max-time.".into(),
+        // Only the control step was left out.
+        Stop::Time if search.passed(stop) == Some(false) => return None,
+        Stop::Time if last.is_some_and(|step| step.valid && step.reading.bystander_hurt) => {
+            format!(
+                "At {rate} requests/s the bystander was hurt, but no time was left to confirm it. \
+                 Raise --max-time."
+            )
+        }
+        Stop::Time => "The next step would not have fitted in. Raise --max-time to go on.".into(),
+        Stop::PoolGrew => {
+            "It held on the second try, after its pool had grown. The next rise in load will \
+             stall it again."
+                .into()
+        }
+        Stop::Server => format!(
+            "At {rate} requests/s the bystander is hurt even when the load goes to its own URL, \
+             so that is a limit of the server or the machine, and not of this route."
+        ),
+        Stop::Driver => format!(
+            "The driver could not send {rate} requests/s on time: this machine is short of CPU, \
+             ports or file descriptors."
+        ),
     })
 }

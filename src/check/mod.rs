@@ -26,7 +26,8 @@ use self::endpoint::MAX_REST_REQUESTS;
 use self::reading::{MAX_BYSTANDER_RATE, Rest};
 use self::search::{DEFAULT_MAX_RATE, Next, Search};
 use self::verdict::Stop;
-use crate::report::{ScenarioResult, number};
+use crate::figures::number;
+use crate::report::ScenarioResult;
 use crate::watch::ProbeClient;
 
 /// A slower bystander cannot be asked often enough without becoming a load itself.

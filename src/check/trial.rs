@@ -13,8 +13,9 @@ use super::endpoint::Endpoint;
 use super::process_tree::ProcessTree;
 use super::reading::{End, Reply, Rest};
 use super::search::{Plan, Purpose, Step};
-use crate::load::{Driver, Ended, Failure, Load, Progress, Schedule, round};
-use crate::report::{VariantResult, number};
+use crate::figures::{number, round, seconds};
+use crate::load::{Driver, Ended, Failure, Load, Progress, Schedule, slice_of};
+use crate::report::VariantResult;
 use crate::watch::Watcher;
 
 const LAG_TICK: Duration = Duration::from_millis(25);
@@ -33,12 +34,15 @@ impl Check {
         let duration = Duration::from_secs_f64(plan.seconds);
         let looks = ((plan.seconds + rest.route) * rest.bystander_rate()).floor();
         let watch_for = Duration::from_secs_f64(looks / rest.bystander_rate());
-        let load = driver("route", loaded, Schedule::steady(plan.rate, duration), rest.timeout());
+        let slice = slice_of(duration.max(Duration::from_secs_f64(rest.timeout())));
+        let load =
+            driver("route", loaded, Schedule::steady(plan.rate, duration), rest.timeout(), slice);
         let watch = driver(
             "bystander",
             &watched,
             Schedule::steady(rest.bystander_rate(), watch_for),
             rest.timeout() - rest.route,
+            slice,
         );
 
         let watcher = match &self.probe {
@@ -65,7 +69,7 @@ impl Check {
             variant.peak_threads = before.threads.max(after.threads);
         }
         variant.name = name(plan);
-        variant.duration_s = round(start.elapsed().as_secs_f64());
+        variant.duration_s = seconds(start.elapsed());
         variant.loads = vec![load.recorder.result(), watch.recorder.result()];
 
         let reading = rest.read(plan.rate, &route, &bystander);
@@ -97,7 +101,13 @@ fn name(plan: Plan) -> String {
     format!("{purpose}{}/s", number(plan.rate))
 }
 
-fn driver(name: &str, endpoint: &Endpoint, schedule: Schedule, timeout: f64) -> Arc<Driver> {
+fn driver(
+    name: &str,
+    endpoint: &Endpoint,
+    schedule: Schedule,
+    timeout: f64,
+    slice: Duration,
+) -> Arc<Driver> {
     let timeout = Duration::from_secs_f64(timeout);
     let load = Load {
         name: name.into(),
@@ -107,7 +117,7 @@ fn driver(name: &str, endpoint: &Endpoint, schedule: Schedule, timeout: f64) -> 
         retry: None,
         follow: None,
     };
-    let driver = Driver::new(load, endpoint.target.clone(), &[]);
+    let driver = Driver::new(load, endpoint.target.clone(), &[], slice);
     driver.recorder.start_log();
     driver
 }

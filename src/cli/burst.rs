@@ -5,8 +5,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::{Outcome, process};
 use crate::burst::{Experiment, Style};
 use crate::executor::Kind;
+use crate::flags::{duration, up_to};
 use crate::pool;
-use crate::server::up_to;
 
 /// Queue many items that each wait, and see how long a pool takes over them
 #[derive(clap::Args)]
@@ -29,7 +29,7 @@ pub struct Burst {
     items: usize,
 
     /// How long each item waits, from 1ms to 60s
-    #[arg(long, value_name = "DURATION", default_value = "200ms", value_parser = delay)]
+    #[arg(long, value_name = "DURATION", default_value = "200ms", value_parser = duration("1ms", "60s"))]
     delay: Duration,
 
     /// Print the result as JSON, with every change of the thread goal
@@ -67,11 +67,4 @@ impl Burst {
         }
         Ok(Outcome::Held)
     }
-}
-
-fn delay(text: &str) -> Result<Duration, &'static str> {
-    humantime::parse_duration(text)
-        .ok()
-        .filter(|delay| (Duration::from_millis(1)..=Duration::from_secs(60)).contains(delay))
-        .ok_or("expected a duration such as 200ms, from 1ms to 60s")
 }

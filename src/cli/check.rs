@@ -7,6 +7,7 @@ use url::Url;
 use super::output::Output;
 use super::{Outcome, process};
 use crate::check::{self, CurlFlags, Endpoint};
+use crate::flags::duration;
 use crate::load::MAX_RATE;
 use crate::watch::ProbeClient;
 
@@ -37,7 +38,7 @@ pub struct Check {
     max_rate: Option<f64>,
 
     /// The longest that the check may take, from 5s to 10m
-    #[arg(long, value_name = "DURATION", default_value = "29s", value_parser = max_time)]
+    #[arg(long, value_name = "DURATION", default_value = "29s", value_parser = duration("5s", "10m"))]
     max_time: Duration,
 
     /// The server's process, for its CPU and threads with those of its children
@@ -130,6 +131,7 @@ impl Check {
             ("-X", (method != Method::GET).then(|| method.to_string())),
             ("--must-hold", self.must_hold.map(|rate| rate.to_string())),
             ("--max-rate", self.max_rate.map(|rate| rate.to_string())),
+            ("--pid", self.pid.map(|pid| pid.to_string())),
         ];
         let given = flags.iter().filter_map(|(flag, value)| Some([*flag, value.as_deref()?]));
         Ok(shlex::try_join(
@@ -142,11 +144,4 @@ fn rate(text: &str) -> Result<f64, String> {
     let rate = text.trim_end_matches("/s").parse().ok();
     rate.filter(|rate| (1.0..=MAX_RATE).contains(rate))
         .ok_or(format!("expected requests a second, from 1 to {MAX_RATE}"))
-}
-
-fn max_time(text: &str) -> Result<Duration, &'static str> {
-    humantime::parse_duration(text)
-        .ok()
-        .filter(|time| (5..=600).contains(&time.as_secs()))
-        .ok_or("expected a duration from 5s to 10m")
 }

@@ -7,7 +7,7 @@ use crate::report::{ScenarioResult, files, terminal};
 
 #[derive(clap::Args)]
 pub struct Output {
-    /// Print the result as JSON, a line for each scenario. Progress goes to stderr
+    /// Print each result as a line of JSON. Progress goes to stderr
     #[arg(long)]
     pub json: bool,
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::time::Duration;
 
 use anyhow::Context;
 use tokio::signal::unix::{SignalKind, signal};
@@ -11,6 +12,7 @@ use tracing_subscriber::EnvFilter;
 
 const BUFFERED_LOG_LINES: usize = 1024;
 const EXPECTED_SOCKETS: u64 = 16_384;
+const GIVE_BACK_EVERY: Duration = Duration::from_secs(5);
 
 /// Runs a command on this thread alone.
 pub fn run<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
@@ -31,6 +33,15 @@ pub fn run<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Resul
     let outcome = runtime.block_on(command);
     runtime.shutdown_background();
     outcome
+}
+
+/// mimalloc returns free pages only in the course of later work, so a server at rest would keep
+/// what its worst incident took.
+pub async fn give_back_free_memory() {
+    loop {
+        tokio::time::sleep(GIVE_BACK_EVERY).await;
+        mimalloc::collect(true);
+    }
 }
 
 /// Each request in flight holds a socket. At the hard limit, those who run short say so.

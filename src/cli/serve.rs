@@ -34,6 +34,7 @@ impl Serve {
             process::print(welcome(&server.addresses, self.config.workers))?;
         }
 
+        tokio::spawn(process::give_back_free_memory());
         let mut stdin = io::stdin();
         tokio::select! {
             () = interrupted => {}

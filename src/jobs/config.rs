@@ -10,10 +10,7 @@ use url::{Origin, Url};
 use super::store::{Broker, Limits, NatsStore, SqliteStore, Store};
 use super::webhook::parse_origin;
 use super::{data_dir, workflow};
-use crate::server::up_to;
-
-const RETENTION: std::ops::RangeInclusive<Duration> =
-    Duration::from_secs(1)..=Duration::from_secs(366 * 24 * 3600);
+use crate::flags::{duration, up_to};
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "jobs")]
@@ -32,7 +29,7 @@ pub struct Config {
     pub job_queue_limit: usize,
 
     /// How long a finished job, its result and its idempotency key are kept
-    #[arg(long, env = "STARVELAB_JOB_RETENTION", value_name = "DURATION", default_value = "24h", value_parser = retention)]
+    #[arg(long, env = "STARVELAB_JOB_RETENTION", value_name = "DURATION", default_value = "24h", value_parser = duration("1s", "366d"))]
     pub job_retention: Duration,
 
     /// The Temporal server that runs /reports/workflow. It needs a build with `--features temporal`
@@ -71,11 +68,4 @@ impl Config {
             ..Limits::default()
         }
     }
-}
-
-fn retention(text: &str) -> Result<Duration, &'static str> {
-    humantime::parse_duration(text)
-        .ok()
-        .filter(|retention| RETENTION.contains(retention))
-        .ok_or("expected a duration such as 24h, from 1s to 1year")
 }

@@ -43,10 +43,12 @@ impl<H: Handler> Consumer<H> {
 
     async fn claim_forever(self: &Arc<Self>, at_once: usize, tasks: &TaskTracker) {
         let places = Arc::new(Semaphore::new(at_once));
+        let mut failing = false;
         // Nobody else takes places, so those that are free now stay free during the claim.
         while places.acquire().await.map(drop).is_ok() {
             match self.store.claim(H::QUEUE, places.available_permits()).await {
                 Ok(jobs) => {
+                    failing = false;
                     for job in jobs {
                         let place = places.clone().acquire_owned().await;
                         let consumer = self.clone();
@@ -57,7 +59,9 @@ impl<H: Handler> Consumer<H> {
                     }
                 }
                 Err(error) => {
-                    tracing::error!("cannot take work: {error}");
+                    if !std::mem::replace(&mut failing, true) {
+                        tracing::error!("cannot take work, and will keep trying: {error}");
+                    }
                     sleep(PAUSE).await;
                 }
             }

@@ -2,7 +2,7 @@
 
 use tokio::sync::oneshot;
 
-use super::bulkhead::Bulkhead;
+use crate::bulkhead::Bulkhead;
 use crate::server::Problem;
 
 const MAX_THREADS: usize = 1000;

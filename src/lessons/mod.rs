@@ -1,6 +1,5 @@
 //! The subject's routes. A file that is faulty on purpose says so in its first line.
 
-pub mod bulkhead;
 pub mod cpu;
 mod deadlock_cures;
 pub mod dedicated_threads;

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::choice::Choice;
 use super::now_s;
-use crate::load::{Driver, Moment, Target, slice_of};
+use crate::load::{Driver, Moment, Target};
 use crate::report::EventResult;
 use crate::scenario::{Variant, play_events};
 use crate::server::Addresses;
@@ -57,7 +57,8 @@ async fn play(variant: &Variant, lab: &Addresses, tell: impl Fn(Update)) -> anyh
     probe.post("/reset").await?;
 
     let target = Target::local(lab.subject);
-    let driver = |load| Driver::new(load, target.clone(), &[]);
+    let slice = variant.slice();
+    let driver = |load| Driver::new(load, target.clone(), &[], slice);
     let drivers: Vec<_> = variant.loads.iter().cloned().map(driver).collect();
     let (start, start_s) = (Instant::now(), now_s());
     let mark = |label, after_s: f64| {
@@ -66,7 +67,6 @@ async fn play(variant: &Variant, lab: &Addresses, tell: impl Fn(Update)) -> anyh
     };
     mark(variant.name.clone(), 0.0);
 
-    let slice = slice_of(variant.duration());
     let loads = async {
         join_all(drivers.iter().map(|driver| driver.run(start))).await;
         // Long enough for the last slice to be told.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clap::{ArgMatches, Args, Command};
+use clap::ArgMatches;
 
 use crate::server::Config;
 
@@ -13,7 +13,7 @@ pub struct Flags(BTreeMap<String, Vec<String>>);
 impl Flags {
     pub fn new(serve: &ArgMatches) -> Self {
         let values = |id| serve.get_raw(id).into_iter().flatten();
-        let command = command();
+        let command = Config::parser();
         let flags = command.get_arguments().filter_map(|flag| {
             let values = values(flag.get_id().as_str()).map(|text| text.to_string_lossy().into());
             Some((format!("--{}", flag.get_long()?), values.collect()))
@@ -23,15 +23,11 @@ impl Flags {
 
     /// Those of a lab that is started with `arguments` and nothing else.
     pub fn of(arguments: &[String]) -> Result<Self, clap::Error> {
-        Ok(Self::new(&command().try_get_matches_from(arguments)?))
+        Ok(Self::new(&Config::parser().try_get_matches_from(arguments)?))
     }
 
     /// The values of a flag such as `--workers`.
     pub fn get(&self, name: &str) -> &[String] {
         self.0.get(name).map_or(&[], Vec::as_slice)
     }
-}
-
-fn command() -> Command {
-    Config::augment_args(Command::new("serve")).no_binary_name(true).mut_args(|flag| flag.env(None))
 }

@@ -17,7 +17,7 @@ use self::catalogue::Catalogue;
 pub use self::flags::Flags;
 pub use self::routes::routes;
 use self::supervisor::Supervisor;
-use crate::lessons::bulkhead::Bulkhead;
+use crate::bulkhead::Bulkhead;
 use crate::server::Addresses;
 
 const MAX_OPEN_PAGES: usize = 64;
@@ -50,5 +50,5 @@ impl Live {
 /// The page's time axis: seconds since the Unix epoch.
 fn now_s() -> f64 {
     let since_epoch = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
-    crate::load::round(since_epoch.as_secs_f64())
+    crate::figures::seconds(since_epoch)
 }

@@ -1,14 +1,10 @@
 //! Requests over kept-alive connections, one at a time on each.
 
-use std::ops::ControlFlow;
-
-use bytes::Bytes;
-use http::{Request, response};
 use parking_lot::Mutex;
 
-use super::exchange::{Broken, exchange, is_still_open};
+use super::exchange::{Broken, Head, exchange, is_still_open};
 use super::target::Stream;
-use super::{Failure, Target};
+use super::{Failure, Request, Target};
 
 pub struct Client {
     pub target: Target,
@@ -20,33 +16,29 @@ impl Client {
         Self { target, idle: Mutex::default() }
     }
 
-    /// Sends a request, and passes the reply's body to `on_data` until it ends or that breaks.
-    /// Dropping the future closes the connection, as a client that gives up does.
+    /// Sends a request, and passes the reply's body to `on_data`. Dropping the future closes the
+    /// connection, as a client that gives up does.
     pub async fn send(
         &self,
-        request: impl Fn() -> Request<Bytes>,
-        mut on_data: impl FnMut(&[u8]) -> ControlFlow<()>,
-    ) -> Result<response::Parts, Failure> {
+        request: &Request,
+        mut on_data: impl FnMut(&[u8]),
+    ) -> Result<Head, Failure> {
         let mut reused = self.take_idle();
         loop {
-            let is_fresh = reused.is_none();
+            let may_repeat = reused.is_some() && request.method.is_idempotent();
             let mut stream = match reused.take() {
                 Some(stream) => stream,
-                None => self.target.connect().await.map_err(Failure::of_connect)?,
+                // Boxed, or every request in flight would carry room for a handshake.
+                None => Box::pin(self.target.connect()).await.map_err(Failure::of_connect)?,
             };
-            let request = request();
-            let may_repeat = !is_fresh && request.method().is_idempotent();
             match exchange(&mut stream, request, &mut on_data).await {
-                Ok(reply) => {
-                    self.idle.lock().extend(reply.keeps_alive.then_some(stream));
-                    return Ok(reply.head);
+                Ok(head) => {
+                    self.idle.lock().extend(head.keeps_alive.then_some(stream));
+                    return Ok(head);
                 }
                 // The server closed an idle connection just as we took it: no fault of the route.
                 Err(Broken::BeforeReply) if may_repeat => {}
-                Err(Broken::BeforeReply | Broken::InReply) => return Err(Failure::ConnectionLost),
-                Err(Broken::BadRequest) => {
-                    return Err(Failure::NotSent("HTTP/1.1 does not allow its headers"));
-                }
+                Err(_) => return Err(Failure::ConnectionLost),
             }
         }
     }

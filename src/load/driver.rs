@@ -1,18 +1,18 @@
 //! Starts a client for each arrival, on time.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::response;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use tower::retry::budget::{Budget, TpsBudget};
 
+use super::exchange::Head;
 use super::follow::{Follower, keep};
-use super::retry::{MAX_WAIT, retry_after};
+use super::retry::MAX_WAIT;
 use super::{
-    Client, Failure, Follow, LoadResult, Recorder, RequestTemplate, Retry, Schedule, Target, Window,
+    Client, Failure, Follow, LoadResult, Recorder, Request, RequestTemplate, Retry, Schedule,
+    Target, Window,
 };
 
 /// A request that the driver reaches later than this would measure the driver, not the subject.
@@ -35,16 +35,20 @@ pub struct Load {
 pub struct Driver {
     pub recorder: Recorder,
     load: Load,
+    /// What every arrival sends, unless each has a number of its own.
+    request: Request,
     client: Client,
     budget: Option<TpsBudget>,
     follower: Option<Follower>,
 }
 
 impl Driver {
-    pub fn new(mut load: Load, target: Target, windows: &[Window]) -> Arc<Self> {
+    /// `slice` is the time between two points on its timeline.
+    pub fn new(mut load: Load, target: Target, windows: &[Window], slice: Duration) -> Arc<Self> {
         load.request.address_to(&target.authority);
         Arc::new(Self {
-            recorder: Recorder::new(&load, windows),
+            recorder: Recorder::new(&load, windows, slice),
+            request: load.request.build(0),
             client: Client::new(target),
             budget: load.retry.and_then(|retry| retry.budget()),
             follower: load.follow.take().map(|follow| Follower::new(follow, &load.request)),
@@ -122,11 +126,13 @@ impl Driver {
         due: Instant,
     ) -> (u64, Result<(), Failure>) {
         let mut body = Vec::new();
-        let (attempts, reply) = self.request(number, start, due, &mut body).await;
+        let numbered = self.load.request.is_numbered().then(|| self.load.request.build(number));
+        let request = numbered.as_ref().unwrap_or(&self.request);
+        let (attempts, reply) = self.send(request, start, due, &mut body).await;
         let outcome = match (reply, &self.follower) {
             // Boxed, or every request in flight would carry room for it.
             (Ok(reply), Some(follower)) => {
-                Box::pin(follower.follow(&self.client, &reply, &body, attempts)).await
+                Box::pin(follower.follow(&self.client, &reply, &body, number, attempts)).await
             }
             (reply, _) => reply.map(drop),
         };
@@ -134,32 +140,28 @@ impl Driver {
     }
 
     /// One arrival's request with its retries. Returns how many attempts it made.
-    async fn request(
+    async fn send(
         &self,
-        number: u64,
+        request: &Request,
         start: Instant,
         due: Instant,
         body: &mut Vec<u8>,
-    ) -> (u64, Result<response::Parts, Failure>) {
+    ) -> (u64, Result<Head, Failure>) {
         let mut waits = self.load.retry.iter().flat_map(Retry::waits);
         self.budget.iter().for_each(Budget::deposit);
         let (mut attempts, mut began) = (0, due);
         loop {
             attempts += 1;
             body.clear();
-            let sending = self.client.send(
-                || self.load.request.build(number),
-                |data| {
-                    if self.follower.is_some() {
-                        keep(body, data);
-                    }
-                    ControlFlow::Continue(())
-                },
-            );
+            let sending = self.client.send(request, |data| {
+                if self.follower.is_some() {
+                    keep(body, data);
+                }
+            });
             let (failure, asked_to_wait) =
                 match timeout_at(began + self.load.timeout, sending).await {
                     Ok(Ok(head)) if head.status.as_u16() < 400 => return (attempts, Ok(head)),
-                    Ok(Ok(head)) => (Failure::Status(head.status), retry_after(&head.headers)),
+                    Ok(Ok(head)) => (Failure::Status(head.status), head.retry_after),
                     Ok(Err(failure)) => (failure, None),
                     Err(_) => (Failure::Timeout, None),
                 };

@@ -5,9 +5,10 @@
 
 mod client;
 mod driver;
-mod exchange;
+pub mod exchange;
 mod failure;
 mod follow;
+mod latencies;
 mod recorder;
 mod request;
 mod retry;
@@ -19,10 +20,10 @@ mod target;
 pub use self::client::Client;
 pub use self::driver::{Driver, Load};
 pub use self::failure::Failure;
-pub use self::follow::{By, CALLBACK, Follow, JobStats, Receiver};
+pub use self::follow::{By, CALLBACK, EventReader, Follow, JobStats, Receiver};
 pub use self::recorder::{Ended, Progress, Recorder, Window, slice_of};
-pub use self::request::RequestTemplate;
+pub use self::request::{Request, RequestTemplate};
 pub use self::retry::Retry;
 pub use self::schedule::{MAX_DURATION, MAX_RATE, Schedule, Stage};
-pub use self::stats::{LoadResult, Moment, Stats, round};
+pub use self::stats::{LoadResult, Moment, Stats};
 pub use self::target::Target;

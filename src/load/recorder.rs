@@ -6,7 +6,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::tally::Tally;
-use super::{Failure, Load, LoadResult, Moment, round};
+use super::{Failure, Load, LoadResult, Moment};
+use crate::figures::millis;
 
 const SHORTEST_SLICE: Duration = Duration::from_millis(500);
 /// How many slices a long schedule is cut into.
@@ -67,18 +68,18 @@ pub struct Ended {
 }
 
 impl Recorder {
-    pub(super) fn new(load: &Load, windows: &[Window]) -> Self {
+    pub(super) fn new(load: &Load, windows: &[Window], slice: Duration) -> Self {
         let duration = load.schedule.duration();
         let windows = windows.iter().map(|window| (window.clone(), Tally::new(3))).collect();
         Self {
             heading: LoadResult {
                 name: load.name.clone(),
                 request: format!("{} {}", load.request.method, load.request.uri.path()),
-                timeout_ms: round(load.timeout.as_secs_f64() * 1000.0),
+                timeout_ms: millis(load.timeout),
                 ..LoadResult::default()
             },
             span: load.schedule.arrivals().next().unwrap_or_default()..duration,
-            slice: slice_of(duration.max(load.timeout)),
+            slice,
             counts: Mutex::new(Counts {
                 arrived: 0,
                 last_failed_attempt: Duration::ZERO,
@@ -102,7 +103,7 @@ impl Recorder {
     /// How long after `cause_ended` attempts went on failing, unless they did so to the end.
     pub fn recovery_after(&self, cause_ended: Duration) -> Option<Duration> {
         let last = self.counts.lock().last_failed_attempt;
-        (last + self.slice < self.span.end).then(|| last.saturating_sub(cause_ended))
+        (last + slice_of(self.span.end) < self.span.end).then(|| last.saturating_sub(cause_ended))
     }
 
     pub(super) fn ended(
@@ -137,7 +138,7 @@ impl Recorder {
 
     pub fn progress(&self) -> Progress {
         let Counts { arrived, whole, .. } = &*self.counts.lock();
-        let failed = whole.latency_us.len() - whole.ok;
+        let failed = whole.latencies.count() - whole.ok;
         Progress { ok: whole.ok, failed, in_flight: arrived - whole.ok - failed - whole.not_sent }
     }
 

@@ -1,12 +1,20 @@
 //! The request that each arrival sends.
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use bytes::Bytes;
-use http::header::{HOST, USER_AGENT};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Uri};
+use http::header::{CONNECTION, CONTENT_LENGTH, EXPECT, HOST, TRANSFER_ENCODING, USER_AGENT};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Uri};
 use url::{Position, Url};
 
 const NUMBER: &str = "{n}";
+
+/// A request as it goes on the wire.
+pub struct Request {
+    pub method: Method,
+    /// It asks the server to close the connection afterwards.
+    pub closes: bool,
+    pub bytes: Vec<u8>,
+}
 
 /// `{n}` in the path, a header or the body stands for the arrival's number.
 #[derive(Clone, Debug)]
@@ -39,6 +47,7 @@ impl RequestTemplate {
                 HeaderValue::try_from(value).with_context(bad)?,
             );
         }
+        ensure!(parsed.get_all(HOST).iter().count() < 2, "a request can have only one `Host`");
         let agent = HeaderValue::from_static(concat!("starvelab/", env!("CARGO_PKG_VERSION")));
         parsed.entry(USER_AGENT).or_insert(agent);
 
@@ -54,45 +63,76 @@ impl RequestTemplate {
         self.headers.entry(HOST).or_insert(host);
     }
 
-    pub fn build(&self, number: u64) -> Request<Bytes> {
-        let mut request = Request::new(self.body.clone());
-        *request.method_mut() = self.method.clone();
-        *request.uri_mut() = self.uri.clone();
-        *request.headers_mut() = self.headers.clone();
-        if self.is_numbered {
-            const STILL_VALID: &str = "digits are allowed wherever `{n}` is";
-            let fill = |text: &str| text.replace(NUMBER, &number.to_string());
-            *request.uri_mut() = fill(&self.uri.to_string()).parse().expect(STILL_VALID);
-            for value in request.headers_mut().values_mut() {
-                *value =
-                    fill(&String::from_utf8_lossy(value.as_bytes())).parse().expect(STILL_VALID);
-            }
-            if let Ok(text) = str::from_utf8(&self.body) {
-                *request.body_mut() = fill(text).into();
-            }
+    /// Whether each arrival's request differs from the last.
+    pub fn is_numbered(&self) -> bool {
+        self.is_numbered
+    }
+
+    pub fn build(&self, number: u64) -> Request {
+        let fill = |bytes: Bytes| match str::from_utf8(&bytes) {
+            Ok(text) if self.is_numbered => text.replace(NUMBER, &number.to_string()).into(),
+            _ => bytes,
+        };
+        let body = fill(self.body.clone());
+        let closes = |value: &HeaderValue| value.as_bytes().eq_ignore_ascii_case(b"close");
+        Request {
+            method: self.method.clone(),
+            closes: self.headers.get_all(CONNECTION).iter().any(closes),
+            bytes: [fill(self.head(body.len()).into()), body].concat(),
         }
-        request
+    }
+
+    fn head(&self, body_length: usize) -> Vec<u8> {
+        let mut head = format!("{} {} HTTP/1.1\r\n", self.method, self.uri).into_bytes();
+        let mut add = |name: &HeaderName, value: &[u8]| {
+            for part in [name.as_str().as_bytes(), b": ", value, b"\r\n"] {
+                head.extend_from_slice(part);
+            }
+        };
+        // The body goes in one piece, whatever the user's headers say.
+        let framing = [CONTENT_LENGTH, TRANSFER_ENCODING, EXPECT];
+        for (name, value) in self.headers.iter().filter(|(name, _)| !framing.contains(name)) {
+            add(name, value.as_bytes());
+        }
+        if body_length > 0 || [Method::POST, Method::PUT, Method::PATCH].contains(&self.method) {
+            add(&CONTENT_LENGTH, body_length.to_string().as_bytes());
+        }
+        head.extend_from_slice(b"\r\n");
+        head
     }
 }
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
+
+    fn sent(method: &str, path: &str, header: (&str, &str), body: &'static str) -> String {
+        let mut template = RequestTemplate::new(method, path, [header], body.into()).unwrap();
+        template.headers.remove(USER_AGENT);
+        String::from_utf8(template.build(1234).bytes).unwrap()
+    }
 
     #[test]
     fn each_arrival_gets_its_number_and_the_path_is_encoded() {
-        let template = RequestTemplate::new(
-            "post",
-            "/a b/{n}?q=é{n}",
-            [("Key", "k-{n}")],
-            r#"{"n":{n}}"#.into(),
+        assert_eq!(
+            sent("post", "/a b/{n}?q=é{n}", ("Key", "k-{n}"), r#"{"n":{n}}"#),
+            "POST /a%20b/1234?q=%C3%A91234 HTTP/1.1\r\n\
+             key: k-1234\r\ncontent-length: 10\r\n\r\n{\"n\":1234}"
         );
-        let request = template.unwrap().build(7);
-        assert_eq!(request.method(), "POST");
-        assert_eq!(request.uri(), "/a%20b/7?q=%C3%A97");
-        assert_eq!(request.headers()["key"], "k-7");
-        assert_eq!(request.into_body(), r#"{"n":7}"#);
+    }
+
+    #[test]
+    fn a_request_states_the_true_length_of_its_body() {
+        let sent = |method, body| sent(method, "/", ("Content-Length", "99"), body);
+        assert_eq!(sent("GET", ""), "GET / HTTP/1.1\r\n\r\n");
+        assert_eq!(sent("POST", ""), "POST / HTTP/1.1\r\ncontent-length: 0\r\n\r\n");
+        assert_eq!(sent("PURGE", "hi"), "PURGE / HTTP/1.1\r\ncontent-length: 2\r\n\r\nhi");
+    }
+
+    #[test]
+    fn a_second_host_is_refused() {
+        let two = RequestTemplate::new("GET", "/", [("Host", "a"), ("host", "b")], Bytes::new());
+        assert!(two.unwrap_err().to_string().contains("only one `Host`"));
     }
 
     #[test]

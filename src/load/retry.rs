@@ -3,8 +3,6 @@
 use std::time::{Duration, SystemTime};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use http::HeaderMap;
-use http::header::RETRY_AFTER;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tower::retry::budget::TpsBudget;
@@ -46,8 +44,8 @@ impl Retry {
 }
 
 /// `Retry-After`, which is a number of seconds or a date.
-pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let text = headers.get(RETRY_AFTER)?.to_str().ok()?;
+pub(super) fn retry_after(value: &[u8]) -> Option<Duration> {
+    let text = str::from_utf8(value).ok()?;
     let until_date =
         || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
     text.parse().map(Duration::from_secs).ok().or_else(until_date)
@@ -69,8 +67,7 @@ mod tests {
 
     #[test]
     fn retry_after_is_seconds_or_a_date() {
-        let read =
-            |text: &str| retry_after(&HeaderMap::from_iter([(RETRY_AFTER, text.parse().unwrap())]));
+        let read = |text: &str| retry_after(text.as_bytes());
         assert_eq!(read("3"), Some(Duration::from_secs(3)));
         let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
         assert!(read(&in_an_hour).unwrap() > Duration::from_secs(3000));

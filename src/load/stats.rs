@@ -61,8 +61,3 @@ pub struct Moment {
     pub p50_ms: Option<f64>,
     pub p99_ms: Option<f64>,
 }
-
-/// Rounds a figure for a result: more digits would be noise.
-pub fn round(figure: f64) -> f64 {
-    (figure * 1000.0).round() / 1000.0
-}

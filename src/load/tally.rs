@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use hdrhistogram::Histogram;
-
-use super::{Failure, Moment, Stats, round};
+use super::latencies::Latencies;
+use super::{Failure, Moment, Stats};
+use crate::figures::{round, seconds};
 
 pub struct Tally {
     pub ok: u64,
@@ -13,7 +13,7 @@ pub struct Tally {
     pub not_sent_because: Option<&'static str>,
     attempts: u64,
     failures: BTreeMap<Failure, u64>,
-    pub latency_us: Histogram<u64>,
+    pub latencies: Latencies,
 }
 
 impl Tally {
@@ -24,7 +24,7 @@ impl Tally {
             not_sent_because: None,
             attempts: 0,
             failures: BTreeMap::new(),
-            latency_us: Histogram::new(significant_digits).expect("at most 5 digits"),
+            latencies: Latencies::new(significant_digits),
         }
     }
 
@@ -39,16 +39,11 @@ impl Tally {
             Err(failure) => *self.failures.entry(failure).or_default() += 1,
         }
         self.attempts += attempts;
-        self.latency_us.record(took.as_micros() as u64).expect("the histogram grows to fit");
-    }
-
-    fn percentile_ms(&self, percentile: f64) -> Option<f64> {
-        (!self.latency_us.is_empty())
-            .then(|| self.latency_us.value_at_percentile(percentile) as f64 / 1000.0)
+        self.latencies.record(took);
     }
 
     pub fn stats(&self, span: Duration) -> Stats {
-        let sent = self.latency_us.len();
+        let sent = self.latencies.count();
         let ratio = |count: u64, whole: f64| (whole > 0.0).then(|| round(count as f64 / whole));
         Stats {
             scheduled: sent + self.not_sent,
@@ -56,10 +51,10 @@ impl Tally {
             failed: sent - self.ok,
             not_sent: self.not_sent,
             failed_percent: ratio(100 * (sent - self.ok), sent as f64),
-            p50_ms: self.percentile_ms(50.0),
-            p90_ms: self.percentile_ms(90.0),
-            p99_ms: self.percentile_ms(99.0),
-            max_ms: self.percentile_ms(100.0),
+            p50_ms: self.latencies.percentile_ms(50.0),
+            p90_ms: self.latencies.percentile_ms(90.0),
+            p99_ms: self.latencies.percentile_ms(99.0),
+            max_ms: self.latencies.percentile_ms(100.0),
             offered_per_s: ratio(sent + self.not_sent, span.as_secs_f64()),
             goodput_per_s: ratio(self.ok, span.as_secs_f64()),
             attempts: self.attempts,
@@ -75,12 +70,12 @@ impl Tally {
     pub fn moment(&self, number: u32, slice: Duration) -> Moment {
         let per_second = |count: u64| round(count as f64 / slice.as_secs_f64());
         Moment {
-            at_s: round((slice * number).as_secs_f64()),
+            at_s: seconds(slice * number),
             ok_per_s: per_second(self.ok),
-            failed_per_s: per_second(self.latency_us.len() - self.ok),
+            failed_per_s: per_second(self.latencies.count() - self.ok),
             attempts_per_s: per_second(self.attempts),
-            p50_ms: self.percentile_ms(50.0),
-            p99_ms: self.percentile_ms(99.0),
+            p50_ms: self.latencies.percentile_ms(50.0),
+            p99_ms: self.latencies.percentile_ms(99.0),
         }
     }
 }

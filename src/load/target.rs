@@ -79,7 +79,7 @@ impl Target {
         let Some((connector, name)) = &self.tls else {
             return Ok(Either::Left(stream));
         };
-        // Boxed, or every request in flight would carry room for a handshake.
+        // Boxed, or every plain connection would carry room for it too.
         let stream = Box::pin(connector.connect(name.clone(), stream)).await?;
         Ok(Either::Right(Box::new(stream)))
     }

@@ -1,6 +1,6 @@
 //! The pool's knobs, as flags, and the limits that follow from them.
 
-use crate::server::up_to;
+use crate::flags::up_to;
 
 /// Far below .NET's 32,767, so that a mistyped flag cannot exhaust the machine's threads.
 const THREAD_CEILING: usize = 4096;

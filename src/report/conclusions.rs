@@ -1,7 +1,7 @@
 //! Plain sentences, each made only of what the run measured.
 
 use super::VariantResult;
-use super::figures::{list, number, with_unit};
+use crate::figures::{list, number, with_unit};
 use crate::load::LoadResult;
 
 /// Below this, the machine was plainly not short of CPU.

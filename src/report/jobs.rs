@@ -1,7 +1,7 @@
 //! The rows and sentences about jobs that a load followed to their end.
 
-use super::figures::number;
 use super::{Row, VariantResult};
+use crate::figures::number;
 use crate::load::{JobStats, LoadResult};
 
 pub fn rows(loads: &[Option<&LoadResult>]) -> Vec<Row> {

@@ -1,15 +1,13 @@
 //! One result type, and its forms: for the terminal, as JSON and as a page.
 
 mod conclusions;
-mod figures;
 pub mod files;
-mod html;
+pub mod html;
 mod jobs;
 mod result;
 mod table;
 pub mod terminal;
 
-pub use self::figures::number;
 pub use self::result::{
     Capacity, EventResult, ExpectationResult, Machine, MetricSummary, Sample, ScenarioResult,
     VariantResult,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::VariantResult;
-use super::figures::{UNKNOWN, number, with_unit};
+use crate::figures::{UNKNOWN, number, with_unit};
 use crate::load::{LoadResult, Stats};
 
 #[derive(Serialize)]
@@ -134,7 +134,9 @@ fn subject_rows(variants: &[VariantResult]) -> Vec<Row> {
         rows.push(Row::new("backend latency", " ms", each(|variant| variant.backend_ms)));
     }
     let mut blocked = Row::of_trouble("peak workers blocked", "", peaks("workers_blocked"));
-    for (cell, workers) in blocked.cells.iter_mut().zip(peaks("workers")) {
+    for (cell, variant) in blocked.cells.iter_mut().zip(variants) {
+        // Beside the .NET-style pool, Tokio's workers run no handler.
+        let workers = peak(variant, "pool_threads").or(peak(variant, "workers"));
         cell.text.extend(workers.map(|workers| format!(" of {}", number(workers))));
     }
     rows.push(blocked);

@@ -2,8 +2,8 @@
 
 use console::{Alignment, Term, measure_text_width, pad_str, style};
 
-use super::figures::number;
 use super::{ScenarioResult, Table};
+use crate::figures::number;
 
 const MAX_WIDTH: usize = 100;
 const GUTTER: usize = 3;
@@ -63,7 +63,9 @@ pub fn wrap(text: &str, indent: &str) -> String {
         .break_words(false)
         .word_separator(textwrap::WordSeparator::AsciiSpace)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::fill(&text.split_whitespace().collect::<Vec<_>>().join(" "), options)
+    // Text from a file or a server must not steer the terminal.
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    textwrap::fill(&words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "), options)
 }
 
 fn table(table: &Table) -> String {
@@ -140,4 +142,12 @@ fn verdict(result: &ScenarioResult) -> String {
         );
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn control_characters_do_not_reach_the_terminal() {
+        assert_eq!(super::wrap("a\x1b[2Jb\x07\r\n c\u{9b}", ""), "a [2Jb c");
+    }
 }

@@ -1,13 +1,12 @@
 //! The scenarios that are built into the binary, and finding one by name or path.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use include_dir::{Dir, include_dir};
 
 use super::Scenario;
+use crate::input;
 use crate::spelling::suggestion;
 
 static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
@@ -38,13 +37,9 @@ pub fn by_name_or_path(argument: &str) -> anyhow::Result<Scenario> {
     if is_bundled || !(path.is_file() || argument.contains(['.', '/'])) {
         return by_name(argument);
     }
-    let read = || {
-        let mut bytes = Vec::new();
-        File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "it is larger than {MAX_FILE_BYTES} bytes");
-        String::from_utf8(bytes).context("it must be saved as UTF-8")
-    };
-    Scenario::parse(path, &read().with_context(|| format!("cannot read {argument}"))?)
+    let text = String::from_utf8(input::read(path, MAX_FILE_BYTES)?)
+        .with_context(|| format!("cannot read {argument}: it must be saved as UTF-8"))?;
+    Scenario::parse(path, &text)
 }
 
 fn names() -> impl Iterator<Item = &'static str> {

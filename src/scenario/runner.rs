@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use futures_util::future::join_all;
 use humantime::format_duration;
 use tokio::time::{Instant, interval, sleep, sleep_until};
 
 use super::expect::Expectation;
 use super::{Action, Event, LabProcess, Scenario, Subject, Variant};
-use crate::load::{By, Driver, LoadResult, Progress, Receiver, Target, round};
+use crate::figures::seconds;
+use crate::load::{By, Driver, LoadResult, Progress, Receiver, Target};
 use crate::report::{EventResult, ScenarioResult, VariantResult};
 use crate::watch::{ProbeClient, Watcher};
 
@@ -29,7 +30,9 @@ pub async fn run(
     observer: &mut impl Observer,
 ) -> anyhow::Result<ScenarioResult> {
     if let Some(elsewhere) = elsewhere {
-        scenario.variants.iter().try_for_each(|variant| check_runs_on(variant, elsewhere))?;
+        for variant in &scenario.variants {
+            check_runs_on(variant, elsewhere).await?;
+        }
     }
     let mut result = ScenarioResult::begin(&scenario.name, &scenario.title, &scenario.lesson);
     result.next.clone_from(&scenario.next);
@@ -47,7 +50,7 @@ pub async fn run(
     Ok(result)
 }
 
-fn check_runs_on(variant: &Variant, elsewhere: &Subject) -> anyhow::Result<()> {
+async fn check_runs_on(variant: &Variant, elsewhere: &Subject) -> anyhow::Result<()> {
     let name = &variant.name;
     ensure!(
         !variant.has_own_server,
@@ -57,18 +60,22 @@ fn check_runs_on(variant: &Variant, elsewhere: &Subject) -> anyhow::Result<()> {
         variant.loads.iter().flat_map(|load| &load.follow).all(|follow| follow.by != By::Callback),
         "the variant `{name}` needs a server that may call its receiver, so it cannot run with --target"
     );
-    for event in &variant.events {
-        match event.action {
-            Action::Kill | Action::Restart => {
-                bail!("the variant `{name}` kills the server, so it cannot run with --target")
-            }
-            Action::Reset | Action::SlowBackend => {
-                ensure!(
-                    elsewhere.probe.is_some(),
-                    "the events of `{name}` need the lab's control address: pass --probe"
-                );
-            }
-        }
+    let kills = |event: &Event| match event.action {
+        Action::Kill | Action::Restart => true,
+        Action::Reset | Action::SlowBackend => false,
+    };
+    ensure!(
+        !variant.events.iter().any(kills),
+        "the variant `{name}` kills the server, so it cannot run with --target"
+    );
+    if !variant.events.is_empty() {
+        let probe = elsewhere.probe.as_ref().with_context(|| {
+            format!("the events of `{name}` need the lab's control address: pass --probe")
+        })?;
+        ensure!(
+            probe.is_lab().await?,
+            "the events of `{name}` need a lab, and --probe is the probe of another service"
+        );
     }
     Ok(())
 }
@@ -119,7 +126,7 @@ async fn measure(
     let mut drivers = Vec::new();
     for mut load in variant.loads.iter().cloned() {
         load.request.uri = format!("{}{}", subject.base_path, load.request.uri).parse()?;
-        drivers.push(Driver::new(load, subject.target.clone(), &variant.windows));
+        drivers.push(Driver::new(load, subject.target.clone(), &variant.windows, variant.slice()));
     }
     let watcher = match &subject.probe {
         Some(probe) => {
@@ -147,11 +154,11 @@ async fn measure(
     let result_of = |driver: &Arc<Driver>| {
         let recovery =
             variant.events.last().and_then(|event| driver.recorder.recovery_after(event.at));
-        LoadResult { recovery_s: recovery.map(|time| round(time.as_secs_f64())), ..driver.result() }
+        LoadResult { recovery_s: recovery.map(seconds), ..driver.result() }
     };
     Ok(VariantResult {
         name: variant.name.clone(),
-        duration_s: round(start.elapsed().as_secs_f64()),
+        duration_s: seconds(start.elapsed()),
         loads: drivers.iter().map(result_of).collect(),
         events,
         ..watched
@@ -167,7 +174,7 @@ pub async fn play_events(
     let mut played = Vec::new();
     for event in events {
         sleep_until(start + event.at).await;
-        let at_s = round(start.elapsed().as_secs_f64());
+        let at_s = seconds(start.elapsed());
         let lab = lab.as_mut().context("only a lab that the run started can be killed");
         let probe = probe.context("this event needs the lab's control address");
         let label = match (event.action, event.extra.unwrap_or_default()) {

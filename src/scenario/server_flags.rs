@@ -4,7 +4,6 @@ use std::error::Error;
 
 use anyhow::{bail, ensure};
 use clap::error::ErrorKind;
-use clap::{Args, Command};
 use serde_json::Value;
 
 use super::variables::text;
@@ -20,7 +19,7 @@ pub fn flags(key: &str, value: &Value) -> anyhow::Result<Vec<String>> {
         !RESERVED.contains(&name.as_str()),
         "a run chooses `{key}` itself; to use a server of your own, pass --target"
     );
-    let serve = Config::augment_args(Command::new("serve")).mut_args(|flag| flag.env(None));
+    let serve = Config::parser();
     let known = || {
         serve
             .get_arguments()
@@ -41,7 +40,7 @@ pub fn flags(key: &str, value: &Value) -> anyhow::Result<Vec<String>> {
         }
         value => vec![format!("--{name}={}", text(value))],
     };
-    match serve.no_binary_name(true).try_get_matches_from(&flags) {
+    match serve.try_get_matches_from(&flags) {
         // Alone, a flag may lack another that it needs.
         Err(error) if error.kind() != ErrorKind::MissingRequiredArgument => {
             let allowed = error

@@ -1,17 +1,15 @@
 //! The flags of `serve`. A scenario's `[server]` table sets the same ones.
 
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 use std::time::Duration;
 
-use clap::builder::RangedU64ValueParser;
+use clap::{Args, Command};
 
 use crate::executor::Kind;
-use crate::jobs;
-use crate::pool;
+use crate::flags::{address, duration, up_to};
+use crate::{jobs, pool};
 
-const LONGEST_HOLD: Duration = Duration::from_secs(3600);
-
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Args)]
 pub struct Config {
     /// Address of the subject, the server that starves
     #[arg(long, env = "STARVELAB_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = address)]
@@ -50,11 +48,11 @@ pub struct Config {
     pub backend_capacity: Option<usize>,
 
     /// When a deliberate hang lets go, up to 1h
-    #[arg(long, env = "STARVELAB_MAX_HOLD", value_name = "DURATION", default_value = "30s", value_parser = up_to_an_hour)]
+    #[arg(long, env = "STARVELAB_MAX_HOLD", value_name = "DURATION", default_value = "30s", value_parser = duration("1ms", "1h"))]
     pub max_hold: Duration,
 
     /// How long the background queue gets to empty at shutdown, up to 1h
-    #[arg(long, env = "STARVELAB_DRAIN", value_name = "DURATION", default_value = "2s", value_parser = up_to_an_hour)]
+    #[arg(long, env = "STARVELAB_DRAIN", value_name = "DURATION", default_value = "2s", value_parser = duration("0s", "1h"))]
     pub drain: Duration,
 
     #[command(flatten)]
@@ -67,15 +65,12 @@ pub struct Config {
     pub webhooks: jobs::WebhookConfig,
 }
 
-/// Parses a count from 1 to `max`.
-pub fn up_to(max: u64) -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(1..=max)
-}
-
-#[expect(clippy::disallowed_methods, reason = "flags are read before any runtime starts")]
-pub fn address(text: &str) -> Result<SocketAddr, String> {
-    let found = text.to_socket_addrs().ok().and_then(Iterator::min);
-    found.ok_or_else(|| "expected a host and a port, such as 127.0.0.1:8080".into())
+impl Config {
+    /// A parser of these flags alone, which pays no heed to the environment.
+    pub fn parser() -> Command {
+        let command = Self::augment_args(Command::new("serve")).no_binary_name(true);
+        command.mut_args(|flag| flag.env(None))
+    }
 }
 
 fn token(text: &str) -> Result<String, &'static str> {
@@ -84,11 +79,4 @@ fn token(text: &str) -> Result<String, &'static str> {
         return Err("expected at least 8 letters, digits, `-` or `_`");
     }
     Ok(text.to_owned())
-}
-
-fn up_to_an_hour(text: &str) -> Result<Duration, &'static str> {
-    humantime::parse_duration(text)
-        .ok()
-        .filter(|hold| !hold.is_zero() && *hold <= LONGEST_HOLD)
-        .ok_or("expected a duration such as 30s, above zero and up to 1h")
 }

@@ -3,6 +3,10 @@
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
+use axum::extract::path::ErrorKind::{
+    InvalidUtf8InPathParam, ParseError, ParseErrorAtIndex, ParseErrorAtKey,
+};
+use axum::extract::rejection::PathRejection::FailedToDeserializePathParams;
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use http::StatusCode;
 use http::request::Parts;
@@ -33,17 +37,17 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
-        use axum::extract::path::ErrorKind::{ParseError, ParseErrorAtIndex, ParseErrorAtKey};
-        use axum::extract::rejection::PathRejection::FailedToDeserializePathParams;
-
         let rejection = match axum::extract::Path::from_request_parts(parts, state).await {
             Ok(axum::extract::Path(params)) => return Ok(Self(params)),
-            Err(rejection) => rejection,
+            Err(FailedToDeserializePathParams(rejection)) => rejection,
+            Err(ours) => return Err(Problem::internal(ours)),
         };
-        if let FailedToDeserializePathParams(failure) = &rejection
-            && let ParseError { value, expected_type }
-            | ParseErrorAtIndex { value, expected_type, .. }
-            | ParseErrorAtKey { value, expected_type, .. } = failure.kind()
+        if let InvalidUtf8InPathParam { key } = rejection.kind() {
+            return Err(Problem::invalid("path", parts.uri.path(), format!("UTF-8 for `{key}`")));
+        }
+        if let ParseError { value, expected_type }
+        | ParseErrorAtIndex { value, expected_type, .. }
+        | ParseErrorAtKey { value, expected_type, .. } = rejection.kind()
             && let Ok(params) = RawPathParams::from_request_parts(parts, state).await
             && let Some((field, _)) = params.iter().find(|(_, sent)| sent == value)
         {

@@ -21,7 +21,7 @@ use starvelab_probe::{Builder, Monitor};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-pub use self::config::{Config, address, up_to};
+pub use self::config::Config;
 use self::control::Control;
 use self::guard::Access;
 pub use self::openapi::ServerSentEvent;

@@ -75,7 +75,7 @@ impl Scrape {
             let value: f64 = rest.split_whitespace().next()?.parse().ok()?;
             (matches && value.is_finite()).then_some(value)
         };
-        series.filter_map(value).reduce(|sum, value| sum + value)
+        series.filter_map(value).reduce(|sum, value| sum + value).filter(|sum| sum.is_finite())
     }
 }
 
@@ -98,6 +98,12 @@ mod tests {
         assert_eq!(read(r#"jobs{a="3"}"#), None);
         assert_eq!(read("job"), None);
         assert!("rate(jobs[1m])".parse::<Selector>().is_err());
+    }
+
+    #[test]
+    fn a_sum_too_large_for_a_number_is_no_reading() {
+        let scrape = Scrape("g{a=\"1\"} 1e308\ng{a=\"2\"} 1e308".into());
+        assert_eq!(scrape.read(&"g".parse().unwrap()), None);
     }
 
     proptest! {

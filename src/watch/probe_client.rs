@@ -1,7 +1,6 @@
 //! A client of the lab's control port, or of the probe in a user's service.
 
 use std::net::SocketAddr;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +8,7 @@ use anyhow::{Context, anyhow, ensure};
 use bytes::Bytes;
 use starvelab_probe::Diagnosis;
 use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::Scrape;
@@ -62,9 +62,14 @@ impl ProbeClient {
         self.call("POST", path).await.map(drop)
     }
 
+    /// Whether this is a lab's control port, and not a probe in some other service.
+    pub async fn is_lab(&self) -> anyhow::Result<bool> {
+        Ok(self.metrics().await?.0.contains("\nstarvelab_offloads_running "))
+    }
+
     /// Gives the subject a while to get over a load. Only a lab is told to let go.
     pub async fn settle(&self) -> anyhow::Result<()> {
-        if self.metrics().await?.0.contains("\nstarvelab_offloads_running ") {
+        if self.is_lab().await? {
             self.post("/reset").await?;
         }
         let deadline = Instant::now() + TIMEOUT;
@@ -78,28 +83,42 @@ impl ProbeClient {
         let authority = self.client.target.authority.as_str();
         let authorization = self.authorization.as_deref().map(|value| ("authorization", value));
         let headers = [("host", authority)].into_iter().chain(authorization);
-        let request = RequestTemplate::new(method, path, headers, Bytes::new())?;
+        let request = RequestTemplate::new(method, path, headers, Bytes::new())?.build(0);
 
-        let mut body = Vec::new();
-        let keep = |data: &[u8]| {
-            body.extend_from_slice(data);
-            if body.len() > MAX_REPLY_BYTES {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
+        let (mut body, too_large) = (Vec::new(), CancellationToken::new());
+        let keep = |data: &[u8]| match body.len() + data.len() {
+            ..=MAX_REPLY_BYTES => body.extend_from_slice(data),
+            _ => too_large.cancel(),
         };
-        let reply = timeout(TIMEOUT, self.client.send(|| request.build(0), keep)).await;
+        let sending = timeout(TIMEOUT, self.client.send(&request, keep));
+        let reply = too_large.run_until_cancelled(sending).await;
         let call = format!("{method} {authority}{path}");
         let head = reply
+            .filter(|_| !too_large.is_cancelled())
+            .with_context(|| format!("{call} answered with more than {MAX_REPLY_BYTES} bytes"))?
             .with_context(|| format!("{call} timed out"))?
             .map_err(|failure| anyhow!("{call}: {failure}"))?;
         ensure!(head.status != 401, "{call} needs the lab's token: add `?token=…` to the URL");
         ensure!(head.status.is_success(), "{call} answered {}", head.status);
-        ensure!(
-            body.len() <= MAX_REPLY_BYTES,
-            "{call} answered with more than {MAX_REPLY_BYTES} bytes"
-        );
         Ok(body)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncWriteExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_reply_without_end_is_refused_for_its_size() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let probe = ProbeClient::local(listener.local_addr().unwrap());
+        tokio::spawn(async move {
+            let (mut stream, _) = listener.accept().await?;
+            stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+            tokio::io::copy(&mut tokio::io::repeat(0), &mut stream).await
+        });
+        assert!(probe.post("/").await.unwrap_err().to_string().contains("with more than"));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{STANDARD_METRICS, Scrape, Selector};
-use crate::load::round;
+use crate::figures::round;
 use crate::report::{Capacity, MetricSummary, Sample, VariantResult};
 
 /// CPU time is counted in ticks of 10 ms, so a rate over less than this would be noise.

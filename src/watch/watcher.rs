@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use starvelab_probe::Finding;
+use starvelab_probe::{Finding, Kind};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -88,8 +88,10 @@ impl Notes {
         let seen = self.findings.get_or_insert_default();
         for found in current {
             let is_same = |other: &Finding| {
-                (other.kind, &other.route, &other.file, other.line)
-                    == (found.kind, &found.route, &found.file, found.line)
+                // A computation moves from line to line, and is still one fault.
+                (other.kind, &other.route) == (found.kind, &found.route)
+                    && (found.kind == Kind::WorkerBusy
+                        || (&other.file, other.line) == (&found.file, found.line))
             };
             match seen.iter().position(is_same) {
                 Some(index) if seen[index].time_lost_ms < found.time_lost_ms => seen[index] = found,

@@ -65,7 +65,7 @@ fn the_summary_compares_with_the_ideal() {
 fn bad_flags_and_a_deadlock_are_named() {
     for (flags, cause) in [
         ("--min-threads 9 --max-threads 8", "--min-threads 9 is above --max-threads 8"),
-        ("--delay 200", "such as 200ms"),
+        ("--delay 200", "from 1ms to 60s, with its unit"),
         ("--processors 0", "--processors"),
         ("--max-threads 1 --delay 1s", "deadlocked after 0 of 200 items"),
     ] {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use starvelab::lessons::orders::STYLES;
 use tokio::task::JoinHandle;
 
-use crate::support::Lab;
+use crate::support::{Lab, eventually};
 
 fn start(flags: &str) -> Lab {
     Lab::start(&format!("--executor dotnet {flags}").split_whitespace().collect::<Vec<_>>())
@@ -68,6 +68,16 @@ async fn a_reset_ends_a_deadlock_and_work_whose_client_left_still_runs() {
         r#"starvelab_http_requests_total{outcome="ok",route="/orders/async/{id}"} 1"#,
     )
     .await;
+}
+
+#[tokio::test]
+async fn a_finding_counts_the_pool_without_the_workers_that_do_its_io() {
+    let (lab, _stuck) = deadlocked().await;
+    let headline = eventually("there is a finding", async || {
+        let diagnosis: Value = lab.get(lab.control("/diagnosis")).await.json().await.unwrap();
+        diagnosis["findings"][0]["headline"].as_str().map(str::to_owned)
+    });
+    assert!(headline.await.starts_with("1 of 1 worker is blocked"));
 }
 
 #[tokio::test]

@@ -92,6 +92,17 @@ fn a_variant_cannot_set_the_flags_of_a_target() {
 }
 
 #[test]
+fn events_are_refused_for_a_target_that_is_no_lab() {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let probe = starvelab_probe::Monitor::builder(runtime.handle().clone()).serve("127.0.0.1:0");
+    let probe = probe.unwrap();
+    let url = format!("http://{}", probe.local_addr());
+    let scenario = format!("{QUICK}\n[[event]]\nat = '0s'\naction = 'reset'");
+    let run = Workspace::new().run_scenario(&scenario, &["--target", &url, "--probe", &url]);
+    assert!(run.exited_with(2).stderr.contains("need a lab, and --probe is the probe of another"));
+}
+
+#[test]
 fn failures_are_counted_by_cause_and_only_transient_ones_are_retried() {
     let scenario = r#"
         server.bulkhead = 1

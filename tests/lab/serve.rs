@@ -45,6 +45,7 @@ async fn errors_name_the_field_the_value_and_what_is_allowed() {
         ("/orders/async/1?latency=2h", 400, "latency", "2h", "up to 1m"),
         ("/orders/async/1?cache=7&latancy=1s", 400, "query", "latancy", "`latency`"),
         ("/orders/async/1?latency=1s&latency=2s", 400, "latency", "1s", "duplicate"),
+        ("/orders/async/%ff", 400, "path", "/orders/async/%ff", "UTF-8 for `id`"),
         ("/orders/async/-1", 400, "id", "-1", "whole number"),
         ("/orders/blokking/1", 404, "style", "blokking", "spawn-blocking"),
         ("/nothing", 404, "path", "/nothing", "/docs"),

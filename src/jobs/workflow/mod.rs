@@ -98,6 +98,19 @@ pub fn parse_url(text: &str) -> std::result::Result<Url, &'static str> {
     let address = text.strip_prefix("http://").unwrap_or(text);
     Url::parse(&format!("http://{address}"))
         .ok()
-        .filter(|url| url.path() == "/" && url.username().is_empty())
+        .filter(|url| url.path() == "/" && !url.authority().contains('@'))
         .ok_or("expected a server without TLS or login, such as http://127.0.0.1:7233")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_url;
+
+    #[test]
+    fn an_address_with_any_part_of_a_login_is_refused() {
+        assert!(parse_url("localhost:7233").is_ok());
+        for login in ["me@", "me:secret@", ":secret@"] {
+            assert!(parse_url(&format!("{login}localhost:7233")).is_err(), "{login}");
+        }
+    }
 }

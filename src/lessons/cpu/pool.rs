@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
+use crate::bulkhead::Bulkhead;
 use crate::executor::Executor;
-use crate::lessons::bulkhead::Bulkhead;
 use crate::server::Problem;
 
 const PLACES_PER_THREAD: usize = 4;

@@ -10,8 +10,8 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 use super::plan::PlannedCall;
+use crate::figures::millis;
 use crate::lab::Lab;
-use crate::load::round;
 use crate::metrics;
 
 pub struct CallCounts(IntCounterVec);
@@ -49,7 +49,7 @@ impl Timeline {
     pub fn start(lab: &Lab, plan: &[PlannedCall]) -> (Arc<Self>, Vec<Call>) {
         let record = |(index, planned): (usize, &PlannedCall)| CallRecord {
             index,
-            latency_ms: round(planned.latency.as_secs_f64() * 1000.0),
+            latency_ms: millis(planned.latency),
             started_ms: None,
             ended_ms: None,
             outcome: "not-started",
@@ -67,7 +67,7 @@ impl Timeline {
     }
 
     pub fn elapsed_ms(&self) -> f64 {
-        round(self.began.elapsed().as_secs_f64() * 1000.0)
+        millis(self.began.elapsed())
     }
 
     pub fn records(&self) -> Vec<CallRecord> {

@@ -9,7 +9,7 @@ use http::StatusCode;
 use tokio::task::JoinHandle;
 
 use crate::lab::Lab;
-use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
+use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses, offload_sync_driver};
 use crate::server::Problem;
 
 const HEARTBEAT_DEADLINE: Duration = Duration::from_millis(150);
@@ -38,13 +38,11 @@ pub async fn wake_then_block(State(lab): State<Lab>, query: OrderQuery) -> Order
     params(OrderQuery),
     responses(OrderResponses)
 )]
-#[expect(clippy::disallowed_methods, reason = "runs on the blocking pool")]
 pub async fn wake_then_offload(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let heartbeat = send_heartbeat();
-    let backend = lab.backend.clone();
-    let order = lab.executor.offload(move || Order::fetch_sync(&backend, query)).await??;
+    let order = offload_sync_driver(State(lab), query).await?;
     heartbeat.await.map_err(Problem::internal)??;
-    Ok(Json(order))
+    Ok(order)
 }
 
 /// A task with nothing to do but run on time.

@@ -8,9 +8,9 @@ use axum::Json;
 use axum::extract::State;
 use tokio::time::sleep;
 
+use crate::bulkhead::Bulkhead;
 use crate::lab::Lab;
-use crate::lessons::bulkhead::Bulkhead;
-use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
+use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses, offload_sync_driver};
 
 /// Long enough for the server to answer, and fall idle again.
 const REFRESH_DELAY: Duration = Duration::from_millis(300);
@@ -44,14 +44,12 @@ pub async fn refresh_on_worker(State(lab): State<Lab>, query: OrderQuery) -> Ord
     params(OrderQuery),
     responses(OrderResponses)
 )]
-#[expect(clippy::disallowed_methods, reason = "runs on the blocking pool")]
 pub async fn refresh_offloaded(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let place = REFRESHES.enter()?;
     tokio::spawn(async move {
         let _place = place;
         lab.hazards.until_released(sleep(REFRESH_DELAY)).await?;
-        let backend = lab.backend.clone();
-        lab.executor.offload(move || Order::fetch_sync(&backend, query)).await?
+        offload_sync_driver(State(lab), query).await
     });
     Ok(Json(Order::with_id(query.id)))
 }

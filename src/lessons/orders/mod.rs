@@ -14,6 +14,7 @@ use http::StatusCode;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+pub use self::spawn_blocking::offload_sync_driver;
 use crate::lab::Lab;
 pub use crate::order::{Order, OrderQuery, OrderReply, OrderResponses};
 use crate::server::Problem;

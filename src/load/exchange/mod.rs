@@ -1,176 +1,95 @@
 //! One HTTP/1.1 request and its reply, on a stream that is already open.
 //!
 //! hyper's client keeps about 20 KB of buffers and channels for each connection, and against a
-//! starved server every request has a connection of its own. ureq's protocol engine does no I/O
-//! and owns no buffer, so here a request that waits holds none.
+//! starved server every request has a connection of its own. This uses only hyper's parser,
+//! httparse, so a request that waits holds no buffer, and a reply costs no map of headers.
 
-use std::future::poll_fn;
-use std::io::{self, ErrorKind};
-use std::mem::MaybeUninit;
-use std::ops::ControlFlow;
-use std::pin::Pin;
-use std::task::{Poll, ready};
+mod head;
+mod input;
+#[cfg(test)]
+mod tests;
 
-use bytes::Bytes;
 use futures_util::FutureExt;
-use http::header::{CONTENT_LENGTH, EXPECT, TRANSFER_ENCODING};
-use http::{Request, response};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
-use ureq_proto::BodyMode;
-use ureq_proto::client::state::{RecvBody, RecvResponse};
-use ureq_proto::client::{Call, RecvBodyResult, RecvResponseResult, SendRequestResult};
+use httparse::Status::{Complete, Partial};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 
-const READ_BYTES: usize = 32 * 1024;
-/// Of a reply's head, or of anything else that cannot be passed on in parts.
-const MAX_PENDING_BYTES: usize = 256 * 1024;
+use self::head::Framing;
+pub use self::head::Head;
+use self::input::{Input, Parsed};
+use super::Request;
 
+const MAX_HEADERS: usize = 128;
+
+/// The connection ended, or what came on it was not HTTP.
 #[derive(Debug, PartialEq)]
 pub enum Broken {
-    /// HTTP does not allow the request, so nothing was sent.
-    BadRequest,
     BeforeReply,
     InReply,
 }
 
-pub struct Reply {
-    pub head: response::Parts,
-    /// Whether the stream can take another request.
-    pub keeps_alive: bool,
-}
-
+/// Sends `request`, and passes the reply's body to `on_data` as it comes.
 pub async fn exchange(
     stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
-    request: Request<Bytes>,
-    on_data: &mut impl FnMut(&[u8]) -> ControlFlow<()>,
-) -> Result<Reply, Broken> {
-    let (bytes, mut call) = encode(request).ok_or(Broken::BadRequest)?;
+    request: &Request,
+    on_data: &mut impl FnMut(&[u8]),
+) -> Result<Head, Broken> {
     // A server that stops reading may still have answered, as with a 413.
-    if stream.write_all(&bytes).await.is_ok() {
+    if stream.write_all(&request.bytes).await.is_ok() {
         stream.flush().await.ok();
     }
-    drop(bytes);
-
-    let mut input = Vec::new();
-    if !matches!(read_more(stream, &mut input).await, Ok(1..)) {
+    let mut input = Input::new(stream);
+    if input.read_more().await != Some(true) {
         return Err(Broken::BeforeReply);
     }
-    let head = read_head(stream, &mut input, &mut call).await.ok_or(Broken::InReply)?;
-    let must_close = match call.proceed().ok_or(Broken::InReply)? {
-        RecvResponseResult::Cleanup(call) => call.must_close_connection(),
-        RecvResponseResult::Redirect(call) => call.must_close_connection(),
-        RecvResponseResult::RecvBody(mut call) => {
-            read_body(stream, &mut input, &mut call, on_data).await.ok_or(Broken::InReply)?;
-            match call.proceed() {
-                Some(RecvBodyResult::Cleanup(call)) => call.must_close_connection(),
-                Some(RecvBodyResult::Redirect(call)) => call.must_close_connection(),
-                None => true,
-            }
-        }
-    };
-    Ok(Reply { head, keeps_alive: !must_close && input.is_empty() })
+    read_reply(&mut input, request, on_data).await.ok_or(Broken::InReply)
 }
 
 /// An idle stream has nothing to say, unless it is that the server has closed it.
 pub fn is_still_open(stream: &mut (impl AsyncRead + Unpin)) -> bool {
-    read_more(stream, &mut Vec::new()).now_or_never().is_none()
+    Input::new(stream).read_more().now_or_never().is_none()
 }
 
-/// The whole request in one buffer, and the call that then waits for its reply.
-fn encode(request: Request<Bytes>) -> Option<(Vec<u8>, Call<RecvResponse>)> {
-    let (mut head, body) = request.into_parts();
-    for framing in [CONTENT_LENGTH, TRANSFER_ENCODING, EXPECT] {
-        head.headers.remove(framing);
-    }
-    if !body.is_empty() || ["POST", "PUT", "PATCH"].contains(&head.method.as_str()) {
-        head.headers.insert(CONTENT_LENGTH, body.len().into());
-    }
-    let target = head.uri.path_and_query()?.as_str().len();
-    let headers =
-        head.headers.iter().map(|(name, value)| name.as_str().len() + value.len() + ": \r\n".len());
-    let mut bytes = vec![
-        0;
-        head.method.as_str().len()
-            + target
-            + "  HTTP/1.1\r\n\r\n".len()
-            + headers.sum::<usize>()
-    ];
-
-    let mut call = Call::new(Request::from_parts(head, ())).ok()?;
-    call.allow_non_standard_methods(true);
-    call.force_send_body();
-    let mut call = call.proceed();
-    let written = call.write(&mut bytes).ok()?;
-    bytes.truncate(written);
-    bytes.extend_from_slice(&body);
-    match call.proceed().ok()?? {
-        SendRequestResult::RecvResponse(call) => Some((bytes, call)),
-        SendRequestResult::SendBody(mut call) => {
-            call.consume_direct_write(body.len()).ok()?;
-            Some((bytes, call.proceed()?))
+async fn read_reply(
+    input: &mut Input<'_, impl AsyncRead + Unpin>,
+    request: &Request,
+    on_data: &mut impl FnMut(&[u8]),
+) -> Option<Head> {
+    let mut head = loop {
+        let head = input.parse(|bytes| Head::parse(bytes, request)).await?;
+        if !head.is_interim() {
+            break head;
         }
-        SendRequestResult::Await100(_) => None,
-    }
-}
-
-async fn read_head(
-    stream: &mut (impl AsyncRead + Unpin),
-    input: &mut Vec<u8>,
-    call: &mut Call<RecvResponse>,
-) -> Option<response::Parts> {
-    loop {
-        let (used, head) = call.try_response(input, false).ok()?;
-        input.drain(..used);
-        match head {
-            Some(head) => return Some(head.into_parts().0),
-            None if used == 0 && read_more(stream, input).await.ok()? == 0 => return None,
-            None => {}
-        }
-    }
-}
-
-async fn read_body(
-    stream: &mut (impl AsyncRead + Unpin),
-    input: &mut Vec<u8>,
-    call: &mut Call<RecvBody>,
-    on_data: &mut impl FnMut(&[u8]) -> ControlFlow<()>,
-) -> Option<()> {
-    let ends_at_close = call.body_mode() == BodyMode::CloseDelimited;
-    while ends_at_close || !call.can_proceed() {
-        let mut data = vec![0; input.len()];
-        let (used, decoded) = call.read(input, &mut data).ok()?;
-        input.drain(..used);
-        if decoded > 0 && on_data(&data[..decoded]).is_break() {
-            break;
-        }
-        if used == 0 && read_more(stream, input).await.ok()? == 0 {
-            return ends_at_close.then_some(());
-        }
-    }
-    Some(())
-}
-
-/// Reads through the stack, so that no memory is set aside while nothing has come.
-async fn read_more(
-    stream: &mut (impl AsyncRead + Unpin),
-    input: &mut Vec<u8>,
-) -> io::Result<usize> {
-    if input.len() > MAX_PENDING_BYTES {
-        return Err(ErrorKind::InvalidData.into());
-    }
-    poll_fn(|cx| {
-        let mut space = [MaybeUninit::uninit(); READ_BYTES];
-        let mut read = ReadBuf::uninit(&mut space);
-        match ready!(Pin::new(&mut *stream).poll_read(cx, &mut read)) {
-            // Many TLS servers close without saying so.
-            Err(error) if error.kind() != ErrorKind::UnexpectedEof => Poll::Ready(Err(error)),
-            _ => {
-                input.extend_from_slice(read.filled());
-                Poll::Ready(Ok(read.filled().len()))
+    };
+    match head.framing {
+        Framing::Length(length) => input.pass_on(length, on_data).await?,
+        Framing::UntilClose => input.pass_on_all(on_data).await?,
+        Framing::Chunked => {
+            while let length @ 1.. = input.parse(chunk_size).await? {
+                input.pass_on(length, on_data).await?;
+                input.parse(end_of_chunk).await?;
             }
+            input.parse(trailers).await?;
         }
-    })
-    .await
+    }
+    head.keeps_alive &= input.is_empty();
+    Some(head)
 }
 
-#[cfg(test)]
-mod tests;
+fn chunk_size(bytes: &[u8]) -> Parsed<u64> {
+    httparse::parse_chunk_size(bytes).ok()
+}
+
+fn end_of_chunk(bytes: &[u8]) -> Parsed<()> {
+    match bytes {
+        [b'\r', b'\n', ..] => Some(Complete((2, ()))),
+        [] | [b'\r'] => Some(Partial),
+        _ => None,
+    }
+}
+
+fn trailers(bytes: &[u8]) -> Parsed<()> {
+    match httparse::parse_headers(bytes, &mut [httparse::EMPTY_HEADER; MAX_HEADERS]).ok()? {
+        Complete((length, _)) => Some(Complete((length, ()))),
+        Partial => Some(Partial),
+    }
+}

@@ -4,25 +4,24 @@ mod events;
 mod receiver;
 mod tally;
 
-use std::ops::ControlFlow;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
-use http::{HeaderValue, Request, StatusCode, Uri, response};
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Method, StatusCode, Uri};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 
-use self::events::EventReader;
+pub use self::events::EventReader;
 use self::receiver::Inbox;
 pub use self::receiver::{CALLBACK, Receiver};
 pub use self::tally::JobStats;
 use self::tally::JobTally;
-use super::retry::retry_after;
-use super::{Client, Failure, RequestTemplate};
+use super::exchange::Head;
+use super::{Client, Failure, Request, RequestTemplate};
 
 const MAX_REPLY_BYTES: usize = 64 * 1024;
 /// Between polls when the server does not say, and before asking again after a failure.
@@ -60,7 +59,7 @@ pub enum By {
 
 /// The news that a job has ended.
 #[derive(Clone, Debug, PartialEq)]
-struct End {
+pub struct End {
     completed: bool,
     /// From the end, by the server's clock, until the news came.
     delay: Option<Duration>,
@@ -89,16 +88,16 @@ pub fn keep(body: &mut Vec<u8>, data: &[u8]) {
 pub struct Follower {
     follow: Follow,
     /// Has the load's headers, since they may hold its credentials.
-    request: Request<Bytes>,
+    request: RequestTemplate,
     tally: Mutex<JobTally>,
 }
 
 impl Follower {
     pub fn new(follow: Follow, submission: &RequestTemplate) -> Self {
-        let mut request = Request::default();
-        let headers = request.headers_mut();
-        headers.clone_from(&submission.headers);
-        for about_the_submission in [CONTENT_TYPE.as_str(), CONTENT_LENGTH.as_str(), "prefer"] {
+        let mut request = submission.clone();
+        (request.method, request.body) = (Method::GET, Bytes::new());
+        let headers = &mut request.headers;
+        for about_the_submission in [CONTENT_TYPE.as_str(), "prefer"] {
             headers.remove(about_the_submission);
         }
         if follow.by == By::LongPolling {
@@ -107,19 +106,21 @@ impl Follower {
         Self { follow, request, tally: Mutex::default() }
     }
 
-    /// Takes over once a submission has succeeded, with its reply and the attempts that it took.
+    /// Takes over once a submission has succeeded, with its reply, its arrival's number and the
+    /// attempts that it took.
     pub async fn follow(
         &self,
         client: &Client,
-        reply: &response::Parts,
+        reply: &Head,
         body: &[u8],
+        number: u64,
         attempts: u64,
     ) -> Result<(), Failure> {
         let mut requests = attempts;
         let end = if reply.status != StatusCode::ACCEPTED {
             Ok(End { completed: true, delay: None })
         } else {
-            let news = self.wait_for_end(client, reply, body, &mut requests);
+            let news = self.wait_for_end(client, reply, body, number, &mut requests);
             timeout(self.follow.within, news).await.unwrap_or(Err(Failure::JobLost))
         };
         self.tally.lock().add(requests, &end);
@@ -133,8 +134,9 @@ impl Follower {
     async fn wait_for_end(
         &self,
         client: &Client,
-        accepted: &response::Parts,
+        accepted: &Head,
         body: &[u8],
+        number: u64,
         requests: &mut u64,
     ) -> Result<End, Failure> {
         let by = self.follow.by;
@@ -146,13 +148,15 @@ impl Follower {
         if let Some(end) = End::of_status_reply(body) {
             return Ok(end);
         }
-        let uri = job_uri(accepted, by).ok_or(Failure::JobUnnamed)?;
+        let mut request = self.request.clone();
+        request.uri = job_uri(accepted, by).ok_or(Failure::JobUnnamed)?;
+        let request = request.build(number);
         let mut pause = (by == By::Polling).then(|| asked_pause(accepted));
         loop {
             sleep(pause.unwrap_or_default()).await;
             *requests += 1;
             let asked = Instant::now();
-            pause = match self.ask(client, &uri).await {
+            pause = match self.ask(client, &request).await {
                 Ok((_, Some(end))) => return Ok(end),
                 Ok((reply, None)) if reply.status == StatusCode::NOT_FOUND => {
                     return Err(Failure::JobLost);
@@ -169,20 +173,12 @@ impl Follower {
     async fn ask(
         &self,
         client: &Client,
-        uri: &Uri,
-    ) -> Result<(response::Parts, Option<End>), Failure> {
-        let request = || {
-            let mut request = self.request.clone();
-            *request.uri_mut() = uri.clone();
-            request
-        };
+        request: &Request,
+    ) -> Result<(Head, Option<End>), Failure> {
         let (mut body, mut events, mut end) = (Vec::new(), EventReader::default(), None);
-        let read = |data: &[u8]| {
-            match self.follow.by {
-                By::Events => end = end.take().or_else(|| events.read(data)),
-                _ => keep(&mut body, data),
-            }
-            ControlFlow::Continue(())
+        let read = |data: &[u8]| match self.follow.by {
+            By::Events => end = end.take().or_else(|| events.read(data)),
+            _ => keep(&mut body, data),
         };
         let reply = client.send(request, read).await?;
         Ok((reply, end.or_else(|| End::of_status_reply(&body))))
@@ -190,14 +186,14 @@ impl Follower {
 }
 
 /// Only the path of `Location` is used, so no reply can send the load to another server.
-fn job_uri(accepted: &response::Parts, by: By) -> Option<Uri> {
-    let location = Uri::try_from(accepted.headers.get(LOCATION)?.as_bytes()).ok()?;
+fn job_uri(accepted: &Head, by: By) -> Option<Uri> {
+    let location = accepted.location.as_ref()?;
     match by {
         By::Events => format!("{}/events", location.path()).parse().ok(),
         _ => location.path_and_query().cloned().map(Uri::from),
     }
 }
 
-fn asked_pause(reply: &response::Parts) -> Duration {
-    retry_after(&reply.headers).filter(|pause| !pause.is_zero()).unwrap_or(PAUSE)
+fn asked_pause(reply: &Head) -> Duration {
+    reply.retry_after.filter(|pause| !pause.is_zero()).unwrap_or(PAUSE)
 }

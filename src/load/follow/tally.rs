@@ -1,10 +1,11 @@
 //! What became of the jobs that a load followed.
 
-use hdrhistogram::Histogram;
 use serde::{Deserialize, Serialize};
 
 use super::End;
-use crate::load::{Failure, round};
+use crate::figures::round;
+use crate::load::Failure;
+use crate::load::latencies::Latencies;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct JobStats {
@@ -24,13 +25,12 @@ pub struct JobStats {
 pub struct JobTally {
     counts: JobStats,
     requests: u64,
-    delay_us: Histogram<u64>,
+    delays: Latencies,
 }
 
 impl Default for JobTally {
     fn default() -> Self {
-        let delay_us = Histogram::new(3).expect("at most 5 digits");
-        Self { counts: JobStats::default(), requests: 0, delay_us }
+        Self { counts: JobStats::default(), requests: 0, delays: Latencies::new(3) }
     }
 }
 
@@ -41,20 +41,16 @@ impl JobTally {
         self.counts.finished += u64::from(end.is_ok());
         self.counts.lost += u64::from(*end == Err(Failure::JobLost));
         if let Ok(End { delay: Some(delay), .. }) = end {
-            self.delay_us.record(delay.as_micros() as u64).expect("the histogram grows to fit");
+            self.delays.record(*delay);
         }
     }
 
     pub fn stats(&self) -> JobStats {
-        let delay_ms = |percentile| {
-            (!self.delay_us.is_empty())
-                .then(|| self.delay_us.value_at_percentile(percentile) as f64 / 1000.0)
-        };
         let accepted = self.counts.accepted;
         JobStats {
             requests_each: (accepted > 0).then(|| round(self.requests as f64 / accepted as f64)),
-            delay_p50_ms: delay_ms(50.0),
-            delay_p99_ms: delay_ms(99.0),
+            delay_p50_ms: self.delays.percentile_ms(50.0),
+            delay_p99_ms: self.delays.percentile_ms(99.0),
             ..self.counts
         }
     }

@@ -12,7 +12,7 @@ use super::document::Document;
 use super::expect::Expectation;
 use super::{Action, Event, ScenarioFile, server_flags};
 use crate::backend::MAX_LATENCY;
-use crate::load::{Load, MAX_DURATION, Window};
+use crate::load::{Load, MAX_DURATION, Window, slice_of};
 use crate::spelling::suggestion;
 use crate::watch::{STANDARD_METRICS, Selector};
 
@@ -106,6 +106,13 @@ impl Variant {
     pub fn duration(&self) -> Duration {
         let loads = self.loads.iter().map(|load| load.schedule.duration());
         loads.max().unwrap_or_default() + self.linger
+    }
+
+    /// The time between two points on its timelines. All share it, so that they can be added up.
+    pub fn slice(&self) -> Duration {
+        // A long timeout is seldom used up, so it may cost ten times the points before it counts.
+        let tails = self.loads.iter().map(|load| load.timeout / 10);
+        slice_of(tails.fold(self.duration(), Duration::max))
     }
 }
 

@@ -110,3 +110,13 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_longest_load_sets_the_slice_of_every_timeline() {
+    let short = "[[load]]\nname = 'short'\nurl = '/'\nrate = 1\nduration = '1s'\n\n[[load]]";
+    let text = VALID.replace(r#""8s""#, r#""240s""#).replace("[[load]]", short);
+    assert_eq!(parse(&text).unwrap().variants[0].slice(), Duration::from_secs(1));
+
+    let patient = VALID.replace("rate = 100", "rate = 100\ntimeout = '10m'");
+    assert_eq!(parse(&patient).unwrap().variants[0].slice(), Duration::from_millis(500));
+}

@@ -1,24 +1,22 @@
 //! `starvelab check` against the servers in tests/fixtures.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use super::{check, verdict};
-use crate::support::{Workspace, finish, machine};
+use crate::support::{Process, Workspace, finish, machine};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
 /// A server that prints its address once it listens.
 struct Fixture {
     url: String,
-    process: Child,
+    process: Process,
 }
 
 impl Fixture {
     fn start(command: &mut Command) -> Self {
-        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
-        let first_line = BufReader::new(process.stdout.take().unwrap()).lines().next();
-        Self { url: first_line.expect("the fixture did not start").unwrap(), process }
+        let mut process = Process::spawn(command.stdout(Stdio::piped()));
+        Self { url: process.line(0), process }
     }
 
     /// Returns the pool size that the blocking route implies.
@@ -31,13 +29,6 @@ impl Fixture {
         let blocking = verdict(&format!("{}/blocking", self.url), &pid, 1);
         assert_eq!(blocking["cause"], "starvation", "{}", blocking["steps"]);
         blocking["pool_size"].as_u64()
-    }
-}
-
-impl Drop for Fixture {
-    fn drop(&mut self) {
-        self.process.kill().ok();
-        self.process.wait().ok();
     }
 }
 

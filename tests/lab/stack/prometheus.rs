@@ -1,18 +1,18 @@
 use std::fs::{self, File};
-use std::process::{Child, Command};
+use std::process::Command;
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
 use url::Url;
 
 use super::compose::Compose;
-use crate::support::{Lab, Workspace, client, eventually, repository};
+use crate::support::{Lab, Process, Workspace, client, eventually, repository};
 
 /// The `prometheus` service with its flags, settings and rules, but scraping the given labs.
 pub struct Prometheus {
     pub url: String,
     began: u64,
-    process: Child,
+    _process: Process,
     folder: Workspace,
 }
 
@@ -34,16 +34,16 @@ impl Prometheus {
         folder.write("alerts.yml", &shipped("alerts.yml").unwrap());
 
         let flags = compose.command("prometheus").into_iter();
-        let process = Command::new("prometheus")
-            .args(flags.map(|flag| flag.replace("=/etc/prometheus/", "=").replace("=/", "=")))
-            .arg("--web.listen-address=127.0.0.1:0")
-            // Always on since Prometheus 3.9.
-            .arg("--enable-feature=native-histograms")
-            .current_dir(folder.path())
-            .stderr(File::create(folder.path().join("log")).unwrap())
-            .spawn()
-            .expect("cannot run prometheus");
-        let mut prometheus = Self { url: String::new(), began: unix_time(), process, folder };
+        let _process = Process::spawn(
+            Command::new("prometheus")
+                .args(flags.map(|flag| flag.replace("=/etc/prometheus/", "=").replace("=/", "=")))
+                .arg("--web.listen-address=127.0.0.1:0")
+                // Always on since Prometheus 3.9.
+                .arg("--enable-feature=native-histograms")
+                .current_dir(folder.path())
+                .stderr(File::create(folder.path().join("log")).unwrap()),
+        );
+        let mut prometheus = Self { url: String::new(), began: unix_time(), _process, folder };
         prometheus.url = eventually("Prometheus is ready", async || prometheus.ready_at()).await;
         let scrapes_all = async || {
             let up = prometheus.history("up == 1").await;
@@ -79,13 +79,6 @@ impl Prometheus {
             .map(series)
             .filter(|series| !series.values.is_empty())
             .collect()
-    }
-}
-
-impl Drop for Prometheus {
-    fn drop(&mut self) {
-        self.process.kill().ok();
-        self.process.wait().ok();
     }
 }
 

@@ -1,16 +1,15 @@
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use starvelab::server::Addresses;
 use tempfile::TempDir;
 
-use super::{client, eventually, finish, starvelab};
+use super::{Process, client, eventually, finish, starvelab};
 
 /// `starvelab serve` on free ports, in a folder of its own.
 pub struct Lab {
     pub addresses: Addresses,
     pub client: reqwest::Client,
-    process: Child,
+    process: Process,
     _folder: TempDir,
 }
 
@@ -28,10 +27,9 @@ impl Lab {
             }
         }
         serve.arg("--supervised").current_dir(&folder).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut process = serve.spawn().unwrap();
-        let first_line = BufReader::new(process.stdout.take().unwrap()).lines().next();
-        let addresses = serde_json::from_str(&first_line.expect("serve did not start").unwrap());
-        Self { addresses: addresses.unwrap(), client: client(), process, _folder: folder }
+        let mut process = Process::spawn(serve);
+        let addresses = serde_json::from_str(&process.line(0)).unwrap();
+        Self { addresses, client: client(), process, _folder: folder }
     }
 
     pub fn subject(&self, path: &str) -> String {
@@ -65,13 +63,6 @@ impl Lab {
     pub async fn end_with(&mut self, signal: &str) -> ExitStatus {
         let kill = format!("kill -s {signal} {}", self.pid());
         finish(Command::new("sh").args(["-c", &kill])).exited_with(0);
-        eventually("serve has ended", async || self.process.try_wait().unwrap()).await
-    }
-}
-
-impl Drop for Lab {
-    fn drop(&mut self) {
-        self.process.kill().ok();
-        self.process.wait().ok();
+        eventually("serve has ended", async || self.process.status()).await
     }
 }

@@ -1,6 +1,7 @@
 mod k6;
 mod lab;
 mod nats;
+mod process;
 #[cfg(feature = "temporal")]
 mod temporal;
 mod workspace;
@@ -14,6 +15,7 @@ use tokio::sync::{Mutex, MutexGuard};
 pub use self::k6::K6;
 pub use self::lab::Lab;
 pub use self::nats::Nats;
+pub use self::process::Process;
 #[cfg(feature = "temporal")]
 pub use self::temporal::Temporal;
 pub use self::workspace::Workspace;

@@ -1,27 +1,27 @@
 use std::net::TcpListener;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use super::{eventually, finish};
+use super::{Process, eventually, finish};
 
 /// `temporal server start-dev` on a free port, with its data in memory. Dropping it is `kill -9`.
 pub struct Temporal {
     pub address: String,
-    process: Child,
+    _process: Process,
 }
 
 impl Temporal {
     pub async fn start() -> Self {
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        let process = Command::new("temporal")
-            .args(["server", "start-dev", "--headless", "--ip=127.0.0.1"])
-            .arg(format!("--port={}", address.port()))
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn();
-        let temporal =
-            Self { address: address.to_string(), process: process.expect("cannot run temporal") };
+        let process = Process::spawn(
+            Command::new("temporal")
+                .args(["server", "start-dev", "--headless", "--ip=127.0.0.1"])
+                .arg(format!("--port={}", address.port()))
+                .stdout(Stdio::null())
+                .stderr(Stdio::null()),
+        );
+        let temporal = Self { address: address.to_string(), _process: process };
         let answers =
             async || (finish(&mut temporal.cli("workflow count")).code == Some(0)).then_some(());
         eventually("Temporal is up", answers).await;
@@ -38,12 +38,5 @@ impl Temporal {
         let mut command = Command::new("temporal");
         command.args(["--address", &self.address]).args(arguments.split(' '));
         command
-    }
-}
-
-impl Drop for Temporal {
-    fn drop(&mut self) {
-        self.process.kill().ok();
-        self.process.wait().ok();
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr};
 use percent_encoding::percent_decode_str;
 
-use crate::server::up_to;
+use crate::flags::up_to;
 
 /// A server that hangs, and does not close its connections, is left after three of these.
 const PING_EVERY: Duration = Duration::from_secs(2);
@@ -43,10 +43,13 @@ pub struct Broker {
 }
 
 impl Broker {
+    pub fn servers(&self) -> Result<(Vec<ServerAddr>, Option<Login>)> {
+        parse(self.nats.as_deref().context("--nats is missing")?).context("--nats is not valid")
+    }
+
     /// Once made, the connection mends itself for ever.
     pub(super) async fn connect(&self) -> Result<Client> {
-        let urls = self.nats.as_deref().context("--nats is missing")?;
-        let (servers, login) = parse(urls).context("--nats is not valid")?;
+        let (servers, login) = self.servers()?;
         let names: Vec<_> = servers.iter().map(name).collect();
         let options = self.options(&servers, login).await?;
         options.connect(servers).await.map_err(|error| {
@@ -107,7 +110,7 @@ impl Broker {
 }
 
 #[derive(PartialEq)]
-enum Login {
+pub enum Login {
     Password { user: String, password: String },
     Token(String),
 }

@@ -71,7 +71,10 @@ impl NatsStore {
         let (consumers, format) = set_up
             .retry(ConstantBuilder::new().with_delay(PAUSE).with_max_times(retries))
             .await
-            .map_err(|error| anyhow::anyhow!("cannot set up the job streams on NATS: {error} (it needs `nats-server -js`, and as many servers as --nats-replicas)"))?;
+            .map_err(|error| {
+                let hint = "it needs `nats-server -js`, and as many servers as --nats-replicas";
+                anyhow::anyhow!("cannot set up the job streams on NATS: {error} ({hint})")
+            })?;
         ensure!(
             format == FORMAT,
             "the jobs on NATS were stored by a newer starvelab: upgrade this one"

@@ -46,9 +46,11 @@ async fn set_up(url: Url, tools: Tools) -> Result<(Client, Option<(Worker, Runti
         .identity(format!("starvelab-{}", std::process::id()))
         .connect_timeout(TIMEOUT)
         .build();
-    let client = Client::connect(connection, ClientOptions::new(NAMESPACE).build()).await.map_err(|error| {
+    let connecting = Client::connect(connection, ClientOptions::new(NAMESPACE).build());
+    let client = connecting.await.map_err(|error| {
         let cause = anyhow!(error).root_cause().to_string();
-        anyhow!("cannot connect to Temporal at {url}: {cause} (is `temporal server start-dev` running there?)")
+        let hint = "is `temporal server start-dev` running there?";
+        anyhow!("cannot connect to Temporal at {url}: {cause} ({hint})")
     })?;
     let worker = (tools.at_once > 0).then(|| worker(client.clone(), tools)).transpose();
     Ok((client, worker.context("cannot start the Temporal worker")?))

@@ -4,11 +4,10 @@ mod access;
 mod failures;
 mod instances;
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 
 use super::receiver::Receiver;
-use crate::support::{Lab, client, starvelab};
+use crate::support::{Lab, Process, client, starvelab};
 
 /// An instance that accepts jobs and delivers their webhooks, and renders none.
 fn api(url: &str, receiver: &Receiver) -> Lab {
@@ -17,7 +16,7 @@ fn api(url: &str, receiver: &Receiver) -> Lab {
 
 /// `starvelab worker`. Dropping it is `kill -9`.
 struct Worker {
-    process: Child,
+    _process: Process,
     metrics_url: String,
 }
 
@@ -25,10 +24,9 @@ impl Worker {
     fn start(url: &str) -> Self {
         let mut command = starvelab();
         command.args(["worker", "--nats", url, "--control", "127.0.0.1:0"]);
-        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
-        let line = BufReader::new(process.stdout.take().unwrap()).lines().nth(1);
-        let line = line.expect("the worker did not start").unwrap();
-        Self { process, metrics_url: line.rsplit(' ').next().unwrap().to_owned() }
+        let mut process = Process::spawn(command.stdout(Stdio::piped()));
+        let metrics_url = process.line(1).rsplit(' ').next().unwrap().to_owned();
+        Self { _process: process, metrics_url }
     }
 
     /// How many jobs of this pattern it is rendering.
@@ -36,12 +34,5 @@ impl Worker {
         let metrics = client().get(&self.metrics_url).send().await.unwrap().text().await.unwrap();
         let series = format!("starvelab_jobs_running{{pattern=\"{pattern}\"}} ");
         metrics.lines().find_map(|line| line.strip_prefix(&series)).unwrap().parse().unwrap()
-    }
-}
-
-impl Drop for Worker {
-    fn drop(&mut self) {
-        self.process.kill().ok();
-        self.process.wait().ok();
     }
 }

@@ -1,0 +1,23 @@
+//! Whatever a probe's `/diagnosis` says can be shown, and cannot end the page's script element.
+
+use starvelab::report::{ScenarioResult, VariantResult, html, terminal};
+use starvelab_probe::Diagnosis;
+
+pub fn fuzz(input: &[u8]) {
+    let Ok(Diagnosis { findings, .. }) = serde_json::from_slice(input) else { return };
+    let result = |findings| ScenarioResult {
+        variants: vec![VariantResult {
+            diagnosis: Some(findings),
+            server_flags: Some(Vec::new()),
+            ..Default::default()
+        }],
+        ..Default::default()
+    };
+    let (found, healthy) = (result(findings), result(Vec::new()));
+    let tags = |result| html::render(result).matches('<').count();
+    assert_eq!(tags(&found), tags(&healthy));
+
+    console::set_colors_enabled(false);
+    let text = terminal::render(&found);
+    assert!(!text.contains(|c: char| c.is_control() && c != '\n'), "{text:?}");
+}
