@@ -12,7 +12,8 @@ fi
 # Under target/, because /tmp is often memory, where a sync costs nothing.
 mkdir -p target
 scratch=$(mktemp -d "$PWD/target/bench.XXXXXX")
-trap 'stop_server; rm -rf "$scratch"' EXIT
+others=()
+trap 'stop_server; stop_others; rm -rf "$scratch"' EXIT
 
 # start_server COMMAND...: sets $server, its process id, and $subject, the first line it prints.
 # With $SERVER_CORE set, it runs on that core alone.
@@ -29,9 +30,10 @@ start_lab() {
     IFS='"' read -r _ _ _ subject _ _ _ control _ <<<"$subject"
 }
 
-start_bare_axum() {
-    [ -n "${BARE_AXUM:-}" ] || cargo build --quiet --release --package bare-axum --example bare-axum
-    start_server "${BARE_AXUM:=target/release/examples/bare-axum}"
+# start_peer bare-axum|canned
+start_peer() {
+    cargo build --quiet --release --workspace --example "$1"
+    start_server "target/release/examples/$1"
 }
 
 stop_server() {
@@ -42,9 +44,46 @@ stop_server() {
     fi
 }
 
+# start_nats: on a free port and an empty folder. Sets $nats, its URL.
+start_nats() {
+    local folder
+    folder=$(mktemp -d "$scratch/nats.XXXXXX")
+    nats-server -js -sd "$folder" -a 127.0.0.1 -p -1 2>"$folder/log" &
+    others+=($!)
+    nats=nats://$(wait_for "$folder/log" '127\.0\.0\.1:[0-9]+')
+}
+
+# Ends the processes in $others, in that order.
+stop_others() {
+    for other in "${others[@]}"; do
+        kill "$other"
+        wait "$other" || true
+    done
+    others=()
+}
+
+# wait_for FILE PATTERN: prints what matches, as soon as the file has it.
+wait_for() {
+    for _ in $(seq 600); do
+        if grep -Eo "$2" "$1"; then return; fi
+        sleep 0.05
+    done
+    echo "gave up waiting for $2:" >&2
+    cat "$1" >&2
+    return 1
+}
+
 # metric SERIES: its value now.
 metric() {
     curl -fsS "http://$control/metrics" | awk -v series="$1" '$1 == series { print $2 }'
+}
+
+jobs_completed() {
+    metric 'starvelab_jobs_finished_total{pattern="polling",status="completed"}'
+}
+
+wait_until_completed() {
+    while [ "$(jobs_completed)" -lt "$1" ]; do sleep 0.02; done
 }
 
 # hammer PATH WRK_FLAG...: prints the requests made, and leaves wrk's output in $scratch/wrk.
