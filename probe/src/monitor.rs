@@ -26,7 +26,7 @@ pub struct Monitor {
 #[derive(Debug)]
 #[must_use]
 pub struct Builder {
-    runtime: Handle,
+    pub(crate) runtime: Handle,
     registry: Registry,
     options: watch::Options,
     /// The file that asked for the probe, whose crate is the service's own.
@@ -84,7 +84,8 @@ impl fmt::Debug for Monitor {
 }
 
 impl Builder {
-    /// Puts the metrics into `registry`, instead of one of the monitor's own.
+    /// Puts the metrics into `registry`, instead of one of the monitor's own. It leaves out those
+    /// that are there already, so register a process collector first.
     pub fn registry(mut self, registry: &Registry) -> Self {
         self.registry = registry.clone();
         self
@@ -139,7 +140,7 @@ impl Builder {
             pools: Mutex::default(),
             latest: Mutex::default(),
         });
-        let metrics = Metrics::new(Arc::clone(&shared), &self.runtime);
+        let metrics = Metrics::new(Arc::clone(&shared), &self.runtime, &self.registry);
         self.registry.register(Box::new(metrics)).map_err(Error::Registry)?;
         watch::start(self.runtime, self.options, self.starter, Arc::clone(&shared))
             .map_err(Error::Thread)?;

@@ -66,11 +66,19 @@ impl Builder {
             cause,
         })?;
         let allow_remote = self.remote_diagnosis;
+        let watched = self.runtime.clone();
         let monitor = self.start()?;
+        // Only the runtime's shutdown ends this task. The port must not go on reporting good health.
+        let shut_down = watched.spawn(std::future::pending::<()>());
         let served = monitor.clone();
         watch::spawn("probe-http", move || {
             let runtime = runtime::Builder::new_current_thread().enable_all().build();
-            let serving = serve(listener, served, allow_remote);
+            let serving = async {
+                let listener = tokio::net::TcpListener::from_std(listener)?;
+                tokio::spawn(serve(listener, served, allow_remote));
+                shut_down.await.ok();
+                Ok(())
+            };
             if let Err(error) = runtime.and_then(|runtime| runtime.block_on(serving)) {
                 tracing::warn!(target: "starvelab_probe", "cannot serve {address}: {error}");
             }
@@ -81,8 +89,7 @@ impl Builder {
     }
 }
 
-async fn serve(listener: TcpListener, monitor: Monitor, allow_remote: bool) -> std::io::Result<()> {
-    let listener = tokio::net::TcpListener::from_std(listener)?;
+async fn serve(listener: tokio::net::TcpListener, monitor: Monitor, allow_remote: bool) {
     let mut connections = VecDeque::<tokio::task::JoinHandle<_>>::new();
     loop {
         let Ok((stream, peer)) = listener.accept().await else {

@@ -6,9 +6,10 @@ mod requests;
 mod runtime;
 mod watch;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use prometheus::Registry;
 use prometheus::core::{Collector, Desc};
 use prometheus::proto::MetricFamily;
 use tokio::runtime::Handle;
@@ -21,16 +22,19 @@ pub(crate) struct Metrics {
     runtime: runtime::RuntimeTotals,
     /// One name stands for all, so that a registry refuses a second probe.
     identity: Desc,
+    /// The names that the registry had before, such as those of its own process collector.
+    taken: HashSet<String>,
 }
 
 impl Metrics {
-    pub fn new(shared: Arc<Shared>, runtime: &Handle) -> Self {
+    pub fn new(shared: Arc<Shared>, runtime: &Handle, registry: &Registry) -> Self {
         let (name, help) = watch::WORKERS;
         Self {
             shared,
             runtime: runtime::RuntimeTotals::new(runtime),
             identity: Desc::new(name.into(), help.into(), Vec::new(), HashMap::new())
                 .expect("a valid name"),
+            taken: registry.gather().iter().map(|family| family.name().to_owned()).collect(),
         }
     }
 }
@@ -47,6 +51,6 @@ impl Collector for Metrics {
         self.runtime.collect(&mut out);
         runtime::collect_tasks(&self.shared.routes.tasks, &mut out);
         process::collect(&mut out);
-        out.into_vec()
+        out.into_vec().into_iter().filter(|family| !self.taken.contains(family.name())).collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use starvelab_probe::{Error, Kind, Probe};
+use starvelab_probe::{Error, Kind, Monitor, Probe};
 use starvelab_probe_trials::Subject;
 
 use crate::start;
@@ -92,4 +92,24 @@ fn a_taken_port_or_a_missing_runtime_is_a_clear_error() {
         message.starts_with(&format!("the probe cannot listen on {}: ", subject.probe)),
         "{message}"
     );
+}
+
+#[test]
+fn the_port_is_free_once_the_runtime_has_gone() {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let probe = Monitor::builder(runtime.handle().clone()).serve("127.0.0.1:0").unwrap();
+    let is_open = || std::net::TcpStream::connect(probe.local_addr()).is_ok();
+    assert!(is_open());
+    drop(runtime);
+    start(&[]).until(|| (!is_open()).then_some(()));
+}
+
+#[test]
+fn a_metric_that_the_registry_has_is_not_doubled() {
+    let registry = prometheus::Registry::new();
+    let theirs = prometheus::Counter::new("process_cpu_seconds_total", "Their own.").unwrap();
+    registry.register(Box::new(theirs)).unwrap();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let monitor = Monitor::builder(runtime.handle().clone()).registry(&registry).start().unwrap();
+    assert_eq!(monitor.metrics_text().matches("\nprocess_cpu_seconds_total ").count(), 1);
 }
