@@ -85,7 +85,7 @@ impl Check {
             if Instant::now() + Duration::from_secs_f64(plan.seconds + rest.timeout()) > deadline {
                 break Stop::Time;
             }
-            let (mut step, variant) = self.trial(plan, rest).await?;
+            let (mut step, variant) = self.trial(plan, rest, &result.variants).await?;
             tell(explain::step(&step, &variant));
             if step.reading.bystander_hurt {
                 let limit = Instant::now() + RECOVERY_LIMIT;

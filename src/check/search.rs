@@ -87,9 +87,8 @@ impl Search {
             );
         };
         let Plan { purpose, rate, seconds } = last.plan;
-        let before = earlier.last();
         if !last.valid {
-            return match (purpose, before) {
+            return match (purpose, earlier.last()) {
                 (Control, _) => Next::Stop(Stop::Confirmed),
                 (_, Some(before)) if !before.valid => Next::Stop(Stop::Driver),
                 (Confirm, Some(hurt)) => Next::Run(Plan { purpose, ..hurt.plan }),
@@ -112,18 +111,16 @@ impl Search {
                 from if from >= CONTROL_FROM_RATE => Next::Run(self.plan(Control, 2.0 * from)),
                 _ => Next::Stop(Stop::Confirmed),
             },
-            (_, false) => self.after_calm(last, before),
+            (_, false) => self.after_calm(last),
         }
     }
 
-    fn after_calm(&self, last: &Step, before: Option<&Step>) -> Next {
+    fn after_calm(&self, last: &Step) -> Next {
         let Step { plan, reading, .. } = last;
-        let slow_twice = reading.route_slow && before.is_some_and(|step| step.reading.route_slow);
+        let slow_twice = self.slow_of_late().count() >= 2;
         let at_top = plan.rate >= self.top_rate;
-        // A pool that grows passes the second try because of the first, and a gate may not go
-        // higher to outrun it.
-        let outgrew = |step: &Step| step.plan.rate >= self.top_rate && step.was_outrun();
-        if self.is_gate && at_top && before.is_some_and(outgrew) {
+        // A pool that grows passes the second try because of the first.
+        if self.is_gate && self.steps.iter().any(Step::was_outrun) {
             Next::Stop(Stop::PoolGrew)
         } else if slow_twice && reading.unanswered >= ENOUGH_BACKLOG {
             Next::Stop(Stop::Backlog)

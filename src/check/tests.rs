@@ -203,8 +203,8 @@ fn a_gate_passes_only_if_its_rate_was_tried_and_both_routes_held() {
 
 #[test]
 fn a_gate_forgives_a_pause_but_not_a_pool_that_had_to_grow() {
-    let passed = |first_try: Server, pause| {
-        let (search, stop) = ASYNC.check(Some(100.0), |index, step| {
+    let passed = |rate, first_try: Server, pause| {
+        let (search, stop) = ASYNC.check(Some(rate), |index, step| {
             if index == 2 {
                 *step = first_try.step(step.plan, pause);
                 assert!(step.reading.bystander_hurt);
@@ -212,6 +212,18 @@ fn a_gate_forgives_a_pause_but_not_a_pool_that_had_to_grow() {
         });
         search.passed(stop)
     };
-    assert_eq!(passed(ASYNC, (0.5, 1.8)), Some(true));
-    assert_eq!(passed(Server { threads: 10, ..BLOCKING }, (0.0, 0.0)), Some(false));
+    // The third step is at the gate's own rate, or at 160/s if that is less.
+    for rate in [100.0, 200.0, 1000.0] {
+        assert_eq!(passed(rate, ASYNC, (0.5, 1.8)), Some(true));
+        assert_eq!(passed(rate, Server { threads: 10, ..BLOCKING }, (0.0, 0.0)), Some(false));
+    }
+}
+
+#[test]
+fn a_step_that_was_not_counted_cannot_help_a_slow_route_through_a_gate() {
+    let (search, stop) = ASYNC.check(Some(100.0), |index, step| {
+        step.valid = index != 3;
+        step.reading.route_slow = index >= 3;
+    });
+    assert_eq!(search.passed(stop), Some(false));
 }

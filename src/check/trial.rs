@@ -9,7 +9,7 @@ use http::StatusCode;
 use tokio::time::{Instant, sleep_until};
 
 use super::Check;
-use super::endpoint::Endpoint;
+use super::endpoint::{Endpoint, MAX_REST_REQUESTS};
 use super::process_tree::ProcessTree;
 use super::reading::{End, Reply, Rest};
 use super::search::{Plan, Purpose, Step};
@@ -28,9 +28,14 @@ impl Check {
         &self,
         plan: Plan,
         rest: Rest,
+        earlier: &[VariantResult],
     ) -> anyhow::Result<(Step, VariantResult)> {
         let watched = self.bystander.on_new_connections();
         let loaded = if plan.purpose == Purpose::Control { &self.bystander } else { &self.route };
+        let loaded = &mut loaded.clone();
+        // A number that came again could be answered from a cache.
+        let sent = earlier.iter().map(|step| step.loads[0].stats.scheduled);
+        loaded.request.numbers_used = MAX_REST_REQUESTS as u64 + sent.sum::<u64>();
         let duration = Duration::from_secs_f64(plan.seconds);
         let looks = ((plan.seconds + rest.route) * rest.bystander_rate()).floor();
         let watch_for = Duration::from_secs_f64(looks / rest.bystander_rate());

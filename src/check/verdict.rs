@@ -13,7 +13,7 @@ const FULL_CORE_PERCENT: f64 = 85.0;
 pub enum Stop {
     /// The bystander was hurt twice running, or never recovered.
     Confirmed,
-    /// The bystander was hurt at the required rate, until the pool had grown.
+    /// The bystander was hurt at or below the required rate, until the pool had grown.
     PoolGrew,
     TopRate,
     /// More load would only have lengthened the route's own queue.
@@ -66,7 +66,7 @@ impl Search {
             return None;
         }
         // Like harm, a slow route counts only when it is seen twice running.
-        let slow: Vec<_> = self.calm().rev().take_while(|step| step.reading.route_slow).collect();
+        let slow: Vec<_> = self.slow_of_late().collect();
         if let [highest, _, ..] = slow[..] {
             // Later steps queue behind the first one's leftovers, and so seem to serve less.
             let capacity = slow.iter().filter_map(|step| step.reading.capacity).reduce(f64::max);
@@ -139,6 +139,11 @@ impl Search {
 
     fn calm(&self) -> impl DoubleEndedIterator<Item = &Step> {
         self.on_route().filter(|step| !step.reading.bystander_hurt)
+    }
+
+    /// The last calm steps, for as far back as the route was slow in each.
+    pub(super) fn slow_of_late(&self) -> impl Iterator<Item = &Step> {
+        self.calm().rev().take_while(|step| step.reading.route_slow)
     }
 
     /// The harm that counts: that which ended the search, and any before it that was no pause.

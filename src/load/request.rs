@@ -24,6 +24,8 @@ pub struct RequestTemplate {
     pub headers: HeaderMap,
     pub body: Bytes,
     is_numbered: bool,
+    /// Added to each arrival's number, so that a load repeats none of an earlier one.
+    pub numbers_used: u64,
 }
 
 impl RequestTemplate {
@@ -38,7 +40,6 @@ impl RequestTemplate {
             .with_context(|| format!("`{method}` is not an HTTP method"))?;
         let encoded = Url::parse(&format!("http://host{path_and_query}")).context("bad path")?;
         let uri = encoded[Position::BeforePath..Position::AfterQuery].replace("%7Bn%7D", NUMBER);
-        let uri = uri.parse().context("bad path")?;
         let mut parsed = HeaderMap::new();
         for (name, value) in headers {
             let bad = || format!("the header `{name}` has a character that HTTP does not allow");
@@ -51,10 +52,10 @@ impl RequestTemplate {
         let agent = HeaderValue::from_static(concat!("starvelab/", env!("CARGO_PKG_VERSION")));
         parsed.entry(USER_AGENT).or_insert(agent);
 
-        let texts =
-            parsed.values().map(HeaderValue::as_bytes).chain([path_and_query.as_bytes(), &body]);
+        let texts = parsed.values().map(HeaderValue::as_bytes).chain([uri.as_bytes(), &body]);
         let is_numbered = texts.flat_map(str::from_utf8).any(|text| text.contains(NUMBER));
-        Ok(Self { method, uri, headers: parsed, body, is_numbered })
+        let uri = uri.parse().context("bad path")?;
+        Ok(Self { method, uri, headers: parsed, body, is_numbered, numbers_used: 0 })
     }
 
     /// Sets `Host`, unless the user has.
@@ -69,6 +70,7 @@ impl RequestTemplate {
     }
 
     pub fn build(&self, number: u64) -> Request {
+        let number = self.numbers_used + number;
         let fill = |bytes: Bytes| match str::from_utf8(&bytes) {
             Ok(text) if self.is_numbered => text.replace(NUMBER, &number.to_string()).into(),
             _ => bytes,

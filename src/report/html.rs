@@ -8,6 +8,8 @@ use crate::page::{self, FindingView};
 pub fn render(result: &ScenarioResult) -> String {
     let mut result = result.clone();
     let findings: Vec<_> = result.variants.iter_mut().map(take_findings).collect();
+    // The copy that `check` makes has each frame's full path.
+    result.own_fields.remove("diagnosis");
     let table = Table::new(&result.variants);
     let data = json!({ "result": result, "table": table, "findings": findings });
     page::render("report", &data)

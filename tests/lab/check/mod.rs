@@ -2,6 +2,11 @@
 
 mod other_servers;
 
+use std::collections::BTreeSet;
+
+use axum::Router;
+use axum::extract::Path;
+use axum::routing::get;
 use serde_json::Value;
 
 use crate::support::{Finished, Lab, Workspace, finish, machine};
@@ -22,11 +27,15 @@ fn verdict(url: &str, flags: &str, exit_code: i32) -> Value {
 async fn a_blocking_route_starves_and_the_pool_and_the_cause_are_named() {
     let _machine = machine().await;
     let lab = Lab::start(&["--workers", "4"]);
-    let flags = format!("--pid {} --probe {}", lab.pid(), lab.control("/"));
+    let out = Workspace::new();
+    let flags =
+        format!("--pid {} --probe {} --out {}", lab.pid(), lab.control("/"), out.path().display());
     let result = verdict(&lab.subject("/orders/blocking/1"), &flags, 1);
     assert_eq!((&result["verdict"], &result["cause"]), (&"starves".into(), &"starvation".into()));
     assert!((2..=6).contains(&result["pool_size"].as_u64().unwrap()), "{}", result["steps"]);
     assert_eq!(result["diagnosis"][0]["route"], "/orders/blocking/{id}");
+    let report = std::fs::read_to_string(out.path().join("report.html")).unwrap();
+    assert!(!report.contains(env!("CARGO_MANIFEST_DIR")) && !report.contains("/rustc/"));
 }
 
 #[tokio::test]
@@ -62,6 +71,22 @@ async fn a_gate_that_was_not_reached_never_passes() {
     let lab = Lab::start(&[]);
     let result = verdict(&lab.subject("/orders/async/1"), "--must-hold 1000000 --max-time 6s", 2);
     assert_eq!((&result["passed"], &result["verdict"]), (&false.into(), &Value::Null));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_numbered_path_is_never_asked_for_twice() {
+    let _machine = machine().await;
+    let (tell, asked) = std::sync::mpsc::channel();
+    let order = async move |Path(id): Path<u64>| tell.send(id).unwrap();
+    let app = Router::new().route("/healthz", get(async || ())).route("/orders/{id}", get(order));
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("{}/orders/{{n}}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, app).into_future());
+
+    let result = verdict(&url, "--max-rate 20", 0);
+    assert!(result["steps"].as_array().unwrap().len() > 1);
+    let ids: Vec<_> = asked.try_iter().collect();
+    assert_eq!(BTreeSet::from_iter(&ids).len(), ids.len());
 }
 
 #[test]
