@@ -1,7 +1,7 @@
 //! What every command needs from its process: a runtime, a log, its streams and its signals.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -66,19 +66,23 @@ pub fn note(text: impl Display) {
     writeln!(io::stderr(), "{text}").ok();
 }
 
-/// Starts to catch Ctrl-C and SIGTERM. The future ends at the first of them.
+/// Starts to catch Ctrl-C, SIGTERM and the closing of the terminal. The future ends at the first.
 pub fn interrupted() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
+    // `nohup` takes stderr off the terminal, and to catch SIGHUP would undo its work.
+    let mut hang_up =
+        io::stderr().is_terminal().then(|| signal(SignalKind::hangup())).transpose()?;
     Ok(async move {
         tokio::select! {
+            Some(()) = async { hang_up.as_mut()?.recv().await } => {}
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
     })
 }
 
-/// Drops `work` on Ctrl-C or SIGTERM, which ends its child processes and clears its scratch data.
+/// Drops `work` when [`interrupted`], which ends its child processes and clears its scratch data.
 pub async fn unless_interrupted<T>(
     work: impl Future<Output = anyhow::Result<T>>,
 ) -> anyhow::Result<T> {

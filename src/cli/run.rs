@@ -77,7 +77,8 @@ impl Run {
             }
             match &results[..] {
                 [only] => only.next.iter().try_for_each(|next| {
-                    self.output.tell(format_args!("Next:   starvelab run {next}"))
+                    self.output
+                        .tell(format_args!("Next:   starvelab run {}", shlex::try_quote(next)?))
                 })?,
                 several => self.output.tell(format_args!("\n{}", terminal::summary(several)))?,
             }

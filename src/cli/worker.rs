@@ -54,6 +54,7 @@ impl Worker {
         if let Some(address) = metrics {
             process::print(format_args!("  metrics  http://{address}/metrics"))?;
         }
+        tokio::spawn(process::give_back_free_memory());
         interrupted.await;
         tokio::time::timeout(GRACE, engine.stop()).await.ok();
         Ok(Outcome::Held)

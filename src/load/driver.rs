@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
-use tower::retry::budget::{Budget, TpsBudget};
 
 use super::exchange::Head;
 use super::follow::{Follower, keep};
-use super::retry::MAX_WAIT;
+use super::retry::{Budget, MAX_WAIT};
 use super::{
     Client, Failure, Follow, LoadResult, Recorder, Request, RequestTemplate, Retry, Schedule,
     Target, Window,
@@ -38,7 +37,7 @@ pub struct Driver {
     /// What every arrival sends, unless each has a number of its own.
     request: Request,
     client: Client,
-    budget: Option<TpsBudget>,
+    budget: Option<Budget>,
     follower: Option<Follower>,
 }
 
@@ -87,7 +86,7 @@ impl Driver {
             }
             batch += 1;
             let now = Instant::now();
-            self.recorder.arrived();
+            self.recorder.arrived(offset);
             if now - due > MAX_LAG.min(self.load.timeout) {
                 self.recorder.ended(offset, now - due, 0, Err(Failure::BEHIND));
             } else if clients.len() >= MAX_IN_FLIGHT {
@@ -125,6 +124,7 @@ impl Driver {
         start: Instant,
         due: Instant,
     ) -> (u64, Result<(), Failure>) {
+        self.budget.iter().for_each(|budget| budget.deposit(number));
         let mut body = Vec::new();
         let numbered = self.load.request.is_numbered().then(|| self.load.request.build(number));
         let request = numbered.as_ref().unwrap_or(&self.request);
@@ -148,7 +148,6 @@ impl Driver {
         body: &mut Vec<u8>,
     ) -> (u64, Result<Head, Failure>) {
         let mut waits = self.load.retry.iter().flat_map(Retry::waits);
-        self.budget.iter().for_each(Budget::deposit);
         let (mut attempts, mut began) = (0, due);
         loop {
             attempts += 1;

@@ -52,7 +52,8 @@ pub struct Recorder {
 
 struct Counts {
     arrived: u64,
-    last_failed_attempt: Duration,
+    last_arrival: Duration,
+    last_failed_attempt: Option<Duration>,
     whole: Tally,
     windows: Vec<(Window, Tally)>,
     slices: Vec<Tally>,
@@ -82,7 +83,8 @@ impl Recorder {
             slice,
             counts: Mutex::new(Counts {
                 arrived: 0,
-                last_failed_attempt: Duration::ZERO,
+                last_arrival: Duration::ZERO,
+                last_failed_attempt: None,
                 whole: Tally::new(3),
                 windows,
                 slices: Vec::new(),
@@ -91,19 +93,26 @@ impl Recorder {
         }
     }
 
-    pub(super) fn arrived(&self) {
-        self.counts.lock().arrived += 1;
+    pub(super) fn arrived(&self, due: Duration) {
+        let mut counts = self.counts.lock();
+        counts.arrived += 1;
+        counts.last_arrival = due;
     }
 
     pub(super) fn attempt_failed(&self, sent: Duration) {
         let last = &mut self.counts.lock().last_failed_attempt;
-        *last = sent.max(*last);
+        *last = Some(sent).max(*last);
     }
 
     /// How long after `cause_ended` attempts went on failing, unless they did so to the end.
     pub fn recovery_after(&self, cause_ended: Duration) -> Option<Duration> {
-        let last = self.counts.lock().last_failed_attempt;
-        (last + slice_of(self.span.end) < self.span.end).then(|| last.saturating_sub(cause_ended))
+        let Counts { last_arrival, last_failed_attempt, .. } = *self.counts.lock();
+        let Some(last) = last_failed_attempt else {
+            return Some(Duration::ZERO);
+        };
+        // A slow load has no arrival in its last slice, and a fast one may end on a lucky one.
+        let recovered = last < last_arrival && last + slice_of(self.span.end) < self.span.end;
+        recovered.then(|| last.saturating_sub(cause_ended))
     }
 
     pub(super) fn ended(

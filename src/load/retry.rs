@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tower::retry::budget::TpsBudget;
+use tower::retry::budget::{Budget as _, TpsBudget};
 
 /// A client that is told to wait longer than this gives up.
 pub(super) const MAX_WAIT: Duration = Duration::from_secs(30);
@@ -37,9 +37,27 @@ impl Retry {
         if self.jitter { backoff.with_jitter() } else { backoff }.build()
     }
 
-    pub(super) fn budget(&self) -> Option<TpsBudget> {
-        self.budget_percent
-            .map(|percent| TpsBudget::new(BUDGET_MEMORY, 0, f32::from(percent) / 100.0))
+    pub(super) fn budget(&self) -> Option<Budget> {
+        let percent = self.budget_percent?.into();
+        Some(Budget { percent, retries: TpsBudget::new(BUDGET_MEMORY, 0, 1.0) })
+    }
+}
+
+/// tower rounds a share up to the next 1/n, which makes 60% into 100%. So it gets whole retries.
+pub(super) struct Budget {
+    percent: u64,
+    retries: TpsBudget,
+}
+
+impl Budget {
+    /// Adds what the arrival with this number, counted from 1, has earned.
+    pub fn deposit(&self, number: u64) {
+        let earned_by = |arrivals| arrivals * self.percent / 100;
+        (earned_by(number - 1)..earned_by(number)).for_each(|_| self.retries.deposit());
+    }
+
+    pub fn withdraw(&self) -> bool {
+        self.retries.withdraw()
     }
 }
 
@@ -63,6 +81,16 @@ mod tests {
         };
         assert_eq!(waits("attempts = 4\nbackoff = '1s'"), [1000, 2000, 4000]);
         assert_eq!(waits("attempts = 3"), [0, 0]);
+    }
+
+    #[test]
+    fn a_budget_allows_exactly_its_share() {
+        for percent in [0, 10, 30, 60, 99, 250] {
+            let policy = format!("attempts = 4\nbudget_percent = {percent}");
+            let budget = toml::from_str::<Retry>(&policy).unwrap().budget().unwrap();
+            (1..=100).for_each(|number| budget.deposit(number));
+            assert_eq!((0..).take_while(|_| budget.withdraw()).count(), percent);
+        }
     }
 
     #[test]

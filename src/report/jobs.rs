@@ -2,7 +2,7 @@
 
 use super::{Row, VariantResult};
 use crate::figures::number;
-use crate::load::{JobStats, LoadResult};
+use crate::load::{Failure, JobStats, LoadResult};
 
 pub fn rows(loads: &[Option<&LoadResult>]) -> Vec<Row> {
     let jobs: Vec<_> = loads.iter().map(|load| (*load)?.jobs.as_ref()).collect();
@@ -25,9 +25,11 @@ pub fn sentences(variant: &VariantResult) -> impl Iterator<Item = String> {
         let jobs = load.jobs.as_ref()?;
         let JobStats { accepted, finished, lost, .. } = *jobs;
         let unaccepted = load.stats.ok + load.stats.failed - accepted;
-        let outcome = match (lost, unaccepted, jobs.delay_p50_ms.zip(jobs.requests_each)) {
+        let failed = *load.stats.failures.get(&Failure::JobFailed.to_string()).unwrap_or(&0);
+        let outcome = match (lost, failed, unaccepted, jobs.delay_p50_ms.zip(jobs.requests_each)) {
             (1.., ..) => format!("{lost} of {accepted} accepted jobs were lost"),
-            (_, 1.., _) => {
+            (_, 1.., ..) => format!("{failed} of {accepted} accepted jobs failed"),
+            (.., 1.., _) => {
                 format!("{finished} jobs finished, and {unaccepted} clients saw their request fail")
             }
             (.., Some((delay, requests))) if finished == accepted => format!(

@@ -134,7 +134,7 @@ impl ScenarioResult {
 
     /// Draws the verdict and the conclusions from the variants.
     pub fn conclude(&mut self) {
-        self.errors = self.variants.iter().flat_map(VariantResult::errors).collect();
+        self.errors.extend(self.variants.iter().flat_map(VariantResult::errors));
         self.valid = self.errors.is_empty();
         self.passed = self.valid
             && self.expectations().all(|(_, expectation)| expectation.held == Some(true));

@@ -34,7 +34,7 @@ impl Table {
             variants.first().iter().flat_map(|variant| variant.loads.iter().enumerate())
         {
             let loads: Vec<_> = variants.iter().map(|variant| variant.loads.get(index)).collect();
-            groups.push((load.name.clone(), load_rows(&loads)));
+            groups.push((load.name.clone(), load_rows(&loads, variants)));
         }
         if variants
             .iter()
@@ -74,7 +74,7 @@ impl Row {
     }
 }
 
-fn load_rows(loads: &[Option<&LoadResult>]) -> Vec<Row> {
+fn load_rows(loads: &[Option<&LoadResult>], variants: &[VariantResult]) -> Vec<Row> {
     let each = |figure: &dyn Fn(&Stats) -> Option<f64>| {
         loads.iter().map(|load| figure(&(*load)?.stats)).collect::<Vec<_>>().into_iter()
     };
@@ -104,8 +104,10 @@ fn load_rows(loads: &[Option<&LoadResult>]) -> Vec<Row> {
     let mut recovery =
         Row::new("time to recover", " s", loads.iter().map(|load| (*load)?.recovery_s));
     if present().any(|load| load.recovery_s > Some(0.0)) {
-        for cell in recovery.cells.iter_mut().filter(|cell| cell.text == UNKNOWN) {
-            *cell = Cell { text: "did not".into(), alarming: true };
+        for (cell, variant) in recovery.cells.iter_mut().zip(variants) {
+            if cell.text == UNKNOWN && !variant.events.is_empty() {
+                *cell = Cell { text: "did not".into(), alarming: true };
+            }
         }
         rows.push(recovery);
     }
@@ -160,4 +162,23 @@ fn subject_rows(variants: &[VariantResult]) -> Vec<Row> {
         rows.push(Row::new(&name.replace('_', " "), "", variants.iter().map(figure)));
     }
     rows
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::EventResult;
+
+    #[test]
+    fn only_a_variant_with_an_event_can_fail_to_recover() {
+        let variant = |events, recovery_s| VariantResult {
+            loads: vec![LoadResult { recovery_s, ..LoadResult::default() }],
+            events: vec![EventResult { at_s: 1.0, label: "kill -9".into() }; events],
+            ..VariantResult::default()
+        };
+        let table = Table::new(&[variant(1, Some(2.0)), variant(1, None), variant(0, None)]);
+        let row = table.groups[0].1.iter().find(|row| row.label == "time to recover").unwrap();
+        let cells: Vec<_> = row.cells.iter().map(|cell| cell.text.as_str()).collect();
+        assert_eq!(cells, ["2 s", "did not", UNKNOWN]);
+    }
 }

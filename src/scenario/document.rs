@@ -24,7 +24,11 @@ impl<'a> Document<'a> {
     pub fn parse(path: &'a Path, text: &'a str) -> anyhow::Result<Self> {
         let empty = Self { path, text, root: Spanned::new(0..0, DeValue::Table(DeTable::new())) };
         let table = DeTable::parse(text).map_err(|error| empty.toml_error(&error))?;
-        Ok(Self { root: Spanned::new(0..0, DeValue::Table(table.into_inner())), ..empty })
+        let root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
+        match find_control_character(&root) {
+            Some(span) => Err(empty.error_at(span, "only a body may have a control character")),
+            None => Ok(Self { root, ..empty }),
+        }
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
@@ -90,6 +94,21 @@ impl<'a> Document<'a> {
         let line: String =
             line.trim().chars().filter(|c| !c.is_control()).take(MAX_QUOTED_CHARS).collect();
         anyhow!("{}:{}: {message:#}\n    {line}", self.path.display(), number + 1)
+    }
+}
+
+/// Names and titles are printed, and a file must not steer the terminal.
+fn find_control_character(value: &Spanned<DeValue>) -> Option<Range<usize>> {
+    let steers = |text: &str| text.contains(|c: char| c.is_control() && !c.is_ascii_whitespace());
+    match value.get_ref() {
+        DeValue::String(text) => steers(text).then(|| value.span()),
+        DeValue::Array(items) => items.iter().find_map(find_control_character),
+        DeValue::Table(table) => table.iter().find_map(|(key, value)| match &key.get_ref()[..] {
+            "body" if value.get_ref().is_str() => None,
+            name if steers(name) => Some(key.span()),
+            _ => find_control_character(value),
+        }),
+        _ => None,
     }
 }
 

@@ -9,7 +9,7 @@ use humantime::format_duration;
 use tokio::time::{Instant, interval, sleep, sleep_until};
 
 use super::expect::Expectation;
-use super::{Action, Event, LabProcess, Scenario, Subject, Variant};
+use super::{Action, Event, LabProcess, Scenario, Subject, Variant, server_flags};
 use crate::figures::seconds;
 use crate::load::{By, Driver, LoadResult, Progress, Receiver, Target};
 use crate::report::{EventResult, ScenarioResult, VariantResult};
@@ -39,12 +39,22 @@ pub async fn run(
     for variant in &scenario.variants {
         observer.started(variant);
         let mut measured = match elsewhere {
-            Some(elsewhere) => run_elsewhere(variant, elsewhere, observer).await?,
+            Some(elsewhere) => measure(variant, elsewhere, None, observer).await?,
             None => run_on_fresh_lab(variant, observer).await?,
         };
         measured.expectations = Expectation::judge_all(&variant.expectations, &measured);
         observer.finished(&measured);
         result.variants.push(measured);
+        // One variant's hangs must not count against the next.
+        if let Some(probe) = elsewhere.and_then(|subject| subject.probe.as_ref())
+            && let Err(error) = probe.settle().await
+        {
+            let name = &variant.name;
+            result
+                .errors
+                .push(format!("{name}: the target's probe stopped answering ({error:#})."));
+            break;
+        }
     }
     result.conclude();
     Ok(result)
@@ -101,20 +111,8 @@ async fn run_on_fresh_lab(
         lab.ensure_running()?;
     }
     lab.kill().await?;
-    Ok(VariantResult { server_flags: Some(variant.server_flags.clone()), ..result })
-}
-
-async fn run_elsewhere(
-    variant: &Variant,
-    subject: &Subject,
-    observer: &mut impl Observer,
-) -> anyhow::Result<VariantResult> {
-    let result = measure(variant, subject, None, observer).await?;
-    if let Some(probe) = &subject.probe {
-        // One variant's hangs must not count against the next.
-        probe.settle().await?;
-    }
-    Ok(result)
+    let shown = variant.server_flags.iter().map(|flag| server_flags::without_secret(flag));
+    Ok(VariantResult { server_flags: Some(shown.collect()), ..result })
 }
 
 async fn measure(

@@ -55,3 +55,12 @@ pub fn flags(key: &str, value: &Value) -> anyhow::Result<Vec<String>> {
         _ => Ok(flags),
     }
 }
+
+/// A flag as a result may show it. `serve` marks a secret by keeping its value out of `--help`.
+pub fn without_secret(flag: &str) -> String {
+    let name = flag.split_once('=').map_or(flag, |(name, _)| name);
+    let is_secret = Config::parser()
+        .get_arguments()
+        .any(|known| known.is_hide_env_values_set() && known.get_long() == name.strip_prefix("--"));
+    if is_secret { format!("{name}=…") } else { flag.to_owned() }
+}

@@ -1,9 +1,11 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::{Lab, Workspace, eventually, finish, machine, starvelab, starvelab_after};
+use crate::support::{
+    Lab, Process, Workspace, eventually, finish, machine, starvelab, starvelab_after,
+};
 
 const QUICK: &str = r#"
 [[load]]
@@ -148,6 +150,63 @@ fn a_killed_subject_comes_back_on_the_same_port() {
         load = [{ name = "health", url = "/healthz", rate = 10, duration = "6500ms" }]
     "#;
     Workspace::new().run_scenario(scenario, &[]).exited_with(0);
+}
+
+#[test]
+fn only_a_load_whose_failures_stopped_has_recovered() {
+    let scenario = r#"
+        load = [{ name = "health", url = "/healthz", rate = 1, duration = "3s" }]
+        variant = [
+            { name = "unhurt", event = [{ at = "0s", action = "slow-backend", extra = "1s" }] },
+            { name = "dead", event = [{ at = "500ms", action = "kill" }] },
+        ]
+    "#;
+    let result = Workspace::new().run_scenario(scenario, &[]).exited_with(0).json();
+    let recovery = |variant: usize| result["variants"][variant]["loads"][0]["recovery_s"].as_f64();
+    assert_eq!([recovery(0), recovery(1)], [Some(0.0), None]);
+}
+
+#[test]
+fn a_secret_of_the_server_stays_out_of_the_result() {
+    let secret = "whsec_c2VjcmV0IHNlY3JldCBzZWNyZXQgc2VjcmV0";
+    let scenario = format!("server = {{ workers = 2, webhook-secret = '{secret}' }}{QUICK}");
+    let result = Workspace::new().run_scenario(&scenario, &[]).exited_with(0).json();
+    assert_eq!(result["variants"][0]["server_flags"], json!(["--workers=2", "--webhook-secret=…"]));
+}
+
+#[tokio::test]
+async fn a_target_that_dies_still_gets_its_report() {
+    let (lab, workspace) = (Lab::start(&[]), Workspace::new());
+    workspace
+        .write("mine.toml", &QUICK.replace("500ms", "4s").replace("/healthz", "/orders/async/1"));
+    let mut run = workspace.starvelab(["run", "mine.toml", "--out", "out"]);
+    run.stdout(Stdio::null()).stderr(Stdio::null());
+    let mut run =
+        Process::spawn(run.args(["--target", &lab.subject(""), "--probe", &lab.control("")]));
+    eventually("the load has begun", async || {
+        let metrics = lab.get(lab.control("/metrics")).await.text().await.unwrap();
+        metrics.contains("route=\"/orders/async/{id}\"").then_some(())
+    })
+    .await;
+    drop(lab);
+
+    assert_eq!(run.ended().await.code(), Some(2));
+    let result = workspace.read_json("out/result.json");
+    assert!(result["errors"][0].as_str().unwrap().contains("stopped answering"), "{result}");
+    assert!(result["variants"][0]["loads"][0]["failed"].as_u64() > Some(0));
+}
+
+#[tokio::test]
+async fn a_closed_terminal_leaves_no_scratch_folder() {
+    let (workspace, scratch) = (Workspace::new(), Workspace::new());
+    workspace.write("mine.toml", &QUICK.replace("500ms", "60s"));
+    let terminal = std::fs::File::options().write(true).open("/dev/ptmx").unwrap();
+    let mut run = workspace.starvelab(["run", "mine.toml"]);
+    let mut run = Process::spawn(run.env("TMPDIR", scratch.path()).stderr(terminal));
+    let folders = || scratch.path().read_dir().unwrap().count();
+    eventually("it has a scratch folder", async || (folders() == 1).then_some(())).await;
+    run.end_with("HUP").await;
+    assert_eq!(folders(), 0);
 }
 
 #[tokio::test]

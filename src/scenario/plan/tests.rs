@@ -63,6 +63,7 @@ fn a_file_saved_on_windows_means_the_same() {
 fn a_mistake_is_named_with_its_line_and_a_suggestion() {
     for (right, wrong, line, hint) in [
         ("rate = 100", "Rate = 100", 7, "did you mean `rate`?"),
+        ("\"bigger\"", "\"\\u001b[2J\"", 16, "a control character"),
         ("rate = 100", "rate = -1", 7, "from 0 to"),
         ("rate = 100", "rate = nan", 7, "from 0 to"),
         ("rate = 100", "rate = 0", 7, "would send nothing"),

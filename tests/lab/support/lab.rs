@@ -3,14 +3,14 @@ use std::process::{Command, ExitStatus, Stdio};
 use starvelab::server::Addresses;
 use tempfile::TempDir;
 
-use super::{Process, client, eventually, finish, starvelab};
+use super::{Process, client, eventually, starvelab};
 
 /// `starvelab serve` on free ports, in a folder of its own.
 pub struct Lab {
     pub addresses: Addresses,
     pub client: reqwest::Client,
     process: Process,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Lab {
@@ -29,7 +29,11 @@ impl Lab {
         serve.arg("--supervised").current_dir(&folder).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut process = Process::spawn(serve);
         let addresses = serde_json::from_str(&process.line(0)).unwrap();
-        Self { addresses, client: client(), process, _folder: folder }
+        Self { addresses, client: client(), process, folder }
+    }
+
+    pub fn webhook_secret(&self) -> String {
+        std::fs::read_to_string(self.folder.path().join(".starvelab/webhook-secret")).unwrap()
     }
 
     pub fn subject(&self, path: &str) -> String {
@@ -61,8 +65,6 @@ impl Lab {
 
     /// Sends a signal such as `TERM` or `KILL`, and waits for the process to end.
     pub async fn end_with(&mut self, signal: &str) -> ExitStatus {
-        let kill = format!("kill -s {signal} {}", self.pid());
-        finish(Command::new("sh").args(["-c", &kill])).exited_with(0);
-        eventually("serve has ended", async || self.process.status()).await
+        self.process.end_with(signal).await
     }
 }

@@ -1,6 +1,8 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, ExitStatus};
 
+use super::{eventually, finish};
+
 /// A program that is killed when the test ends, whether it passes or not.
 pub struct Process(Child);
 
@@ -19,8 +21,14 @@ impl Process {
         lines.nth(number).expect("the program ended before it had started up").unwrap()
     }
 
-    pub fn status(&mut self) -> Option<ExitStatus> {
-        self.0.try_wait().unwrap()
+    pub async fn ended(&mut self) -> ExitStatus {
+        eventually("the program has ended", async || self.0.try_wait().unwrap()).await
+    }
+
+    pub async fn end_with(&mut self, signal: &str) -> ExitStatus {
+        let kill = format!("kill -s {signal} {}", self.id());
+        finish(Command::new("sh").args(["-c", &kill])).exited_with(0);
+        self.ended().await
     }
 }
 
