@@ -39,9 +39,11 @@ impl Message {
         Self::new(data, Timestamp::now())
     }
 
-    /// The `webhook-id` header, by which a receiver knows a repeat.
+    /// The `webhook-id` header, by which a receiver knows a repeat. It has the time too, because
+    /// a workflow's id comes again with its key, once Temporal has forgotten both.
     pub fn id(&self) -> String {
-        format!("msg_{}", self.data.id.simple())
+        let time = self.timestamp.replace(|c: char| !c.is_ascii_digit(), "");
+        format!("msg_{}_{time}", self.data.id.simple())
     }
 
     fn new(data: Outcome, at: Timestamp) -> Self {

@@ -39,7 +39,8 @@ pub trait Workflows: Send + Sync {
 
     async fn watch(&self, id: JobId) -> Result<Watch>;
 
-    /// Returns when the steps are undone, or the workflow has ended in another way.
+    /// Returns when the steps are undone, or the workflow has ended in another way. From `notify`
+    /// on it is too late, and the job is returned as it is.
     async fn cancel(&self, id: JobId) -> Result<Arc<Job>>;
 }
 

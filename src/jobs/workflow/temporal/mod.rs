@@ -94,7 +94,12 @@ impl Workflows for Temporal {
     }
 
     async fn cancel(&self, id: JobId) -> Result<Arc<Job>> {
-        // Reading it first shows that the workflow is one of ours.
+        // Reading it first also shows that the workflow is one of ours.
+        let job = self.get(id).await?;
+        let mut steps = job.workflow.iter().flat_map(|workflow| &workflow.steps);
+        if steps.any(|step| step.name == "notify") {
+            return Ok(job);
+        }
         let states = self.watch(id).await?;
         match promptly(self.handle(id).cancel(WorkflowCancelOptions::builder().build())).await? {
             // It has ended already.
@@ -104,7 +109,9 @@ impl Workflows for Temporal {
         let mut ended = states.filter(|job| ready(job.status.is_finished()));
         let ended = timeout(WAIT_FOR_UNDOING, ended.next()).await.ok().flatten();
         ended.ok_or_else(|| {
-            unavailable("the cancellation is stored, and a worker has yet to undo the steps")
+            unavailable(
+                "the cancellation is stored, and its undoing or its webhook is not done yet",
+            )
         })
     }
 }

@@ -112,12 +112,12 @@ impl Saga<'_> {
 
     async fn compensate(&mut self) {
         while let Some(undo) = self.undo.pop() {
-            let (ctx, id) = (self.ctx, self.job.id);
+            let (ctx, job) = (self.ctx, self.job.clone());
             let options = options(STEP_TIMEOUT, UNTIL_IT_WORKS, WorkflowCancellationToken::new());
             // Only an operator can make one fail, and the others are still worth doing then.
             let _undone = match undo {
-                Undo::Release => ctx.execute_activity(Steps::release, id, options).await,
-                Undo::Unpublish => ctx.execute_activity(Steps::unpublish, id, options).await,
+                Undo::Release => ctx.execute_activity(Steps::release, job, options).await,
+                Undo::Unpublish => ctx.execute_activity(Steps::unpublish, job, options).await,
             };
         }
     }

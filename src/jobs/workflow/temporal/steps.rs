@@ -14,7 +14,7 @@ use tokio::task::spawn_blocking;
 
 use crate::jobs::webhook::{Callback, Message};
 use crate::jobs::workflow::{Step, Tools};
-use crate::jobs::{Job, JobId, data_dir};
+use crate::jobs::{Job, data_dir};
 
 /// A heartbeat tells Temporal that the worker lives, and the reply tells of a cancellation.
 pub const HEARTBEAT: Duration = Duration::from_millis(500);
@@ -32,16 +32,16 @@ impl Steps {
         job: Job,
     ) -> Result<(), ActivityError> {
         fail_if_asked(&job, Step::Reserve)?;
-        Ok(fs::create_dir_all(self.folder(job.id)).await?)
+        Ok(fs::create_dir_all(self.folder(&job)).await?)
     }
 
     #[activity(name = "release")]
     pub async fn release(
         self: Arc<Self>,
         _ctx: ActivityContext,
-        id: JobId,
+        job: Job,
     ) -> Result<(), ActivityError> {
-        Ok(unless_gone(fs::remove_dir_all(self.folder(id)).await)?)
+        Ok(unless_gone(fs::remove_dir_all(self.folder(&job)).await)?)
     }
 
     /// Returns the text of one row. The first has the header before it.
@@ -68,17 +68,17 @@ impl Steps {
     ) -> Result<(), ActivityError> {
         fail_if_asked(&job, Step::Publish)?;
         // Another instance, with a folder of its own, may have done the reserving.
-        fs::create_dir_all(self.folder(job.id)).await?;
-        Ok(spawn_blocking(move || data_dir::create_once(&self.file(job.id), &csv)).await??)
+        fs::create_dir_all(self.folder(&job)).await?;
+        Ok(spawn_blocking(move || data_dir::create_once(&self.file(&job), &csv)).await??)
     }
 
     #[activity(name = "unpublish")]
     pub async fn unpublish(
         self: Arc<Self>,
         _ctx: ActivityContext,
-        id: JobId,
+        job: Job,
     ) -> Result<(), ActivityError> {
-        Ok(unless_gone(fs::remove_file(self.file(id)).await)?)
+        Ok(unless_gone(fs::remove_file(self.file(&job)).await)?)
     }
 
     #[activity(name = "notify")]
@@ -105,12 +105,13 @@ impl Steps {
 }
 
 impl Steps {
-    fn folder(&self, id: JobId) -> PathBuf {
-        self.0.folder.join(id.to_string())
+    /// The folder outlives Temporal's memory of the id, which the same key then brings again.
+    fn folder(&self, job: &Job) -> PathBuf {
+        self.0.folder.join(format!("{}-{}", job.id, job.created_at.0))
     }
 
-    fn file(&self, id: JobId) -> PathBuf {
-        self.folder(id).join("report.csv")
+    fn file(&self, job: &Job) -> PathBuf {
+        self.folder(job).join("report.csv")
     }
 }
 

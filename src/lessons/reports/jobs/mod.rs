@@ -54,11 +54,11 @@ async fn job_status(
 ))]
 async fn cancel_job(State(lab): State<Lab>, Id { id }: Id) -> Result<JobView, Problem> {
     let job = lab.jobs.cancel(id).await?;
+    let too_late = |done| Problem::new(StatusCode::CONFLICT, format!("the job has already {done}"));
     match job.status {
         Status::Cancelled => Ok(JobView::new(&job, &lab)),
-        ended => {
-            Err(Problem::new(StatusCode::CONFLICT, format!("the job has already {}", ended.name())))
-        }
+        ended if ended.is_finished() => Err(too_late(ended.name())),
+        _ => Err(too_late("begun to send its webhook")),
     }
 }
 

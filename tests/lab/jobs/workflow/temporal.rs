@@ -37,8 +37,10 @@ impl Setting {
         ])
     }
 
-    fn reserved(&self, id: &str) -> PathBuf {
-        self.folder.path().join("published").join(id)
+    fn reserved(&self, id: &str) -> Vec<PathBuf> {
+        let folders = self.folder.path().join("published").read_dir().unwrap();
+        let paths = folders.map(|folder| folder.unwrap().path());
+        paths.filter(|path| path.to_str().unwrap().contains(id)).collect()
     }
 }
 
@@ -72,7 +74,7 @@ async fn a_workflow_retries_publishes_notifies_and_is_followed_like_a_job() {
     let csv = expect(200, post(&lab, "inline", &quick())).await.text().await.unwrap();
     let result = expect(200, get_job(&lab, &format!("{id}/result"))).await;
     assert_eq!(result.text().await.unwrap(), csv);
-    assert_eq!(std::fs::read_to_string(setting.reserved(&id).join("report.csv")).unwrap(), csv);
+    assert_eq!(std::fs::read_to_string(setting.reserved(&id)[0].join("report.csv")).unwrap(), csv);
 
     let again = expect(202, keyed(&report)).await;
     assert_eq!(again.headers()["idempotent-replayed"], "true");
@@ -146,7 +148,7 @@ async fn a_step_that_fails_for_good_has_the_others_undone_in_reverse() {
         let job = job_when(&lab, &id, "/status", "failed").await;
         assert_eq!(steps(&job), format!("reserve completed, {expected}"));
         assert_eq!(job["error"], error);
-        assert!(!setting.reserved(&id).exists());
+        assert!(setting.reserved(&id).is_empty());
         expect(409, get_job(&lab, &format!("{id}/result"))).await;
     }
     assert!(setting.receiver.calls("204")[0].body.contains("report.failed"));
@@ -159,7 +161,7 @@ async fn cancelling_stops_the_step_and_undoes_the_others() {
     let lab = setting.lab();
     let id = submit(&lab, "workflow", &endless()).await;
     lab.wait_for_metric("starvelab_jobs_running{pattern=\"workflow\"} 1").await;
-    assert!(setting.reserved(&id).exists());
+    assert_eq!(setting.reserved(&id).len(), 1);
 
     let job = expect_json(200, lab.client.delete(lab.subject(&format!("/jobs/{id}")))).await;
     assert_eq!(job["status"], "cancelled");
@@ -167,6 +169,34 @@ async fn cancelling_stops_the_step_and_undoes_the_others() {
         steps(&job),
         "reserve completed, render cancelled, release completed, notify completed"
     );
-    assert!(!setting.reserved(&id).exists());
+    assert!(setting.reserved(&id).is_empty());
     lab.wait_for_metric("starvelab_jobs_running{pattern=\"workflow\"} 0").await;
+}
+
+#[tokio::test]
+#[ignore = "needs temporal"]
+async fn from_notify_on_it_is_too_late_to_cancel() {
+    let setting = Setting::new().await;
+    let lab = setting.lab();
+    let id = submit(&lab, "workflow", &setting.receiver.report("hang")).await;
+    job_when(&lab, &id, "/workflow/3/name", "notify").await;
+    expect(409, lab.client.delete(lab.subject(&format!("/jobs/{id}")))).await;
+}
+
+#[tokio::test]
+#[ignore = "needs temporal"]
+async fn a_key_that_temporal_has_forgotten_gets_a_new_report_and_a_new_webhook() {
+    let mut setting = Setting::new().await;
+    let mut id = String::new();
+    for _ in 0..2 {
+        let lab = setting.lab();
+        let keyed = post(&lab, "workflow", &setting.receiver.report("204"));
+        let job = expect_json(202, keyed.header("idempotency-key", "k")).await;
+        id = job["id"].as_str().unwrap().to_owned();
+        job_when(&lab, &id, "/status", "completed").await;
+        setting.temporal = Temporal::start().await;
+    }
+    assert_eq!(setting.reserved(&id).len(), 2);
+    let calls = setting.receiver.calls("204");
+    assert_ne!(calls[0].headers["webhook-id"], calls[1].headers["webhook-id"]);
 }
