@@ -16,6 +16,7 @@ use subtle::ConstantTimeEq;
 use super::Problem;
 
 const COOKIE_PREFIX: &str = "starvelab_token=";
+static FETCH_SITE: HeaderName = HeaderName::from_static("sec-fetch-site");
 
 #[derive(Clone)]
 pub enum Access {
@@ -59,9 +60,13 @@ impl Access {
 
 pub async fn control(
     State(access): State<Access>,
-    request: Request,
+    mut request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
+    // HTTP/2 has the host in the URI.
+    if let Some(Ok(host)) = request.uri().authority().map(|host| host.as_str().try_into()) {
+        request.headers_mut().entry(HOST).or_insert(host);
+    }
     access.admit(&request)?;
     // A page opened by its printed URL goes on to make requests of its own.
     let cookie = access.token().filter(|token| presents(&request, token)).map(|token| {
@@ -92,6 +97,10 @@ pub async fn subject(
     Ok((origin, cors, response).into_response())
 }
 
+pub fn is_from_a_browser(headers: &HeaderMap) -> bool {
+    headers.contains_key(ORIGIN) || headers.contains_key(&FETCH_SITE)
+}
+
 pub fn host(headers: &HeaderMap) -> Option<Authority> {
     Authority::try_from(headers.get(HOST)?.as_bytes()).ok()
 }
@@ -103,10 +112,17 @@ pub fn is_loopback(host: &str) -> bool {
         || address.is_ok_and(|ip| ip.to_canonical().is_loopback())
 }
 
-/// Accepts no `Origin`, the server's own, or the same host on `sibling_port`.
+/// Accepts a request that no other website made: its `Origin`, if it has one, is the server's own
+/// or the same host on `sibling_port`.
 fn check_origin(headers: &HeaderMap, sibling_port: Option<u16>) -> Result<(), Problem> {
     let Some(origin) = headers.get(ORIGIN) else {
-        return Ok(());
+        // An image or a script is fetched without one. So is a link, which the user chose to open.
+        let is_embedded = headers.get(&FETCH_SITE).is_some_and(|site| site == "cross-site")
+            && headers.get("sec-fetch-dest").is_some_and(|kind| kind != "document");
+        return match is_embedded {
+            true => Err(forbidden(headers, FETCH_SITE.clone(), "the lab's own pages")),
+            false => Ok(()),
+        };
     };
     let page = http::Uri::try_from(origin.as_bytes()).ok().filter(|uri| uri.scheme().is_some());
     if let Some(page) = page.as_ref().and_then(http::Uri::authority)

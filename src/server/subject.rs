@@ -6,7 +6,6 @@ use axum::Router;
 use axum::middleware::from_fn_with_state;
 use axum::response::Response;
 use http::Request;
-use http::header::ORIGIN;
 use hyper::body::Incoming;
 use hyper::service::{Service, service_fn};
 use starvelab_probe::Monitor;
@@ -31,8 +30,7 @@ pub fn service(
     // Middleware costs every request about 5%, so only those from a browser go through the guard.
     let guarded = plain.clone().layer(from_fn_with_state(control_port, guard::subject));
     service_fn(move |request: Request<Incoming>| {
-        let from_a_page = request.headers().contains_key(ORIGIN);
-        let router = if from_a_page { &guarded } else { &plain };
+        let router = if guard::is_from_a_browser(request.headers()) { &guarded } else { &plain };
         executor.run(router.clone().call(request))
     })
 }

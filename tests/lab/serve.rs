@@ -120,6 +120,11 @@ async fn other_websites_are_refused_and_the_control_page_may_call_the_subject() 
     };
     assert_eq!(from("http://site.example", lab.subject("/healthz")).await.status(), 403);
     assert_eq!(from("http://site.example", lab.control("/diagnosis")).await.status(), 403);
+    for (kind, status) in [("image", 403), ("iframe", 403), ("document", 200)] {
+        let request = lab.client.get(lab.subject("/healthz")).header("sec-fetch-dest", kind);
+        let reply = request.header("sec-fetch-site", "cross-site").send().await.unwrap();
+        assert_eq!(reply.status(), status, "{kind}");
+    }
 
     let page = lab.control("");
     let reply = from(&page, lab.subject("/healthz")).await;
