@@ -36,7 +36,7 @@ pub struct Parts {
     pub cpu_pool: CpuPool,
     pub deadlines: Deadlines,
     pub fanout_calls: CallCounts,
-    pub jobs: Jobs,
+    pub jobs: Arc<Jobs>,
 }
 
 impl Lab {
@@ -59,7 +59,7 @@ impl Lab {
             cpu_pool: CpuPool::new(config.cpu_threads),
             deadlines: Deadlines::new(registry)?,
             fanout_calls: CallCounts::new(registry)?,
-            jobs,
+            jobs: jobs.into(),
         })))
     }
 }

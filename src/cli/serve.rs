@@ -1,3 +1,5 @@
+use std::pin::pin;
+
 use console::style;
 use tokio::io::{self, AsyncReadExt};
 
@@ -23,11 +25,15 @@ pub struct Serve {
 
 impl Serve {
     pub async fn run(self) -> anyhow::Result<Outcome> {
-        let interrupted = process::interrupted()?;
+        let mut interrupted = pin!(process::interrupted()?);
         if self.config.executor == Kind::Tokio && self.config.pool != Default::default() {
             process::note("The flags of the .NET-style pool do nothing without --executor dotnet.");
         }
-        let server = Server::start(&self.config, flags()).await?;
+        // A broker that has no leader can hold up the start for half a minute.
+        let server = tokio::select! {
+            () = &mut interrupted => return Ok(Outcome::Held),
+            started = Server::start(&self.config, flags()) => started?,
+        };
         if self.supervised {
             process::print(serde_json::to_string(&server.addresses)?)?;
         } else {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prometheus::Registry;
+use scopeguard::ScopeGuard;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -54,12 +55,23 @@ impl Engine {
         self.consumers.spawn_on(consumer.run(at_once), &self.runtime);
     }
 
+    /// Awaits `work`, and finishes it here if the caller leaves. hyper drops a handler along with
+    /// its client, and a write that is under way must still be counted.
+    pub(super) async fn see_through<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> T {
+        let mut work = scopeguard::guard(Box::pin(work), |rest| drop(self.runtime.spawn(rest)));
+        let outcome = work.as_mut().await;
+        ScopeGuard::into_inner(work);
+        outcome
+    }
+
     /// Hands back every lease, so that the next worker need not wait for it to lapse.
     pub async fn stop(&self) {
         self.stop.cancel();
         self.consumers.close();
         self.consumers.wait().await;
-        self.store.settle().await;
     }
 }
 

@@ -58,7 +58,11 @@ impl Jobs {
 
     /// Returns `job` once it is durable, or the earlier job that has its idempotency key. The
     /// flag tells whether it is new.
-    pub async fn submit(&self, job: Job) -> Result<(Arc<Job>, bool)> {
+    pub async fn submit(self: &Arc<Self>, job: Job) -> Result<(Arc<Job>, bool)> {
+        self.engine.see_through(self.clone().store_and_count(job)).await
+    }
+
+    async fn store_and_count(self: Arc<Self>, job: Job) -> Result<(Arc<Job>, bool)> {
         let (stored, is_new) = match &self.workflows {
             Some(workflows) if job.workflow.is_some() => workflows.start(job).await?,
             _ => {
@@ -95,15 +99,19 @@ impl Jobs {
         }
     }
 
-    pub async fn cancel(&self, id: JobId) -> Result<Arc<Job>> {
+    pub async fn cancel(self: &Arc<Self>, id: JobId) -> Result<Arc<Job>> {
         if let Some(workflows) = self.workflows_with(id) {
             return workflows.cancel(id).await;
         }
-        let (job, by_this_call) = self.engine.store.cancel(id).await?;
-        if by_this_call {
-            self.meter(job.pattern).finished(job.status);
-        }
-        Ok(job)
+        let jobs = self.clone();
+        let cancel_and_count = async move {
+            let (job, by_this_call) = jobs.engine.store.cancel(id).await?;
+            if by_this_call {
+                jobs.meter(job.pattern).finished(job.status);
+            }
+            Ok(job)
+        };
+        self.engine.see_through(cancel_and_count).await
     }
 
     /// The job as soon as it is finished, or as it is after `patience`.

@@ -39,7 +39,9 @@ impl Handler for Worker {
 
 impl Worker {
     async fn render(&self, job: &Job) -> Option<Change> {
-        let mut render = job.report.start(job.attempts.len(), self.metrics.meter(job.pattern));
+        // An attempt that a crash cut off does not count.
+        let attempt = job.retries() + 1;
+        let mut render = job.report.start(attempt, self.metrics.meter(job.pattern));
         loop {
             let progress = match render.step().await {
                 Ok(_) if render.is_done() => {
@@ -47,7 +49,7 @@ impl Worker {
                 }
                 Ok(steps_done) => Change::Progress { steps_done },
                 Err(error) => {
-                    let retry_at = next_try(job.retries() + 1, MAX_ATTEMPTS);
+                    let retry_at = next_try(attempt, MAX_ATTEMPTS);
                     return Some(Change::Fail { error: error.to_string(), retry_at });
                 }
             };

@@ -77,7 +77,8 @@ impl Supervisor {
 
 /// Dropping this future kills the process.
 async fn supervise(order: &Order, updates: &broadcast::Sender<String>) -> anyhow::Result<()> {
-    let mut child = spawn().context("cannot start the load")?;
+    let mut child =
+        spawn().context("cannot start the load (if starvelab was rebuilt, restart it)")?;
     let mut lifeline = child.stdin.take().expect("it is piped");
     let order = serde_json::to_string(order)? + "\n";
     lifeline.write_all(order.as_bytes()).await?;

@@ -74,8 +74,7 @@ impl<T: DeserializeOwned + IntoParams, S: Send + Sync> FromRequestParts<S> for Q
             && let Some((sent, meant)) =
                 like_a_parameter_of::<T>(query).find(|(sent, meant)| sent != meant)
         {
-            let allowed = format!("`{meant}`, if that is what you meant");
-            return Err(Problem::invalid("query", sent, allowed));
+            return Err(Problem::invalid("query", sent, format!("`{meant}`")));
         }
         Ok(Self(parsed))
     }

@@ -19,6 +19,7 @@ use prometheus::Registry;
 use serde::{Deserialize, Serialize};
 use starvelab_probe::{Builder, Monitor};
 use tokio::task::JoinHandle;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 pub use self::config::Config;
@@ -35,6 +36,7 @@ use crate::runtime::OwnRuntime;
 
 /// How long requests in progress get at shutdown. The process must be gone within 3 s.
 const GRACE: Duration = Duration::from_secs(2);
+const TIME_TO_SETTLE: Duration = Duration::from_millis(800);
 
 /// Where a client on this machine finds a running lab.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -117,7 +119,9 @@ impl Server {
         self.lab.hazards.release();
         let began = Instant::now();
         let wind_down = async { tokio::join!(self.subject, self.lab.jobs.engine.stop()) };
-        tokio::time::timeout(GRACE, wind_down).await.ok();
+        timeout(GRACE, wind_down).await.ok();
+        // Only now, since a request in progress may have stored one more job.
+        timeout(TIME_TO_SETTLE, self.lab.jobs.engine.store.settle()).await.ok();
         self.lab.background_reports.drain(began).await;
     }
 }

@@ -16,7 +16,7 @@ use crate::jobs::metrics::Metrics;
 use crate::jobs::time::next_try;
 use crate::jobs::{Change, Job, Queue, Timestamp};
 
-/// They span 3.5 to 7 hours.
+/// They span 4 to 8 hours.
 const MAX_ATTEMPTS: usize = 20;
 const CALLS_PER_RECEIVER: usize = 64;
 const WAIT_FOR_TURN: Duration = Duration::from_secs(1);

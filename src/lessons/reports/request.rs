@@ -57,7 +57,7 @@ impl TryFrom<ReportFields> for Report {
 
 // Not `#[serde(flatten)]`, which would let a misspelt field through.
 /// What to render, and whom to tell. Every field is optional, and so is the body.
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Default, Deserialize, ToSchema, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"steps": 5, "step": "500ms"})))]
 pub struct ReportBody {
@@ -88,10 +88,11 @@ impl FromRequest<Lab> for ReportRequest {
 
     async fn from_request(request: Request, lab: &Lab) -> Result<Self, Problem> {
         if let Some(query) = request.uri().query()
-            && let Some((sent, meant)) = extract::like_a_parameter_of::<ReportFields>(query)
-                .find(|(sent, meant)| sent == meant)
+            && let Some((sent, meant)) = extract::like_a_parameter_of::<ReportBody>(query)
+                // A workflow does take this one in its query.
+                .find(|(sent, _)| sent != "fail_in")
         {
-            return Err(Problem::invalid("query", sent, format!("`{meant}` in the JSON body")));
+            return Err(Problem::invalid("query", sent, format!("`{meant}`, in the JSON body")));
         }
         let OptionalJson(ReportBody { steps, step, fail_at, fail_times, callback_url }) =
             OptionalJson::from_request(request, lab).await?;

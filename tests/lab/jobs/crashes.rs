@@ -6,6 +6,8 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use standardwebhooks::Webhook;
 use tempfile::{TempDir, tempdir};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 use tokio::time::sleep;
 
 use super::receiver::Receiver;
@@ -81,6 +83,18 @@ async fn a_crash_costs_no_retry_and_forgets_no_key() {
 }
 
 #[tokio::test]
+async fn a_crash_does_not_use_up_fail_times() {
+    let (folder, receiver) = (tempdir().unwrap(), Receiver::start().await);
+    let mut lab = start(&folder, &receiver);
+    let report = json!({"steps": 1, "step": "2s", "fail_at": 1, "fail_times": 1});
+    let id = submit(&lab, "polling", &report).await;
+    job_when(&lab, &id, "/status", "running").await;
+    lab.end_with("KILL").await;
+    let job = job_when(&start(&folder, &receiver), &id, "/status", "completed").await;
+    assert_eq!(job["attempts"], 3, "one cut off, one failed and one completed");
+}
+
+#[tokio::test]
 async fn a_webhook_cut_off_by_a_crash_comes_again_under_the_same_id_and_secret() {
     let (folder, receiver) = (tempdir().unwrap(), Receiver::start().await);
     let mut lab = start(&folder, &receiver);
@@ -122,8 +136,20 @@ async fn after_a_clean_stop_the_database_file_alone_is_a_backup() {
     let (folder, copy, receiver) =
         (tempdir().unwrap(), tempdir().unwrap(), Receiver::start().await);
     let mut lab = start(&folder, &receiver);
-    let id = submit(&lab, "polling", &quick()).await;
-    lab.end_with("TERM").await;
+    // Its body comes only when the stop has begun.
+    let mut late = TcpStream::connect(lab.addresses.subject).await.unwrap();
+    let head = "POST /reports/polling HTTP/1.1\r\nhost: lab\r\ncontent-length: 2\r\n\r\n";
+    late.write_all(head.as_bytes()).await.unwrap();
+    lab.wait_for_metric("starvelab_http_requests_in_flight{route=\"/reports/polling\"} 1").await;
+    let (subject, mut reply) = (lab.addresses.subject, String::new());
+    let finishing = async {
+        eventually("the port is closed", async || TcpStream::connect(subject).await.err()).await;
+        late.write_all(b"{}").await.unwrap();
+        late.read_to_string(&mut reply).await.unwrap();
+    };
+    tokio::join!(lab.end_with("TERM"), finishing);
+
     fs::copy(folder.path().join("jobs.sqlite"), copy.path().join("jobs.sqlite")).unwrap();
-    job_when(&start(&copy, &receiver), &id, "/status", "completed").await;
+    let job: Value = serde_json::from_str(reply.lines().last().unwrap()).unwrap();
+    job_when(&start(&copy, &receiver), job["id"].as_str().unwrap(), "/status", "running").await;
 }

@@ -71,3 +71,12 @@ async fn a_shutdown_drains_the_queue_and_loses_detached_work() {
     assert!(lab.end_with("TERM").await.success());
     assert_eq!(receiver.completed(), [queued].into());
 }
+
+#[tokio::test]
+async fn a_field_of_the_body_is_refused_in_the_query() {
+    let lab = Lab::start(&[]);
+    for query in ["steps=3", "stesp=3", "fail_times=1", "callback_url=/webhook-sink"] {
+        expect(400, post(&lab, &format!("fire-and-forget?{query}"), &quick())).await;
+    }
+    expect(202, post(&lab, "fire-and-forget?cache=7", &quick())).await;
+}

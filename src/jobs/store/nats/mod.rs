@@ -14,7 +14,7 @@ mod tests;
 mod tickets;
 mod watch;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -43,6 +43,7 @@ pub struct NatsStore {
     records: Records,
     tickets: Tickets,
     limits: Limits,
+    secret: Arc<OnceLock<String>>,
 }
 
 impl NatsStore {
@@ -80,7 +81,7 @@ impl NatsStore {
             "the jobs on NATS were stored by a newer starvelab: upgrade this one"
         );
         let tickets = Tickets { streams: streams.clone(), consumers, capacity: limits.capacity };
-        Ok(Self { streams, records, tickets, limits })
+        Ok(Self { streams, records, tickets, limits, secret: Arc::default() })
     }
 
     async fn keep_house(self) {
@@ -89,12 +90,20 @@ impl NatsStore {
             // A pull from a consumer that is gone meets only silence, so ask after one.
             if expired.is_err() || self.tickets.backlog(Lane::Run).await.is_err() {
                 tokio::time::sleep(PAUSE).await;
-                // The broker may have come back without its disk.
-                if self.streams.connected().is_ok() {
-                    self.streams.provide(self.limits).await.ok();
-                }
+                self.restore().await.ok();
             }
         }
+    }
+
+    /// For a broker that has come back without its disk.
+    async fn restore(&self) -> anyhow::Result<()> {
+        self.streams.connected()?;
+        self.streams.provide(self.limits).await?;
+        self.records.first_wins("format", FORMAT.into()).await?;
+        if let Some(secret) = self.secret.get() {
+            self.agree_on_secret(secret.clone()).await?;
+        }
+        Ok(())
     }
 
     /// One pull, and the jobs leased by it. A ticket that meets an error comes again by itself.
@@ -213,6 +222,6 @@ impl Store for NatsStore {
 
     async fn agree_on_secret(&self, proposal: String) -> Result<String> {
         let agreed = self.records.first_wins("webhook-secret", proposal.into()).await?;
-        Ok(String::from_utf8_lossy(&agreed).into_owned())
+        Ok(self.secret.get_or_init(|| String::from_utf8_lossy(&agreed).into_owned()).clone())
     }
 }

@@ -75,9 +75,13 @@ fn connect(path: &Path) -> Result<Connection> {
     );
     let verdict: String = db.query_one("PRAGMA quick_check(1)", [], |row| row.get(0))?;
     ensure!(verdict == "ok", "{DAMAGED}: {verdict}");
-    let tables: i64 = db.query_one("SELECT count(*) FROM sqlite_schema", [], |row| row.get(0))?;
+    let (is_empty, is_ours): (bool, bool) = db.query_one(
+        "SELECT count(*) = 0, total(name = 'jobs_by_shelf') > 0 FROM sqlite_schema",
+        [],
+        |row| row.try_into(),
+    )?;
     ensure!(
-        version > 0 || tables == 0,
+        if version == 0 { is_empty } else { is_ours },
         "it is another program's database. Choose another --data-dir"
     );
     db.set_db_config(KEEP_LOG_ON_CLOSE, false)?;

@@ -66,7 +66,10 @@ fn a_newer_schema_is_refused() {
 fn a_foreign_database_is_refused() {
     let folder = tempdir().unwrap();
     run_sql(&folder, "CREATE TABLE accounts (name)");
-    assert!(refusal(&folder).contains("another program's database"));
+    for version in [0, 1] {
+        run_sql(&folder, &format!("PRAGMA user_version = {version}"));
+        assert!(refusal(&folder).contains("another program's database"));
+    }
 }
 
 #[tokio::test]

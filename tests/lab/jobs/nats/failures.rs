@@ -118,6 +118,7 @@ async fn without_the_broker_the_answer_is_503_until_it_is_back() {
     nats.lose_disk();
     nats.restart();
     completes_a_new_job(&lab).await;
+    assert_eq!(Lab::start(&["--nats", &nats.url()]).webhook_secret(), lab.webhook_secret());
 }
 
 async fn completes_a_new_job(lab: &Lab) {
