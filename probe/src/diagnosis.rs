@@ -75,7 +75,9 @@ impl Finding {
 fn short_path(path: &str) -> &str {
     let folders = ["/src/", "/tests/", "/examples/", "/benches/"];
     let Some(mut cut) = folders.iter().filter_map(|name| path.rfind(name)).max() else {
-        return path;
+        // Such as generated code.
+        let file_name = path.rsplit('/').next().filter(|_| path.starts_with('/'));
+        return file_name.unwrap_or(path);
     };
     if path.ends_with("/src/lib.rs") {
         match path[..cut].rfind('/') {
@@ -231,6 +233,11 @@ mod tests {
         finding.point_at(|_| false);
         assert_eq!(finding.summary, "1 worker is blocked at src/api/x.rs:9");
         assert_eq!(finding.file.as_deref(), Some("/a/src/api/x.rs"));
+    }
+
+    #[test]
+    fn generated_code_is_named_without_the_builders_folders() {
+        assert_eq!(short_path("/home/me/shop/target/release/build/shop-1/out/shop.rs"), "shop.rs");
     }
 
     #[test]

@@ -57,17 +57,12 @@ impl Ledger {
         self.current.keys().any(|(kind, _)| wanted(*kind))
     }
 
-    /// Returns the findings that are new.
-    pub fn update(&mut self, mut reports: Vec<Report>, now: Instant) -> Vec<Finding> {
+    pub fn update(&mut self, mut reports: Vec<Report>, now: Instant) {
         if reports.is_empty() && self.current.is_empty() {
-            return Vec::new();
+            return;
         }
         reports.sort_by_key(|report| Reverse(report.finding.time_lost_ms));
-        let new = reports
-            .into_iter()
-            .take(MAX_FINDINGS)
-            .filter_map(|report| self.enter(report, now))
-            .collect();
+        reports.into_iter().take(MAX_FINDINGS).for_each(|report| self.enter(report, now));
 
         let diagnosis = Arc::make_mut(&mut self.diagnosis);
         for (_, ended) in self.current.extract_if(|_, entry| now - entry.reported > LINGER) {
@@ -78,10 +73,9 @@ impl Ledger {
         diagnosis.findings.sort_by_key(|finding| {
             (!finding.kind.is_starvation(), Reverse(finding.time_lost_ms), finding.line)
         });
-        new
     }
 
-    fn enter(&mut self, report: Report, now: Instant) -> Option<Finding> {
+    fn enter(&mut self, report: Report, now: Instant) {
         let Report { key, mut since, stack, mut finding } = report;
         finding.frames = stack.map(|stack| stack.frames.clone()).unwrap_or_default();
         finding.point_at(|frame| frame.own);
@@ -89,8 +83,7 @@ impl Ledger {
             finding.point_at(wanted);
         }
         let key = (finding.kind, key);
-        let earlier = self.current.remove(&key);
-        if let Some(earlier) = &earlier {
+        if let Some(earlier) = self.current.get(&key) {
             since = earlier.since;
             finding.started_unix_ms = earlier.finding.started_unix_ms;
         } else {
@@ -99,9 +92,7 @@ impl Ledger {
             self.begun[finding.kind as usize] += 1;
         }
         finding.duration_ms = (now - since).as_millis() as u64;
-        let new = earlier.is_none().then(|| finding.clone());
         self.current.insert(key, Entry { finding, since, reported: now });
-        new
     }
 }
 
@@ -117,8 +108,9 @@ mod tests {
     #[test]
     fn a_finding_begins_once_lingers_and_ends_in_a_bounded_history() {
         let (mut ledger, start) = (Ledger::new(None, Vec::new()), Instant::now());
-        assert_eq!(ledger.update(vec![report(1, start), report(2, start)], start).len(), 2);
-        assert!(ledger.update(vec![report(1, start)], start + LINGER).is_empty());
+        ledger.update(vec![report(1, start), report(2, start)], start);
+        ledger.update(vec![report(1, start)], start + LINGER);
+        assert_eq!(ledger.begun.iter().sum::<u64>(), 2);
         let lost: Vec<_> =
             ledger.diagnosis.findings.iter().map(|finding| finding.time_lost_ms).collect();
         assert_eq!(lost, [2, 1]);

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use crate::requests::{Route, Routes};
 use crate::slots::Note;
 use crate::watch::{Census, Sample};
-use crate::{Diagnosis, Finding, Frame, Kind};
+use crate::{Diagnosis, Frame, Kind};
 use ledger::{Ledger, Report};
 
 /// How often the words and figures of findings that are already out are brought up to date.
@@ -66,13 +66,12 @@ impl Rules {
         }
     }
 
-    /// Returns the findings that begin with this sample.
-    pub fn judge(&mut self, inputs: &mut Inputs) -> Vec<Finding> {
+    pub fn judge(&mut self, inputs: &mut Inputs) {
         let (sample, now) = (inputs.sample, inputs.sample.at);
         self.held.record(sample);
         self.saturated.record(sample);
         if self.ledger.has(|_| true) && now - self.refreshed < REFRESH {
-            return Vec::new();
+            return;
         }
         self.refreshed = now;
 
@@ -91,15 +90,13 @@ impl Rules {
             let explained = |reports: &[Report], by: fn(Kind) -> bool| {
                 self.ledger.has(by) || reports.iter().any(|report| by(report.finding.kind))
             };
-            if !explained(&reports, |kind| {
-                matches!(kind, Kind::WorkerBlocked | Kind::WorkerBusy | Kind::CpuThrottled)
-            }) {
+            if !explained(&reports, |kind| kind.is_starvation() || kind == Kind::CpuThrottled) {
                 reports.extend(self.saturated.judge(sample));
             }
             let healthy = !explained(&reports, |kind| kind != Kind::RequestsStuck);
             reports.extend(self.stuck.judge(inputs, self.routes, healthy));
         }
-        self.ledger.update(reports, now)
+        self.ledger.update(reports, now);
     }
 
     pub fn add_limit(&mut self, limit: &str) {

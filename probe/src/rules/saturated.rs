@@ -14,6 +14,8 @@ const SLOW_LAP: Duration = Duration::from_millis(250);
 const SUSTAINED: Duration = Duration::from_millis(750);
 /// Laps vary, so a quick one ends the episode only after this long without a slow one.
 const GRACE: Duration = Duration::from_millis(300);
+/// With less, the queue stands still for another reason, such as a runtime that nobody drives.
+const MIN_CORES: f64 = 0.05;
 
 #[derive(Default)]
 pub(super) struct Saturated(Option<Episode>);
@@ -49,8 +51,9 @@ impl Saturated {
     }
 
     pub fn judge(&self, sample: &Sample) -> Option<Report> {
-        let episode =
-            self.0.as_ref().filter(|episode| episode.seen - episode.since >= SUSTAINED)?;
+        let episode = self.0.as_ref().filter(|episode| {
+            episode.seen - episode.since >= SUSTAINED && episode.cores_used >= MIN_CORES
+        })?;
         let workers = sample.workers.len();
         let cores = std::thread::available_parallelism().map_or(workers, usize::from);
         let mut evidence = vec![

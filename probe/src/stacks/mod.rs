@@ -81,6 +81,11 @@ impl Frame {
         }
     }
 
+    /// The function without its generic arguments, which may be any of the service's own names.
+    fn plain_name(&self) -> &str {
+        self.function.split('<').find(|part| !part.is_empty()).unwrap_or_default()
+    }
+
     fn is_std(&self) -> bool {
         self.file.as_deref().is_some_and(own::is_std)
     }

@@ -26,7 +26,8 @@ pub(super) fn of(frames: &[Frame], current_thread: bool) -> (Role, usize) {
     if current_thread {
         const SCHEDULER: &str = "runtime/scheduler/current_thread";
         if let Some(entry) = frames.iter().position(|frame| frame.is_in(SCHEDULER)) {
-            let parks = |frame: &Frame| frame.is_in(SCHEDULER) && frame.function.contains("park");
+            let parks =
+                |frame: &Frame| frame.is_in(SCHEDULER) && frame.plain_name().contains("park");
             return match frames.iter().any(parks) {
                 true => (Role::Scheduling, 0),
                 false => (Role::Polling, entry),
@@ -52,5 +53,23 @@ pub(super) fn of(frames: &[Frame], current_thread: bool) -> (Role, usize) {
 
 fn hands_over(frame: &Frame) -> bool {
     frame.is_in("runtime/context/runtime_mt")
-        || (frame.is_in("") && frame.function.contains("block_in_place"))
+        || (frame.is_in("") && frame.plain_name().contains("block_in_place"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_service_with_park_in_its_name_is_not_taken_to_be_parked() {
+        let role = |function: &str| {
+            let file = Some("/c/tokio-1.55.1/src/runtime/scheduler/current_thread/mod.rs".into());
+            of(&[Frame { function: function.into(), file, ..Frame::default() }], true).0
+        };
+        assert_eq!(role("block_on<parking_api::main::{async_block_env#0}>"), Role::Polling);
+        assert_eq!(
+            role("<tokio::runtime::scheduler::current_thread::Context>::park"),
+            Role::Scheduling
+        );
+    }
 }

@@ -103,7 +103,9 @@ fn is_fault(asleep: &Asleep, unbroken: Duration, doubts: &Doubts, sample: &Sampl
     }
     // On a crowded machine the holder of a harmless lock may just be waiting for a CPU.
     let all_get_cpu = sample.cores_used >= 0.75 * doubts.runnable as f64;
-    doubts.runnable == 0 || (all_get_cpu && !unbroken.is_zero())
+    // Waits that end between two samples count only when work queues up behind them.
+    let others_wait = sample.lap.total >= OTHERS_WAIT;
+    doubts.runnable == 0 || (all_get_cpu && (others_wait || !unbroken.is_zero()))
 }
 
 fn allowed_silence(doubts: &Doubts, sample: &Sample) -> Duration {

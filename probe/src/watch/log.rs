@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::{Finding, Kind};
 
-/// A finding that keeps coming back is logged once in this time.
+/// A finding that lasts, or keeps coming back, is logged once in this time.
 const QUIET: Duration = Duration::from_secs(60);
 /// And no more than this many different ones.
 const MAX_WARNINGS: usize = 16;

@@ -17,6 +17,7 @@ mod witness;
 mod workers;
 
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
@@ -32,6 +33,7 @@ pub(crate) use hold::Hold;
 
 /// How long the start waits for the self-test, so that a stall right after it is caught in time.
 const START_PATIENCE: Duration = Duration::from_secs(3);
+const PANICKED: &str = "The probe's sampler has panicked, so nothing is found any more.";
 
 #[derive(Debug, Default)]
 pub(crate) struct Options {
@@ -83,7 +85,14 @@ pub(crate) fn start(
     });
     let (ready, is_ready) = mpsc::channel();
     spawn("probe-sampler", move || {
-        sampler::Sampler::new(shared, options, own, workers, canaries, log).run(ready);
+        let watch = || {
+            sampler::Sampler::new(shared.clone(), options, own, workers, canaries, log).run(ready)
+        };
+        // Its last sample must not stand for the service's state from then on.
+        let limits = catch_unwind(AssertUnwindSafe(watch)).err().map(|_| PANICKED.to_owned());
+        let diagnosis = Diagnosis { limits: Vec::from_iter(limits), ..Diagnosis::default() };
+        *lock(&shared.latest) =
+            Arc::new(Snapshot { diagnosis: diagnosis.into(), ..Snapshot::default() });
     })?;
     let _ = is_ready.recv_timeout(START_PATIENCE);
     Ok(())

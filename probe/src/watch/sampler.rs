@@ -107,7 +107,6 @@ impl Sampler {
             let rest = (began.elapsed() * 10).min(LONGEST_REST);
             std::thread::sleep(Duration::from_micros(gap).max(rest));
         }
-        *lock(&self.shared.latest) = Arc::default();
     }
 
     /// The chores that can wait: listening sockets, memory, and the right to read stacks.
@@ -225,14 +224,16 @@ impl Sampler {
             blocking_wait: waiting,
             census: &mut |visit| visit(self.observer.take_census(&self.canaries)),
         };
-        for finding in self.rules.judge(&mut inputs) {
-            self.log.finding(&finding, sample.at);
+        self.rules.judge(&mut inputs);
+        let diagnosis = self.rules.diagnosis();
+        for finding in &diagnosis.findings {
+            self.log.finding(finding, sample.at);
         }
 
         let blocked = sample.workers.iter().filter(|worker| worker.state == WorkerState::Blocked);
         self.blocked_time += sample.weight * blocked.count() as u32;
         let snapshot = Arc::new(Snapshot {
-            diagnosis: self.rules.diagnosis(),
+            diagnosis,
             workers: sample.workers,
             listeners: self.listeners.clone(),
             findings_begun: self.rules.findings_begun(),

@@ -13,7 +13,7 @@ use crate::{Finding, Kind, WorkerState};
 pub(super) struct Site {
     pub example: Hold,
     pub stack_read_at: Option<Instant>,
-    since: Instant,
+    pub since: Instant,
     lost: Duration,
     pub losses: VecDeque<(Instant, Duration)>,
     longest: Duration,
@@ -68,7 +68,6 @@ impl Site {
 
     pub fn report(&self, place: &Place, sample: &Sample, routes: &Routes) -> Report {
         let route = place.route.and_then(|route| routes.template(route));
-        // Another pool's idle threads are of no help to this one.
         let pool = || sample.workers.iter().filter(|worker| worker.pool == self.example.pool);
         let workers = pool().count().max(self.most_threads);
         let in_state = |state| pool().filter(|worker| worker.state == state).count();

@@ -6,11 +6,14 @@ use crate::{WorkerSample, WorkerState};
 
 const TICK: Duration = Duration::from_millis(20);
 
-/// The first tick with a finding, if `holds` gives the age in ticks of each hold at each tick.
+/// The first tick with a finding, if `holds` gives the age in ticks of each hold at each tick. A
+/// large pool idles beside the workers, and must make no difference.
 fn first_finding(workers: usize, holds: impl Fn(u32) -> Vec<u32>) -> Option<u32> {
     let (mut rule, routes, start) = (Held::default(), Routes::leak(), Instant::now());
-    let worker =
-        |id| WorkerSample { id, pool: String::new(), state: WorkerState::Parked, route: None };
+    let worker = |id| {
+        let pool = if id < workers { "" } else { "idle" }.into();
+        WorkerSample { id, pool, state: WorkerState::Parked, route: None }
+    };
     let hold = |age| Hold {
         kind: Kind::WorkerBlocked,
         thread: 1,
@@ -25,7 +28,7 @@ fn first_finding(workers: usize, holds: impl Fn(u32) -> Vec<u32>) -> Option<u32>
         let sample = Sample {
             at: start + TICK * tick,
             weight: TICK,
-            workers: (0..workers).map(worker).collect(),
+            workers: (0..workers + 100).map(worker).collect(),
             holds: holds(tick).into_iter().map(hold).collect(),
             io_undriven: false,
             fullness: 0.0,

@@ -20,6 +20,10 @@ const MIN_ABANDONED: u64 = 3;
 /// A route that has never answered has no usual time. While the blocking pool is at work for
 /// each of its requests, it gets this long.
 const FIRST_OFFLOAD: Duration = Duration::from_secs(10);
+/// A route's past answers count for half after this long, so that one outage does not blind the
+/// rule to the next. One with few answers keeps them all, since it has nothing else to go by.
+const HALF_LIFE: Duration = Duration::from_secs(60);
+const FEW_ANSWERS: u64 = 1000;
 
 pub(super) struct Stuck {
     long_lived: Vec<String>,
@@ -38,6 +42,7 @@ struct Tracked {
     open: usize,
     /// The durations of good answers given while the runtime was healthy, by bucket.
     usual: [u64; BOUNDS.len() + 1],
+    halved: Option<Instant>,
     /// Since when requests have come and none was answered, and how many were abandoned before.
     unanswered: Option<(Instant, u64)>,
     active: Option<Instant>,
@@ -87,6 +92,11 @@ impl Tracked {
     fn update(&mut self, stats: &RouteStats, healthy: bool, now: Instant) {
         let totals = stats.totals();
         let last = std::mem::replace(&mut self.last, totals.clone());
+        if self.usual.iter().sum::<u64>() > FEW_ANSWERS
+            && self.halved.is_none_or(|at| now - at >= HALF_LIFE)
+        {
+            (self.usual, self.halved) = (self.usual.map(|count| count / 2), Some(now));
+        }
         if healthy {
             let ok = Outcome::Ok as usize;
             for (bucket, usual) in self.usual.iter_mut().enumerate() {

@@ -22,6 +22,23 @@ fn a_slow_route_gets_ten_times_its_usual_p99() {
     );
 }
 
+#[test]
+fn an_outage_is_forgotten_within_minutes() {
+    let (stats, start) = (Routes::leak().named("/"), Instant::now());
+    let mut tracked = Tracked::default();
+    let mut p99_after = |minute, answers, took| {
+        for _ in 0..answers {
+            stats.begin(Started::Exactly(start - took)).outcome = Outcome::Ok;
+        }
+        tracked.update(stats, true, start + HALF_LIFE * minute);
+        tracked.p99().unwrap()
+    };
+    let (slow, quick) = (Duration::from_secs(35), Duration::ZERO);
+    assert_eq!(p99_after(0, 200, slow), Duration::from_secs(30));
+    let later = (1..8).map(|minute| p99_after(minute, 1000, quick));
+    assert!(later.last().unwrap() < Duration::from_secs(30));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]
 

@@ -94,8 +94,7 @@ fn mentions(frames: &[Frame], words: &[&str]) -> bool {
         // Neither the builder's home folder nor a generic argument says what this code does.
         let file = frame.file.as_deref().unwrap_or_default();
         let file = file.rsplit_once("/registry/").map_or(file, |(_, rest)| rest);
-        let name = frame.function.split('<').find(|part| !part.is_empty());
-        words.iter().any(|word| has_word(file, word) || has_word(name.unwrap_or_default(), word))
+        words.iter().any(|word| has_word(file, word) || has_word(frame.plain_name(), word))
     })
 }
 

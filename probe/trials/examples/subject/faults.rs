@@ -16,7 +16,8 @@ use tokio::task::{block_in_place, spawn_blocking};
 use crate::{Millis, compute, millis};
 
 pub fn routes() -> Router {
-    Router::new()
+    let many = (0..60).map(|n| format!("/many/{n}/{{ms}}"));
+    many.fold(Router::new(), |router, path| router.route(&path, get(sleeps)))
         .route("/sleep/{ms}", get(sleeps))
         .route("/other-sleep/{ms}", get(sleeps))
         .route("/socket/{ms}", get(reads_socket))
@@ -26,6 +27,7 @@ pub fn routes() -> Router {
         .route("/background-compute/{ms}", get(computes_in_background))
         .route("/lifo", get(strands_a_task))
         .route("/convoy/{ms}", get(sleeps_under_lock))
+        .route("/hot-lock/{ms}", get(computes_under_lock))
         .route("/deadlock", get(locks_twice))
         .route("/child", get(waits_for_child))
         .route("/file-lock", get(waits_for_file_lock))
@@ -89,6 +91,12 @@ async fn sleeps_under_lock(ms: Millis) {
     static LOCK: Mutex<()> = Mutex::new(());
     let _held = LOCK.lock(); // waiter
     sleep(millis(ms)); // holder
+}
+
+async fn computes_under_lock(ms: Millis) {
+    static LOCK: Mutex<()> = Mutex::new(());
+    let _held = LOCK.lock(); // hot-lock
+    compute(millis(ms));
 }
 
 async fn locks_twice() {

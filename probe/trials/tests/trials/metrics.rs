@@ -113,3 +113,14 @@ fn a_metric_that_the_registry_has_is_not_doubled() {
     let monitor = Monitor::builder(runtime.handle().clone()).registry(&registry).start().unwrap();
     assert_eq!(monitor.metrics_text().matches("\nprocess_cpu_seconds_total ").count(), 1);
 }
+
+#[test]
+fn a_sampler_that_has_panicked_says_so() {
+    let clock = start(&[]);
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let monitor = Monitor::builder(runtime.handle().clone()).point_at(|_| panic!("on purpose"));
+    let monitor = monitor.start().unwrap();
+    let (_hold, held) = std::sync::mpsc::channel::<()>();
+    runtime.spawn(async move { held.recv() });
+    clock.until(|| monitor.diagnosis().limits.into_iter().find(|limit| limit.contains("panicked")));
+}

@@ -72,6 +72,22 @@ fn short_blocks_add_up_and_are_ranked_by_time_lost() {
 }
 
 #[test]
+fn short_blocks_on_many_routes_are_one_finding() {
+    let mut subject = start(&[]);
+    (0..60).for_each(|route| subject.load(1, &format!("/many/{route}/10")));
+    let finding = subject.finding(|found| found.route.is_none());
+    assert_eq!((finding.kind, finding.waits_on), (WorkerBlocked, Some(Wait::Sleep)));
+    assert_eq!(finding.line, found_at(&subject, WorkerBlocked, "sleep").line);
+}
+
+#[test]
+fn a_lock_that_all_requests_queue_for() {
+    let mut subject = start(&[]);
+    subject.load(300, "/hot-lock/1");
+    assert_eq!(found_at(&subject, WorkerBlocked, "hot-lock").waits_on, Some(Wait::Lock));
+}
+
+#[test]
 fn a_current_thread_runtime_and_a_service_without_the_layer() {
     for (switch, route) in [("current-thread", Some("/sleep/{ms}")), ("no-layer", None)] {
         let subject = start(&[switch]);
@@ -122,6 +138,7 @@ fn a_blocking_pool_is_full_of_stuck_or_abandoned_work() {
         let mut subject = start(&["small-pool"]);
         subject.impatient_load(12, path, Duration::from_millis(timeout));
         found_at(&subject, BlockingPoolFull, marker);
+        subject.finding(|found| found.duration_ms > 2000);
         assert!(subject.all_findings().iter().all(|found| found.kind == BlockingPoolFull));
     }
 }
