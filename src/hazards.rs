@@ -32,7 +32,14 @@ impl From<LetGo> for Problem {
 #[derive(Clone)]
 pub struct Hazards {
     max_hold: Duration,
-    release: Arc<Mutex<CancellationToken>>,
+    release: Arc<Mutex<Release>>,
+}
+
+#[derive(Default)]
+struct Release {
+    token: CancellationToken,
+    /// A loop that waits for a core or a lock may not look at the token until it has been replaced.
+    rearmed: Option<Instant>,
 }
 
 impl Hazards {
@@ -68,13 +75,14 @@ impl Hazards {
 
     /// Drops `work` when the lab is reset or stops.
     pub async fn until_released<T>(&self, work: impl Future<Output = T>) -> Result<T, LetGo> {
-        let release = self.release.lock().clone();
+        let release = self.release.lock().token.clone();
         release.run_until_cancelled_owned(work).await.ok_or(LetGo::Released)
     }
 
     /// For a loop that holds its thread: whether it may go on, having begun at `since`.
     pub fn check(&self, since: Instant) -> Result<(), LetGo> {
-        if self.release.lock().is_cancelled() {
+        let release = self.release.lock();
+        if release.token.is_cancelled() || Some(since) < release.rearmed {
             return Err(LetGo::Released);
         }
         if since.elapsed() > self.max_hold {
@@ -85,12 +93,12 @@ impl Hazards {
 
     /// Ends every hang, and refuses new ones until [`rearm`](Self::rearm).
     pub fn release(&self) {
-        let release = self.release.lock().clone();
+        let release = self.release.lock().token.clone();
         release.cancel();
     }
 
     pub fn rearm(&self) {
-        *self.release.lock() = CancellationToken::new();
+        *self.release.lock() = Release { rearmed: Some(Instant::now()), ..Release::default() };
     }
 }
 
@@ -129,6 +137,15 @@ mod tests {
 
         hazards.rearm();
         assert_eq!(hazards.park_until(ready(1)), Ok(1));
+    }
+
+    #[test]
+    fn a_loop_that_slept_through_a_release_is_still_let_go() {
+        let (hazards, began) = (Hazards::new(AN_HOUR), Instant::now() - Duration::from_millis(1));
+        hazards.release();
+        hazards.rearm();
+        assert_eq!(hazards.check(began), Err(LetGo::Released));
+        assert_eq!(hazards.check(Instant::now()), Ok(()));
     }
 
     #[tokio::test(start_paused = true)]

@@ -1,7 +1,7 @@
 //! Faulty on purpose: async does not make work faster. Yielding lets the health check through,
 //! but now every request shares the same core, and they all finish late.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::extract::State;
 
@@ -17,7 +17,9 @@ use crate::lab::Lab;
     responses(HashResponses)
 )]
 pub async fn hash_and_yield(State(lab): State<Lab>, hash: Hash) -> HashReply {
+    let began = Instant::now();
     for part in hash.in_parts(Duration::from_millis(1)) {
+        lab.hazards.check(began)?;
         part.compute(&lab.hazards)?;
         tokio::task::yield_now().await;
     }
