@@ -233,7 +233,7 @@ const dotnetPool = [
   graph({
     title: "Threads injected, by reason",
     description:
-      "Cooperative blocking answers .Result. Starvation adds about two threads a second when nothing finishes. Hill climbing tunes throughput.",
+      "Cooperative blocking answers .Result. Starvation adds about one thread a second when nothing finishes. Hill climbing tunes throughput.",
     unit: "ops",
     empty: DOTNET_ONLY,
     stacked: true,

@@ -25,11 +25,13 @@ const now = [
     title: "Waiting",
     description: "Jobs and webhooks in all the queues.",
     unit: "short",
-    query: sum(depth),
+    // A store that cannot be read must not show as an empty one.
+    query: `${sum(stored)} + (${sum(inMemory)} or vector(0))`,
   }),
   stat({
     title: "Longest wait",
-    description: "How long the next in line has been due. JobBacklog fires when it stays red.",
+    description:
+      "How long the next durable job or webhook has been due. JobBacklog fires when it stays red.",
     unit: "s",
     query: `max(${age})`,
     redFrom: 30,
@@ -100,7 +102,7 @@ const queues = [
   graph({
     title: "Queue age",
     description:
-      "How long the next in line has been due. A gap means that the store cannot be read.",
+      "How long the next durable job or webhook has been due. A gap means that the store cannot be read.",
     unit: "s",
     atLeast: 1,
     lines: { "{{queue}}": `max by (queue) (${age})` },
