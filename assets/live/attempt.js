@@ -1,6 +1,6 @@
 /** One submission of a report: what its client sent, and what it heard when. */
 
-import { curl, explain, send } from "#live/http.js";
+import { curl, explain, isUnanswered, send } from "#live/http.js";
 
 /**
  * @import { Call } from "#live/http.js"
@@ -17,6 +17,8 @@ import { curl, explain, send } from "#live/http.js";
 
 const LAST_EVENTS = ["completed", "failed", "cancelled"];
 const OTHER_EVENTS = ["queued", "running", "progress", "retrying"];
+const RETRY_MS = 1000;
+const MAX_TRIES = 60;
 
 export class Attempt {
   /** @type {Entry[]} */
@@ -44,7 +46,9 @@ export class Attempt {
    */
   async run(pattern, report) {
     await pattern.run(this, report).catch((error) => {
-      this.learn("failed", { error: explain(error) });
+      if (!isUnanswered(error)) return this.learn("failed", { error: explain(error) });
+      this.note("event", explain(error));
+      this.show("lost contact", "warn");
     });
     this.isOver = true;
   }
@@ -71,14 +75,32 @@ export class Attempt {
   }
 
   /**
+   * A durable job outlives a restart of the lab, so its client asks again.
+   * @template T
+   * @param {() => Promise<T>} ask
+   */
+  async insist(ask) {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await ask();
+      } catch (error) {
+        if (!isUnanswered(error) || tries === MAX_TRIES) throw error;
+      }
+      this.show("asking again", "warn");
+      await this.sleep(RETRY_MS);
+    }
+  }
+
+  /**
    * Follows server-sent events up to the last.
    * @param {string} path
    */
   async listen(path) {
+    this.#abort.signal.throwIfAborted();
     const { entry, addressed } = this.#open({ url: path, streams: true });
     const source = new EventSource(addressed.url);
     const ended = new Promise((resolve, reject) => {
-      source.onerror = () => reject(new Error("the stream broke off"));
+      source.onerror = () => reject(new TypeError("the stream broke off"));
       this.#abort.signal.addEventListener("abort", resolve);
       for (const name of [...OTHER_EVENTS, ...LAST_EVENTS]) {
         source.addEventListener(name, (event) => {

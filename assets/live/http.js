@@ -37,10 +37,17 @@ export function curl({ url, method, body, headers = {}, streams }, withToken = f
   return words.filter(Boolean).join(" ");
 }
 
+/**
+ * A fetch that gets no reply throws a TypeError, which says no more than that.
+ * @param {unknown} error
+ */
+export function isUnanswered(error) {
+  return error instanceof TypeError;
+}
+
 /** @param {unknown} error */
 export function explain(error) {
-  // A fetch that gets no reply throws a TypeError, which says no more than that.
-  if (error instanceof TypeError) return "no answer from the server";
+  if (isUnanswered(error)) return "no answer from the server";
   return error instanceof Error ? error.message : String(error);
 }
 

@@ -59,7 +59,7 @@ export const PATTERNS = [
     async run(client, report) {
       const id = await submit(client, "webhook", report);
       for (;;) {
-        const [delivery] = (await client.lookInSink(id)).deliveries;
+        const [delivery] = (await client.insist(() => client.lookInSink(id))).deliveries;
         if (delivery) {
           const { type, data } = delivery.payload;
           return client.learn(data.status, data, `webhook ${type} arrived, with a good signature`);
@@ -80,7 +80,8 @@ export const PATTERNS = [
     name: "Job events",
     about: "Events that follow a durable job.",
     async run(client, report) {
-      await client.listen(`/jobs/${await submit(client, "polling", report)}/events`);
+      const id = await submit(client, "polling", report);
+      await client.insist(() => client.listen(`/jobs/${id}/events`));
     },
   },
 ];
@@ -114,7 +115,7 @@ async function submitAndHope(client, route, report) {
  */
 async function poll(client, id, headers) {
   for (;;) {
-    const reply = await client.request({ url: `/jobs/${id}`, headers });
+    const reply = await client.insist(() => client.request({ url: `/jobs/${id}`, headers }));
     /** @type {Job} */
     const job = await reply.json();
     client.note("poll", `${job.status}, step ${job.progress.step} of ${job.progress.steps}`);

@@ -10,7 +10,7 @@ const FOLDER: &str = "src/lessons/";
 #[derive(Clone, Debug, Serialize)]
 pub struct Source {
     file: String,
-    /// The comment at the top of the file.
+    /// The comment at the top of the file or, for a fault's fixed twin, its own.
     about: String,
     first_line: usize,
     lines: Vec<&'static str>,
@@ -40,15 +40,26 @@ impl Source {
         let indent = lines[start].len() - lines[start].trim_start().len();
         let is_end = |line: &&str| line.get(indent..) == Some("}");
         let end = start + lines[start..].iter().position(is_end)?;
-        let about = lines.iter().map_while(|line| line.strip_prefix("//! "));
+        let about = about(lines, start);
         let outdented = |line: &&'static str| line.get(indent..).unwrap_or_default();
         Some(Self {
             file: format!("{FOLDER}{}", file.path().display()),
-            about: about.collect::<Vec<_>>().join(" "),
+            about,
             first_line: start + 1,
             lines: lines[start..=end].iter().map(outdented).collect(),
         })
     }
+}
+
+fn about(lines: &[&str], function: usize) -> String {
+    let comment = |lines: &[&str], marker| {
+        Vec::from_iter(lines.iter().filter_map(|line| line.strip_prefix(marker))).join(" ")
+    };
+    let above = lines[..function].rsplit(|line| line.is_empty()).next().unwrap_or_default();
+    let (of_file, own) = (comment(lines, "//! "), comment(above, "/// "));
+    let is_handler = above.iter().any(|line| line.starts_with("#[utoipa::path"));
+    let is_twin = is_handler && of_file.starts_with("Faulty") && !own.starts_with("Faulty");
+    if is_twin { own } else { of_file }
 }
 
 fn files(folder: &'static Dir) -> Vec<&'static File<'static>> {
@@ -88,6 +99,13 @@ mod tests {
                 assert_eq!(found.unwrap().lines, handler.lines);
             }
         }
+    }
+
+    #[test]
+    fn a_fixed_twin_is_not_called_faulty() {
+        let about = |path| Source::of_handler(path).unwrap().about;
+        assert!(about("/faults/convoy/faulty/1").starts_with("Faulty on purpose"));
+        assert!(about("/faults/convoy/fixed/1").starts_with("Awaits the query"));
     }
 
     #[test]
