@@ -12,7 +12,7 @@ use super::Report;
 use crate::requests::{Route, Routes};
 use crate::watch::{Hold, Sample};
 use crate::{Kind, Wait};
-use scattered::Minor;
+use scattered::{Minor, Scattered};
 use site::Site;
 
 /// One hold this long is a finding.
@@ -36,6 +36,7 @@ pub(super) struct Held(HashMap<String, PoolHolds>);
 #[derive(Default)]
 struct PoolHolds {
     sites: HashMap<Place, Site>,
+    scattered: Scattered,
     /// The time lost in each recent sample that lost any.
     losses: VecDeque<(Instant, Duration)>,
 }
@@ -143,7 +144,7 @@ impl PoolHolds {
             }
         }
         if adds_up && within(&self.losses, RECENT, now).0 > 0 {
-            reports.extend(scattered::report(&minor, all_lost, sample));
+            reports.extend(self.scattered.judge(&minor, all_lost, sample));
         }
         reports
     }

@@ -75,7 +75,7 @@ fn short_blocks_add_up_and_are_ranked_by_time_lost() {
 fn short_blocks_on_many_routes_are_one_finding() {
     let mut subject = start(&[]);
     (0..60).for_each(|route| subject.load(1, &format!("/many/{route}/10")));
-    let finding = subject.finding(|found| found.route.is_none());
+    let finding = subject.finding(|found| found.route.is_none() && found.time_lost_ms > 10_000);
     assert_eq!((finding.kind, finding.waits_on), (WorkerBlocked, Some(Wait::Sleep)));
     assert_eq!(finding.line, found_at(&subject, WorkerBlocked, "sleep").line);
 }
@@ -139,7 +139,8 @@ fn a_blocking_pool_is_full_of_stuck_or_abandoned_work() {
         subject.impatient_load(12, path, Duration::from_millis(timeout));
         found_at(&subject, BlockingPoolFull, marker);
         subject.finding(|found| found.duration_ms > 2000);
-        assert!(subject.all_findings().iter().all(|found| found.kind == BlockingPoolFull));
+        let other = subject.all_findings().into_iter().find(|found| found.kind != BlockingPoolFull);
+        assert_eq!(other, None, "{path}");
     }
 }
 
