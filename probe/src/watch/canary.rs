@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-use super::witness::Witness;
+use super::witness::{Witness, Witnesses};
 use super::{lock, spawn};
 use crate::platform::{self, ThreadId};
 
@@ -62,11 +62,9 @@ impl Canaries {
         // `spawn_blocking` takes a lock that workers share, so the sampler must not call it.
         let reports = Arc::clone(&canaries.reports);
         spawn("probe-canary", move || {
+            let mut witnesses = Witnesses::default();
             while let Ok(witness) = visit_blocking_pool(&runtime, &reports) {
-                match witness {
-                    Some(witness) => witness.rest_while_idle(BLOCKING_GAP),
-                    None => std::thread::sleep(BLOCKING_GAP),
-                }
+                witnesses.rest(witness, BLOCKING_GAP);
             }
             reports.shut_down.store(true, Relaxed);
         })?;

@@ -1,47 +1,78 @@
-//! A blocking pool is not full while one of its threads stays idle. So the canary rests meanwhile:
-//! it would only wake the idle threads in turn, and keep them from ever retiring.
+//! A blocking pool is not full while threads of it stay idle. So the canary rests meanwhile: it
+//! would only wake the idle threads in turn, and keep them from ever retiring.
 
+use std::collections::VecDeque;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use crate::platform::{self, ThreadId};
 
-const TIME_TO_PARK: Duration = Duration::from_millis(1);
 const LONGEST_REST: Duration = Duration::from_secs(3);
+/// A thread that went from a canary straight into a job, and is stuck there, looks idle too. That
+/// takes a job queued within microseconds of the canary, which does not befall this many in a row.
+const WITNESSES_NEEDED: usize = 3;
 
-/// The thread that ran the last canary, as it was at that canary's end.
+/// The thread that ran a canary, as it was at that canary's end.
 pub(super) struct Witness {
     thread: ThreadId,
-    threads: usize,
     times_slept: u64,
 }
 
 impl Witness {
     pub fn this_thread() -> Option<Self> {
         let thread = platform::thread_id();
-        Some(Self {
-            thread,
-            threads: platform::thread_count()?,
-            times_slept: platform::times_slept(thread)?,
-        })
+        Some(Self { thread, times_slept: platform::times_slept(thread)? })
     }
 
-    /// Sleeps for `gap`, and again for as long as the thread stays idle.
-    pub fn rest_while_idle(&self, gap: Duration) {
-        sleep(TIME_TO_PARK);
-        let (since, parked_at) = (Instant::now(), platform::cpu_time(self.thread));
+    /// `None` if it has not gone to sleep since, or was woken for another job.
+    fn parked(self) -> Option<Parked> {
+        let cpu_time = platform::cpu_time(self.thread)?;
+        (platform::times_slept(self.thread)? == self.times_slept + 1)
+            .then_some(Parked { thread: self.thread, cpu_time })
+    }
+}
+
+struct Parked {
+    thread: ThreadId,
+    cpu_time: Duration,
+}
+
+impl Parked {
+    fn has_not_run(&self) -> bool {
+        platform::cpu_time(self.thread) == Some(self.cpu_time)
+    }
+}
+
+/// The threads that ran the latest canaries, oldest first.
+#[derive(Default)]
+pub(super) struct Witnesses(VecDeque<Parked>);
+
+impl Witnesses {
+    /// Sleeps for `gap`, and again for as long as the pool evidently has idle threads.
+    pub fn rest(&mut self, latest: Option<Witness>, gap: Duration) {
+        let (since, threads) = (Instant::now(), platform::thread_count());
         sleep(gap);
-        while since.elapsed() < LONGEST_REST && self.is_idle(parked_at) {
+        self.add(latest);
+        while since.elapsed() < LONGEST_REST
+            && self.are_idle()
+            && platform::thread_count() <= threads
+        {
             sleep(gap);
         }
     }
 
-    /// A thread that is stuck in its next job uses no CPU either. But it has slept a second time
-    /// or, if that job was already queued, the pool started another thread for it.
-    fn is_idle(&self, parked_at: Option<Duration>) -> bool {
-        platform::cpu_time(self.thread) == parked_at
-            && platform::times_slept(self.thread) == Some(self.times_slept + 1)
-            && platform::thread_count().is_some_and(|now| now <= self.threads)
+    fn add(&mut self, witness: Option<Witness>) {
+        match witness.and_then(Witness::parked) {
+            Some(parked) => self.0.push_back(parked),
+            None => self.0.clear(),
+        }
+        if self.0.len() > WITNESSES_NEEDED {
+            self.0.pop_front();
+        }
+    }
+
+    fn are_idle(&self) -> bool {
+        self.0.len() == WITNESSES_NEEDED && self.0.iter().all(Parked::has_not_run)
     }
 }
 
@@ -51,20 +82,59 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn a_thread_that_is_stuck_in_its_next_job_is_not_idle() {
-        let (ran, has_run) = mpsc::channel();
-        let (_never, stuck) = mpsc::channel::<()>();
+    /// A thread that sleeps until the sender is dropped, for the `nth` time since its canary.
+    fn asleep(nth: u64) -> (Option<Witness>, mpsc::Sender<()>) {
+        let (started, has_started) = mpsc::channel();
+        let (wake, woken) = mpsc::channel::<()>();
         std::thread::spawn(move || {
-            let witness = Witness::this_thread().unwrap();
-            sleep(TIME_TO_PARK);
-            ran.send(Witness { threads: usize::MAX, ..witness }).unwrap();
-            stuck.recv().ok();
+            let me = platform::thread_id();
+            while platform::times_slept(me) < Some(nth) {
+                sleep(Duration::from_millis(1));
+            }
+            started.send(me).unwrap();
+            woken.recv().ok();
         });
-        let witness = has_run.recv().unwrap();
-        while platform::thread_status(witness.thread).unwrap().runnable {
-            sleep(TIME_TO_PARK);
+        let thread = has_started.recv().unwrap();
+        // Twice, as it may also sleep briefly for a lock on its way there.
+        for _ in 0..2 {
+            sleep(Duration::from_millis(20));
+            while platform::thread_status(thread).unwrap().runnable {
+                std::thread::yield_now();
+            }
         }
-        assert!(!witness.is_idle(platform::cpu_time(witness.thread)));
+        let times_slept = platform::times_slept(thread).unwrap() - nth;
+        (Some(Witness { thread, times_slept }), wake)
+    }
+
+    fn after(sleeps: &[u64]) -> (Witnesses, Vec<mpsc::Sender<()>>) {
+        let (ran, threads): (Vec<_>, _) = sleeps.iter().copied().map(asleep).unzip();
+        let mut witnesses = Witnesses::default();
+        ran.into_iter().for_each(|witness| witnesses.add(witness));
+        (witnesses, threads)
+    }
+
+    #[test]
+    fn only_three_parked_threads_in_a_row_show_an_idle_pool() {
+        for (sleeps, idle) in [
+            (&[1, 1][..], false),
+            (&[1, 1, 1], true),
+            (&[1, 1, 2], false),
+            (&[1, 1, 2, 1], false),
+            (&[2, 1, 1, 1, 1], true),
+        ] {
+            let (witnesses, _threads) = after(sleeps);
+            assert_eq!(witnesses.are_idle(), idle, "{sleeps:?}");
+        }
+    }
+
+    #[test]
+    fn a_witness_that_wakes_ends_the_rest() {
+        let (witnesses, mut threads) = after(&[1, 1, 1]);
+        threads.remove(0);
+        let deadline = Instant::now() + Duration::from_secs(20);
+        while witnesses.are_idle() {
+            assert!(Instant::now() < deadline);
+            std::thread::yield_now();
+        }
     }
 }
