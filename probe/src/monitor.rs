@@ -84,8 +84,8 @@ impl fmt::Debug for Monitor {
 }
 
 impl Builder {
-    /// Puts the metrics into `registry`, instead of one of the monitor's own. It leaves out those
-    /// that are there already, so register a process collector first.
+    /// Puts the metrics into `registry`, instead of one of the monitor's own. It leaves out the
+    /// `process_*` ones that are there already, so register a process collector first.
     pub fn registry(mut self, registry: &Registry) -> Self {
         self.registry = registry.clone();
         self

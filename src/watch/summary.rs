@@ -20,7 +20,10 @@ pub struct Reading {
 impl Reading {
     pub fn new(at_s: f64, scrape: &Scrape, selectors: &BTreeMap<String, Selector>) -> Self {
         let read = |(name, selector): (&String, _)| Some((name.clone(), scrape.read(selector)?));
-        let values = selectors.iter().filter_map(read).collect();
+        let mut values: BTreeMap<_, _> = selectors.iter().filter_map(read).collect();
+        // A probe has this where its service has a coarser figure under the usual name.
+        let exact_cpu = "starvelab_cpu_seconds_total".parse().expect("a selector");
+        values.extend(read((&"cpu_seconds".into(), &exact_cpu)));
         Self { at_s, values }
     }
 

@@ -68,18 +68,19 @@ impl Notes {
         while !stop.is_cancelled() {
             stop.run_until_cancelled(ticks.tick()).await;
             // A subject that an event has killed leaves a gap in the timeline.
-            if self.read_metrics().await.is_ok() {
+            // So does a probe whose sampler has ended: that it finds nothing means nothing.
+            if self.read_metrics().await.is_ok_and(|reading| reading.values.contains_key("workers"))
+            {
                 self.read_findings().await.ok();
             }
         }
         self
     }
 
-    async fn read_metrics(&mut self) -> anyhow::Result<()> {
+    async fn read_metrics(&mut self) -> anyhow::Result<&Reading> {
         let scrape = self.probe.metrics().await?;
         let at_s = self.start.elapsed().as_secs_f64();
-        self.readings.push(Reading::new(at_s, &scrape, &self.selectors));
-        Ok(())
+        Ok(self.readings.push_mut(Reading::new(at_s, &scrape, &self.selectors)))
     }
 
     /// Keeps one finding for each cause, as it stood at its worst.

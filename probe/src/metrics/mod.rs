@@ -6,7 +6,7 @@ mod requests;
 mod runtime;
 mod watch;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use prometheus::Registry;
@@ -17,25 +17,33 @@ use tokio::runtime::Handle;
 use crate::watch::Shared;
 use family::Families;
 
+const CPU: &str = "process_cpu_seconds_total";
+
 pub(crate) struct Metrics {
     shared: Arc<Shared>,
     runtime: runtime::RuntimeTotals,
     /// One name stands for all, so that a registry refuses a second probe.
     identity: Desc,
-    /// The names that the registry had before, such as those of its own process collector.
-    taken: HashSet<String>,
+    /// The names of a process collector that the registry had before.
+    taken: Vec<String>,
 }
 
 impl Metrics {
     pub fn new(shared: Arc<Shared>, runtime: &Handle, registry: &Registry) -> Self {
         let (name, help) = watch::WORKERS;
+        let names = registry.gather().into_iter().map(|family| family.name().to_owned());
         Self {
             shared,
             runtime: runtime::RuntimeTotals::new(runtime),
             identity: Desc::new(name.into(), help.into(), Vec::new(), HashMap::new())
                 .expect("a valid name"),
-            taken: registry.gather().iter().map(|family| family.name().to_owned()).collect(),
+            taken: names.filter(|name| name.contains("process_")).collect(),
         }
+    }
+
+    /// A registry may put a prefix before each name.
+    fn is_taken(&self, name: &str) -> bool {
+        self.taken.iter().any(|taken| taken.ends_with(name))
     }
 }
 
@@ -50,7 +58,12 @@ impl Collector for Metrics {
         requests::collect(self.shared.routes, &mut out);
         self.runtime.collect(&mut out);
         runtime::collect_tasks(&self.shared.routes.tasks, &mut out);
-        process::collect(&mut out);
-        out.into_vec().into_iter().filter(|family| !self.taken.contains(family.name())).collect()
+        let cpu_name = match self.is_taken(CPU) {
+            // prometheus's own collector counts whole seconds, too coarse for a short run.
+            true => "starvelab_cpu_seconds_total",
+            false => CPU,
+        };
+        process::collect(cpu_name, &mut out);
+        out.into_vec().into_iter().filter(|family| !self.is_taken(family.name())).collect()
     }
 }

@@ -3,11 +3,11 @@
 use super::Families;
 use crate::platform;
 
-pub(super) fn collect(out: &mut Families) {
+pub(super) fn collect(cpu_name: &str, out: &mut Families) {
     let process = metrics_process::collector::collect();
     let usage = platform::usage();
     out.single(
-        "process_cpu_seconds_total",
+        cpu_name,
         "User and system CPU time spent.",
         usage.map(|usage| usage.cpu.as_secs_f64()).or(process.cpu_seconds_total),
     );

@@ -10,6 +10,9 @@ pub(super) const WORKERS: (&str, &str) = (
 );
 
 pub(super) fn collect(latest: &Snapshot, out: &mut Families) {
+    if latest.workers.is_empty() {
+        return; // The sampler has ended, and unknown is not zero.
+    }
     let workers =
         |state| latest.workers.iter().filter(|worker| worker.state == state).count() as f64;
     out.single(WORKERS.0, WORKERS.1, latest.workers.len() as f64);

@@ -111,7 +111,9 @@ fn a_metric_that_the_registry_has_is_not_doubled() {
     registry.register(Box::new(theirs)).unwrap();
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let monitor = Monitor::builder(runtime.handle().clone()).registry(&registry).start().unwrap();
-    assert_eq!(monitor.metrics_text().matches("\nprocess_cpu_seconds_total ").count(), 1);
+    for name in ["process_cpu_seconds_total", "starvelab_cpu_seconds_total"] {
+        assert_eq!(monitor.metrics_text().matches(&format!("\n{name} ")).count(), 1);
+    }
 }
 
 #[test]
@@ -123,4 +125,5 @@ fn a_sampler_that_has_panicked_says_so() {
     let (_hold, held) = std::sync::mpsc::channel::<()>();
     runtime.spawn(async move { held.recv() });
     clock.until(|| monitor.diagnosis().limits.into_iter().find(|limit| limit.contains("panicked")));
+    assert!(!monitor.metrics_text().contains("starvelab_workers_blocked"));
 }
