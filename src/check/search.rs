@@ -15,6 +15,9 @@ const ENOUGH_BACKLOG: usize = 300;
 const CONTROL_FROM_RATE: f64 = 100.0;
 /// The top rate is tried again for longer, for a slight overload to grow into a queue that shows.
 const LAST_STEP_SECONDS: f64 = 4.0;
+/// Below a gate's rate, a step must serve less than this share to fail it: in a short step, a mere
+/// delay also looks like a small shortfall.
+const CLEAR_SHORTFALL: f64 = 0.7;
 
 pub const DEFAULT_MAX_RATE: f64 = 2000.0;
 
@@ -120,7 +123,13 @@ impl Search {
         let slow_twice = self.slow_of_late().count() >= 2;
         let at_top = plan.rate >= self.top_rate;
         // A pool that grows passes the second try because of the first.
-        if self.is_gate && self.steps.iter().any(Step::was_outrun) {
+        let outgrew = |step: &Step| {
+            let clearly = |served| served < CLEAR_SHORTFALL * step.plan.rate;
+            let counts =
+                step.plan.rate >= self.top_rate || step.reading.capacity.is_some_and(clearly);
+            counts && step.was_outrun()
+        };
+        if self.is_gate && self.steps.iter().any(outgrew) {
             Next::Stop(Stop::PoolGrew)
         } else if slow_twice && reading.unanswered >= ENOUGH_BACKLOG {
             Next::Stop(Stop::Backlog)

@@ -220,6 +220,17 @@ fn a_gate_forgives_a_pause_but_not_a_pool_that_had_to_grow() {
 }
 
 #[test]
+fn a_gate_forgives_a_first_step_that_was_only_delayed() {
+    let (search, stop) = ASYNC.check(Some(200.0), |index, step| {
+        if index == 0 {
+            step.reading.bystander_hurt = true;
+            step.reading.capacity = Some(0.875 * step.plan.rate);
+        }
+    });
+    assert_eq!(search.passed(stop), Some(true));
+}
+
+#[test]
 fn a_step_that_was_not_counted_cannot_help_a_slow_route_through_a_gate() {
     let (search, stop) = ASYNC.check(Some(100.0), |index, step| {
         step.valid = index != 3;
