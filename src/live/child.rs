@@ -58,11 +58,7 @@ async fn play(variant: &Variant, lab: &Addresses, tell: impl Fn(Update)) -> anyh
 
     let target = Target::local(lab.subject);
     let slice = variant.slice();
-    let driver = |mut load: Load| {
-        // This lab remembers the idempotency keys of an earlier play.
-        load.request.numbers_used = (1000.0 * now_s()) as u64;
-        Driver::new(load, target.clone(), &[], slice)
-    };
+    let driver = |load: Load| Driver::new(load, target.clone(), &[], slice);
     let drivers: Vec<_> = variant.loads.iter().cloned().map(driver).collect();
     let (start, start_s) = (Instant::now(), now_s());
     let mark = |label, after_s: f64| {

@@ -55,7 +55,8 @@ pub struct ScenarioFile {
 #[serde(deny_unknown_fields)]
 pub struct LoadTable {
     pub name: String,
-    /// A path and query. `{n}` is the arrival's number, here and in the headers and body.
+    /// A path and query. Here and in the headers and body, `{n}` is the arrival's number, and
+    /// `{run}` is a word that no other run has.
     pub url: String,
     /// GET, or POST if there is a body.
     pub method: Option<String>,

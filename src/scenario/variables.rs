@@ -1,12 +1,18 @@
 //! `{name}` in a load's url, headers and body.
 
+use std::sync::LazyLock;
+
 use anyhow::bail;
 use serde_json::Value;
+use uuid::Uuid;
 
 use super::file::Table;
 use crate::spelling::suggestion;
 
 const MAX_FILLED_BYTES: usize = 1024 * 1024;
+
+/// `{run}`, for keys that a server must not know from an earlier run.
+static RUN: LazyLock<String> = LazyLock::new(|| Uuid::new_v4().simple().to_string());
 
 /// Fills in each `{name}`. `{n}` is left for the driver, and other braces, as in JSON, are text.
 pub fn fill(template: &str, vars: &Table) -> anyhow::Result<String> {
@@ -17,6 +23,7 @@ pub fn fill(template: &str, vars: &Table) -> anyhow::Result<String> {
             None => filled.extend(["{", piece]),
             Some((name, rest)) => match vars.get(name) {
                 Some(value) => filled.extend([&text(value), rest]),
+                None if name == "run" => filled.extend([&RUN, rest]),
                 None if vars.is_empty() => {
                     bail!("the variable `{name}` is not set; add `vars.{name} = \"…\"`")
                 }

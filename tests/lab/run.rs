@@ -82,6 +82,26 @@ fn a_window_with_no_requests_proves_nothing() {
 }
 
 #[test]
+fn a_second_run_against_a_target_has_keys_of_its_own() {
+    let (lab, workspace) = (Lab::start(&[]), Workspace::new());
+    let scenario = r#"
+        metrics.accepted = "starvelab_jobs_accepted_total"
+        expect.metrics.accepted.increase = 1
+        [[load]]
+        name = "reports"
+        url = "/reports/polling"
+        method = "POST"
+        headers.Idempotency-Key = "{run}"
+        rate = 3
+        duration = "1s"
+    "#;
+    let target = ["--target", &lab.subject(""), "--probe", &lab.control("")];
+    for _ in 0..2 {
+        workspace.run_scenario(scenario, &target).exited_with(0);
+    }
+}
+
+#[test]
 fn a_variant_cannot_set_the_flags_of_a_target() {
     let lab = Lab::start(&[]);
     let run = finish(&mut Workspace::new().starvelab([
