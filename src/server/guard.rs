@@ -117,7 +117,7 @@ pub fn is_loopback(host: &str) -> bool {
 fn check_origin(headers: &HeaderMap, sibling_port: Option<u16>) -> Result<(), Problem> {
     let Some(origin) = headers.get(ORIGIN) else {
         // An image or a script is fetched without one. So is a link, which the user chose to open.
-        let is_embedded = headers.get(&FETCH_SITE).is_some_and(|site| site == "cross-site")
+        let is_embedded = headers.get(&FETCH_SITE).is_some_and(|site| site != "same-origin")
             && headers.get("sec-fetch-dest").is_some_and(|kind| kind != "document");
         return match is_embedded {
             true => Err(forbidden(headers, FETCH_SITE.clone(), "the lab's own pages")),

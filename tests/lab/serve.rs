@@ -131,6 +131,14 @@ async fn other_websites_are_refused_and_the_control_page_may_call_the_subject() 
     assert_eq!(reply.headers()["access-control-allow-origin"], page);
 }
 
+#[test]
+#[ignore = "needs curl"]
+fn the_control_port_knows_its_name_in_http2() {
+    let lab = Lab::start(&[]);
+    let flags = ["--fail", "--noproxy", "*", "--http2-prior-knowledge", &lab.control("/metrics")];
+    finish(std::process::Command::new("curl").args(flags)).exited_with(0);
+}
+
 #[tokio::test]
 async fn openapi_covers_both_ports() {
     let lab = Lab::start(&[]);
