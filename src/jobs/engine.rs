@@ -94,3 +94,24 @@ async fn measure_backlog(store: Arc<dyn Store>, metrics: Arc<Metrics>) {
         tokio::time::sleep(MEASURE_EVERY).await;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use tokio::sync::oneshot;
+
+    use super::*;
+    use crate::jobs::store::{Limits, SqliteStore};
+
+    #[tokio::test]
+    async fn work_is_finished_after_its_caller_has_left() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Arc::new(SqliteStore::open(folder.path(), Limits::default()).unwrap());
+        let engine = Engine::start(async { Ok(store as _) }, &Registry::new()).await.unwrap();
+        let ((go, may_go), (done, is_done)) = (oneshot::channel::<()>(), oneshot::channel());
+        let work = async move { done.send(may_go.await) };
+        assert!(engine.see_through(work).now_or_never().is_none());
+        go.send(()).unwrap();
+        assert_eq!(is_done.await, Ok(Ok(())));
+    }
+}

@@ -109,6 +109,16 @@ mod tests {
     }
 
     #[test]
+    fn each_faulty_lesson_has_a_handler_that_says_so() {
+        for file in files(&LESSONS) {
+            let text = file.contents_utf8().unwrap();
+            if text.starts_with("//! Faulty") && text.contains("#[utoipa::path") {
+                assert!(text.contains("\n/// Faulty"), "{}", file.path().display());
+            }
+        }
+    }
+
+    #[test]
     fn what_is_no_lesson_has_no_source() {
         assert!(Source::of_handler("/orders/blocking").is_none());
         assert!(Source::around("src/main.rs", 2).is_none());

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { assertFitsAPhone, open, scratchFolder, sees, startLab } from "./support.js";
 
@@ -43,6 +44,10 @@ test("each pattern's client hears of the end, or never does", async (t) => {
   assert.ok((await row("Polling").locator(".track .poll").count()) >= 1);
   assert.deepEqual(errors, []);
   await assertFitsAPhone(page);
+
+  const download = page.waitForEvent("download");
+  await row("Polling").getByRole("link", { name: "CSV" }).click();
+  assert.match(readFileSync(await (await download).path(), "utf8"), /^day,orders/);
 
   const line = await row("Stream").locator(".command code").textContent();
   assert.match(execFileSync("sh", ["-c", `${line} -s`]).toString(), /event: completed/);

@@ -9,7 +9,7 @@ use crate::jobs::Pattern;
 use crate::lab::Lab;
 use crate::server::Problem;
 
-/// Answers 202 and detaches the work.
+/// Faulty: answers 202 and detaches the work.
 #[utoipa::path(post, path = "/reports/fire-and-forget", tag = "reports", request_body = Option<ReportBody>, responses(TaskResponses))]
 pub async fn fire_and_forget(
     State(lab): State<Lab>,

@@ -11,7 +11,7 @@ use crate::jobs::Pattern;
 use crate::lab::Lab;
 use crate::server::Problem;
 
-/// Holds the request open to the end, and answers with the CSV.
+/// Faulty: holds the request open to the end, and answers with the CSV.
 #[utoipa::path(post, path = "/reports/inline", tag = "reports", request_body = Option<ReportBody>, responses(
     (status = OK, description = "The report.", body = str, content_type = "text/csv"),
     (status = "default", description = "A field is not allowed, or a step failed.", body = Problem, content_type = "application/problem+json"),

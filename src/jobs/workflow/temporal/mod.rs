@@ -96,8 +96,9 @@ impl Workflows for Temporal {
     async fn cancel(&self, id: JobId) -> Result<Arc<Job>> {
         // Reading it first also shows that the workflow is one of ours.
         let job = self.get(id).await?;
-        let mut steps = job.workflow.iter().flat_map(|workflow| &workflow.steps);
-        if steps.any(|step| step.name == "notify") {
+        // After an undoing, `notify` may be telling of an earlier cancellation.
+        let steps = job.workflow.iter().flat_map(|workflow| &workflow.steps);
+        if steps.take_while(|step| step.name != "release").any(|step| step.name == "notify") {
             return Ok(job);
         }
         let states = self.watch(id).await?;

@@ -50,7 +50,7 @@ async fn job_status(
 /// Cancels the job, and stops its work in the middle of a step.
 #[utoipa::path(delete, path = "/jobs/{id}", tag = "jobs", params(Id), responses(
     (status = OK, description = "The job is cancelled.", body = JobView),
-    (status = "4XX", description = "404: there is no such job. 409: it has completed or failed.", body = Problem, content_type = "application/problem+json"),
+    (status = "4XX", description = "404: there is no such job. 409: it is too late.", body = Problem, content_type = "application/problem+json"),
 ))]
 async fn cancel_job(State(lab): State<Lab>, Id { id }: Id) -> Result<JobView, Problem> {
     let job = lab.jobs.cancel(id).await?;
