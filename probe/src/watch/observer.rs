@@ -71,6 +71,11 @@ impl Observer {
         Some(why)
     }
 
+    /// Stops following a thread whose stack shows that it is no worker.
+    pub fn dismiss(&mut self, thread: ThreadId) {
+        self.workers.remove(&thread);
+    }
+
     pub fn take_census(&mut self, canaries: &Canaries) -> &Census {
         self.census.update(canaries.thread_family(), self.reader.as_mut());
         &self.census

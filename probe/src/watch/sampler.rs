@@ -213,6 +213,12 @@ impl Sampler {
         let same_route = note
             .is_none_or(|note| slots::note(note.slot).is_some_and(|now| now.route == note.route));
         let in_pool = note.is_some_and(|note| note.pool != 0);
+        if !in_pool && stack.as_ref().is_some_and(|stack| stack.role == Role::Offloaded) {
+            // It was matched with a worker that is silent for some other reason.
+            let thread = hold.thread;
+            sample.holds.retain(|hold| hold.thread != thread);
+            return self.observer.dismiss(thread);
+        }
         hold.stack = stack.filter(|stack| same_route && (in_pool || stack.role == Role::Polling));
     }
 
