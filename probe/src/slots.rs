@@ -23,6 +23,7 @@ thread_local! {
 pub(crate) struct Slot {
     taken: AtomicBool,
     working: AtomicBool,
+    handed_over: AtomicBool,
     thread: AtomicU32,
     route: AtomicU32,
     pool: AtomicU32,
@@ -38,6 +39,8 @@ pub(crate) struct Note {
     /// The [`Pool`](crate::Pool) that the thread belongs to, or 0.
     pub pool: u32,
     pub working: bool,
+    /// The poll for `route` has given up its Tokio worker, or never had one.
+    pub handed_over: bool,
     /// Counts polls and work items: while it stands still, the thread is in the same one.
     pub turns: u64,
 }
@@ -47,6 +50,7 @@ impl Slot {
         Self {
             taken: AtomicBool::new(false),
             working: AtomicBool::new(false),
+            handed_over: AtomicBool::new(false),
             thread: AtomicU32::new(0),
             route: AtomicU32::new(0),
             pool: AtomicU32::new(0),
@@ -68,9 +72,17 @@ impl Slot {
     #[inline]
     pub fn enter(&'static self, route: Route) -> Entered {
         let outer = self.route.load(Relaxed);
+        if outer == 0 {
+            self.handed_over.store(false, Relaxed);
+        }
         self.next_turn();
         self.route.store(route.bits(), Relaxed);
         Entered { slot: self, outer }
+    }
+
+    /// Lasts until the thread leaves its outermost route, and means nothing outside one.
+    pub fn mark_handed_over(&self) {
+        self.handed_over.store(true, Relaxed);
     }
 
     pub fn set_pool(&self, pool: u32) {
@@ -112,12 +124,14 @@ pub(crate) fn notes() -> Vec<Note> {
 pub(crate) fn note(index: usize) -> Option<Note> {
     let slot = &SLOTS[index];
     let thread = slot.thread.load(Acquire);
+    let (route, pool) = (slot.route(), slot.pool.load(Relaxed));
     (thread != 0).then(|| Note {
         slot: index,
         thread,
-        route: slot.route(),
-        pool: slot.pool.load(Relaxed),
+        route,
+        pool,
         working: slot.working.load(Relaxed),
+        handed_over: route.is_some() && pool == 0 && slot.handed_over.load(Relaxed),
         turns: slot.turns.load(Relaxed),
     })
 }

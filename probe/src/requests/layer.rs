@@ -12,7 +12,7 @@ use tower_layer::Layer;
 use tower_service::Service;
 
 use super::stats::InFlight;
-use super::{Outcome, Route, Routes, Started};
+use super::{Outcome, Route, Routes, Started, handover};
 use crate::slots::Slot;
 
 /// The label of requests that matched no route. A raw path would let clients invent labels.
@@ -109,7 +109,10 @@ where
         let _entered = Slot::current().enter(*this.route);
         let poll = match this.inner.project() {
             Projected::Plain { future } => future.poll(cx),
-            Projected::Sampled { future } => future.as_mut().poll(cx),
+            Projected::Sampled { future } => {
+                handover::watch();
+                future.as_mut().poll(cx)
+            }
         };
         if let Poll::Ready(result) = &poll
             && let Some(mut request) = this.in_flight.take()

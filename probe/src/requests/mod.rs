@@ -2,6 +2,7 @@
 //! a route's first request and for the few that are sampled for task metrics.
 
 mod clock;
+mod handover;
 mod layer;
 mod route;
 mod stats;

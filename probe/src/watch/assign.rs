@@ -73,6 +73,7 @@ pub(super) fn assign(mut seen: Vec<Seen>, context: &Context, sample: &mut Sample
     // The best evidence chooses first.
     seen.sort_by_key(|seen| match seen.activity {
         Activity::Asleep { unbroken, .. } => (0, seen.note.route.is_none(), Reverse(unbroken)),
+        Activity::Running { cpu } if seen.note.handed_over => (2, false, Reverse(cpu)),
         Activity::Running { cpu } => (1, seen.note.route.is_none(), Reverse(cpu)),
     });
 

@@ -82,7 +82,8 @@ impl Hold {
             }
             Activity::Running { cpu } if seen.note.route.is_some() || seen.note.pool != 0 => {
                 (hold.kind, hold.lasted) = (Kind::WorkerBusy, cpu);
-                cpu >= LONG_POLL
+                // After a very short `block_in_place`, Tokio gives the thread its worker back.
+                cpu >= if seen.note.handed_over { SILENCE_WHEN_FULL } else { LONG_POLL }
             }
             Activity::Running { cpu } => {
                 let while_silent = hold.lasted.as_secs_f64() / seen.lasted.as_secs_f64().max(1e-9);

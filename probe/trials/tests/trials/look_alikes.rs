@@ -60,7 +60,7 @@ fn waiting_correctly_raises_no_alarm() {
 
 #[test]
 fn heavy_offloading_raises_no_alarm() {
-    for switch in ["signals", "no-layer"] {
+    for switch in ["", "signals", "no-layer"] {
         let mut subject = start(&[switch]);
         subject.load(100, "/offload/200");
         subject.load(16, "/in-place/15");
@@ -69,6 +69,14 @@ fn heavy_offloading_raises_no_alarm() {
         subject.load(2, "/in-place-compute/700");
         assert_no_alarm(&subject, 2.5);
     }
+}
+
+#[test]
+fn a_computation_in_place_is_not_blamed_for_another_workers_silence() {
+    let mut subject = start(&[]);
+    subject.get("/background-yielding/12");
+    subject.load(1, "/in-place-compute/400");
+    assert_no_alarm(&subject, 3.0);
 }
 
 #[test]

@@ -119,6 +119,16 @@ fn a_slow_hash_names_its_route_and_with_signals_its_line() {
 }
 
 #[test]
+fn a_slow_hash_is_found_beside_a_longer_one_that_has_left_its_worker() {
+    let mut subject = start(&[]);
+    subject.load(1, "/in-place-compute/1000");
+    subject.load(2, "/in-place/15");
+    subject.load(1, "/compute/300");
+    let finding = subject.finding(|found| found.kind == WorkerBusy);
+    assert_eq!(finding.route.as_deref(), Some("/compute/{ms}"));
+}
+
+#[test]
 fn a_background_computation_is_busy() {
     for switch in ["", "current-thread"] {
         let subject = start(&[switch, "signals"]);

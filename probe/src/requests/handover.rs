@@ -1,0 +1,27 @@
+//! Notices that a poll has handed its worker to another thread, with `block_in_place`.
+//!
+//! A running thread shows no stack, and Tokio has no hook for this. But just before it hands a
+//! worker over, it wakes the wakers that `yield_now` has left with it, on the calling thread. Any
+//! other waking of them comes between polls.
+
+use std::pin::pin;
+use std::sync::{Arc, LazyLock};
+use std::task::{Context, Wake, Waker};
+
+use crate::slots::Slot;
+
+struct Tripwire;
+
+impl Wake for Tripwire {
+    fn wake(self: Arc<Self>) {
+        Slot::current().mark_handed_over();
+    }
+}
+
+/// Covers the current poll, which does not yield for it. The worker will look for I/O once more
+/// before it parks, so this is for sampled requests only. That is enough: a worker with more
+/// requests than are sampled is never silent for long, and so cannot be mistaken for a held one.
+pub(super) fn watch() {
+    static TRIPWIRE: LazyLock<Waker> = LazyLock::new(|| Arc::new(Tripwire).into());
+    let _pending = pin!(tokio::task::yield_now()).poll(&mut Context::from_waker(&TRIPWIRE));
+}
