@@ -19,8 +19,8 @@ impl Wake for Tripwire {
 }
 
 /// Covers the current poll, which does not yield for it. The worker will look for I/O once more
-/// before it parks, so this is for sampled requests only. That is enough: a worker with more
-/// requests than are sampled is never silent for long, and so cannot be mistaken for a held one.
+/// before it parks, so this is for sampled requests only. Under a load heavy enough to leave some
+/// out, workers publish often, and seldom look held.
 pub(super) fn watch() {
     static TRIPWIRE: LazyLock<Waker> = LazyLock::new(|| Arc::new(Tripwire).into());
     let _pending = pin!(tokio::task::yield_now()).poll(&mut Context::from_waker(&TRIPWIRE));
