@@ -1,6 +1,6 @@
 //! Whatever a probe's `/diagnosis` says can be shown, and cannot end the page's script element.
 
-use starvelab::report::{ScenarioResult, VariantResult, html, terminal};
+use starvelab::measure::report::{ScenarioResult, VariantResult, html, terminal};
 use starvelab_probe::Diagnosis;
 
 pub fn fuzz(input: &[u8]) {
@@ -14,7 +14,8 @@ pub fn fuzz(input: &[u8]) {
         ..Default::default()
     };
     let (found, healthy) = (result(findings), result(Vec::new()));
-    let tags = |result| html::render(result).matches('<').count();
+    let tags =
+        |result| html::render(result, starvelab::app::lesson_source::around).matches('<').count();
     assert_eq!(tags(&found), tags(&healthy));
 
     console::set_colors_enabled(false);

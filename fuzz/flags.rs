@@ -1,9 +1,9 @@
 //! Addresses and curl's flags, one on each line. No refusal may repeat a secret.
 
 use clap::{Args, Command, FromArgMatches};
-use starvelab::check::CurlFlags;
-use starvelab::jobs::store::Broker;
-use starvelab::jobs::{webhook, workflow};
+use starvelab::measure::check::CurlFlags;
+use starvelab_jobs::store::Broker;
+use starvelab_jobs::{webhook, workflow};
 use url::Url;
 
 pub fn fuzz(input: &[u8]) {

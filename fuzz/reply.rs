@@ -3,8 +3,8 @@
 use bytes::Bytes;
 use http_body_util::{BodyExt, Empty};
 use hyper_util::rt::TokioIo;
-use starvelab::load::exchange::exchange;
-use starvelab::load::{EventReader, RequestTemplate};
+use starvelab_load::exchange::exchange;
+use starvelab_load::{EventReader, RequestTemplate};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, duplex, join, sink};
 
 #[derive(Debug, PartialEq)]

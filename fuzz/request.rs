@@ -12,11 +12,11 @@ use clap::FromArgMatches;
 use futures_util::FutureExt;
 use http::header::CONTENT_TYPE;
 use http::{Request, StatusCode};
-use starvelab::jobs::Jobs;
+use starvelab::app::Config;
+use starvelab::http::guard::{self, Access};
 use starvelab::lab::Lab;
 use starvelab::lessons;
-use starvelab::server::Config;
-use starvelab::server::guard::{self, Access};
+use starvelab_jobs::Jobs;
 use tokio::runtime::{Builder, Runtime};
 use tower::ServiceExt;
 

@@ -1,10 +1,12 @@
 //! A scenario file is refused with its line, or else gives loads that the driver can take.
 
-use starvelab::load::{Driver, Target};
-use starvelab::scenario::Scenario;
+use starvelab::app::Config;
+use starvelab::measure::scenario::Scenario;
+use starvelab_load::{Driver, Target};
 
 pub fn fuzz(input: &[u8]) {
-    let scenario = match Scenario::parse("f.toml".as_ref(), &String::from_utf8_lossy(input)) {
+    let text = String::from_utf8_lossy(input);
+    let scenario = match Scenario::parse("f.toml".as_ref(), &text, &Config::parser()) {
         Ok(scenario) => scenario,
         Err(error) => return assert!(error.to_string().starts_with("f.toml:"), "{error}"),
     };

@@ -1,4 +1,4 @@
-/** The events of /live/events, which src/live/feed.rs sends. Times are seconds since the epoch. */
+/** The events of /live/events, which src/app/live/feed.rs sends. Times are seconds since the epoch. */
 
 import type { FindingView, Mark, Moment, Sample, Source } from "#shared/types";
 

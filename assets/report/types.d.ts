@@ -1,4 +1,4 @@
-/** What src/report/html.rs embeds in the page. */
+/** What src/measure/report/html.rs embeds in the page. */
 
 import type { Figure, FindingView, Moment, Recording } from "#shared/types";
 

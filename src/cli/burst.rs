@@ -3,10 +3,10 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Outcome, process};
-use crate::burst::{Experiment, Style};
-use crate::executor::Kind;
-use crate::flags::{duration, up_to};
-use crate::pool;
+use crate::app::burst::{Experiment, Style};
+use crate::lab::executor::Kind;
+use starvelab_common::flags::{duration, up_to};
+use starvelab_pool as pool;
 
 /// Queue many items that each wait, and see how long a pool takes over them
 #[derive(clap::Args)]

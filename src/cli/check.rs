@@ -6,10 +6,10 @@ use url::Url;
 
 use super::output::Output;
 use super::{Outcome, process};
-use crate::check::{self, CurlFlags, Endpoint};
-use crate::flags::duration;
-use crate::load::MAX_RATE;
-use crate::watch::ProbeClient;
+use crate::measure::check::{self, CurlFlags, Endpoint};
+use crate::measure::watch::ProbeClient;
+use starvelab_common::flags::duration;
+use starvelab_load::MAX_RATE;
 
 /// Find out whether load on one route of any HTTP service starves its other routes
 #[derive(clap::Args)]

@@ -1,5 +1,5 @@
 use super::{Outcome, process};
-use crate::live::child;
+use crate::app::live::child;
 
 pub async fn run() -> anyhow::Result<Outcome> {
     let tell = |update| drop(process::print(serde_json::json!(update)));

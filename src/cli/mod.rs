@@ -19,7 +19,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use console::style;
 
 use self::url::HttpUrl;
-use crate::scenario::ScenarioFile;
+use crate::measure::scenario::ScenarioFile;
 
 #[derive(Parser)]
 #[command(version, about, max_term_width = 100)]

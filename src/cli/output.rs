@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{Outcome, process};
-use crate::report::{ScenarioResult, files, terminal};
+use crate::app::lesson_source;
+use crate::measure::report::{ScenarioResult, files, terminal};
 
 #[derive(clap::Args)]
 pub struct Output {
@@ -34,7 +35,10 @@ impl Output {
             Some(out) if !several => out.clone(),
             _ => files::unused_folder(self.prepare()?, &result.scenario),
         };
-        self.tell(format_args!("Report: {}", files::write(result, &folder)?.display()))?;
+        self.tell(format_args!(
+            "Report: {}",
+            files::write(result, &folder, lesson_source::around)?.display()
+        ))?;
         Ok(match (result.valid, result.passed) {
             (false, _) => Outcome::Invalid,
             (true, false) => Outcome::Failed,

@@ -27,7 +27,7 @@ pub fn run<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Resul
         .with_ansi(console::colors_enabled_stderr())
         .with_writer(log)
         .init();
-    crate::tls::install_provider();
+    starvelab_common::tls::install_provider();
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(command);

@@ -5,9 +5,9 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::process;
-use crate::load::Progress;
-use crate::report::VariantResult;
-use crate::scenario::{Observer, Scenario, Variant};
+use crate::measure::report::VariantResult;
+use crate::measure::scenario::{Observer, Scenario, Variant};
+use starvelab_load::Progress;
 
 pub struct ProgressLine {
     name_width: usize,

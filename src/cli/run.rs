@@ -4,10 +4,11 @@ use url::Url;
 use super::output::Output;
 use super::progress::ProgressLine;
 use super::{Outcome, process};
-use crate::load::Target;
-use crate::report::terminal;
-use crate::scenario::{self, Subject, bundled};
-use crate::watch::ProbeClient;
+use crate::app::Config;
+use crate::measure::report::terminal;
+use crate::measure::scenario::{self, Subject, bundled};
+use crate::measure::watch::ProbeClient;
+use starvelab_load::Target;
 
 /// Run scenarios, bundled or your own, and check their expectations
 #[derive(clap::Args)]
@@ -56,11 +57,11 @@ impl Run {
 
     pub async fn run(self) -> anyhow::Result<Outcome> {
         let scenarios = match self.all {
-            true => bundled::all()?,
+            true => bundled::all(&Config::parser())?,
             false => self
                 .scenarios
                 .iter()
-                .map(|name| bundled::by_name_or_path(name))
+                .map(|name| bundled::by_name_or_path(name, &Config::parser()))
                 .collect::<Result<_, _>>()?,
         };
         process::unless_interrupted(async {

@@ -4,9 +4,10 @@ use console::style;
 use tokio::io::{self, AsyncReadExt};
 
 use super::{Outcome, process};
-use crate::executor::Kind;
-use crate::live::Flags;
-use crate::server::{Addresses, Config, Server};
+use crate::app::live::Flags;
+use crate::app::{Config, Server};
+use crate::lab::executor::Kind;
+use crate::measure::LabAddresses;
 
 /// Run the lab's server, to starve it with curl, k6 or the live page
 #[derive(clap::Args)]
@@ -57,8 +58,8 @@ fn flags() -> Flags {
     Flags::new(matches.subcommand_matches("serve").expect("this command"))
 }
 
-fn welcome(addresses: &Addresses, workers: usize) -> String {
-    let Addresses { subject, control, token } = addresses;
+fn welcome(addresses: &LabAddresses, workers: usize) -> String {
+    let LabAddresses { server, control, token } = addresses;
     let token = token.as_ref().map(|token| format!("?token={token}")).unwrap_or_default();
     // Enough to outrun a pool that grows, and no more than curl sends at once. The first block
     // may stall I/O while other workers are still free, so the health check waits for the second.
@@ -66,14 +67,14 @@ fn welcome(addresses: &Addresses, workers: usize) -> String {
     let heading = |text| style(text).bold();
     format!(
         "{}
-  subject    http://{subject}
+  subject    http://{server}
   live page  http://{control}/{token}
   API docs   http://{control}/docs/{token}
   metrics    http://{control}/metrics
 
 {}
-  curl -Z --parallel-immediate --parallel-max {requests} --max-time 20 'http://{subject}/orders/blocking/[1-{requests}]?latency=2s' >/dev/null 2>&1 &
-  sleep 3; curl --max-time 2 'http://{subject}/healthz'
+  curl -Z --parallel-immediate --parallel-max {requests} --max-time 20 'http://{server}/orders/blocking/[1-{requests}]?latency=2s' >/dev/null 2>&1 &
+  sleep 3; curl --max-time 2 'http://{server}/healthz'
 
 {}
   curl -s 'http://{control}/diagnosis{token}' | head -n 20

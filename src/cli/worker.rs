@@ -9,10 +9,10 @@ use hyper_util::service::TowerToHyperService;
 use prometheus::{Registry, TextEncoder};
 
 use super::{Outcome, process};
-use crate::flags::{address, up_to};
-use crate::jobs::Engine;
-use crate::jobs::store::{Broker, Limits, NatsStore};
-use crate::server::{Problem, listener};
+use crate::http::{Problem, listener};
+use starvelab_common::flags::{address, up_to};
+use starvelab_jobs::Engine;
+use starvelab_jobs::store::{Broker, Limits, NatsStore};
 
 /// How long the broker gets to take back the leases at shutdown.
 const GRACE: Duration = Duration::from_secs(2);

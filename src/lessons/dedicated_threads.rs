@@ -2,8 +2,8 @@
 
 use tokio::sync::oneshot;
 
-use crate::bulkhead::Bulkhead;
-use crate::server::Problem;
+use crate::http::Problem;
+use crate::lab::bulkhead::Bulkhead;
 
 const MAX_THREADS: usize = 1000;
 

@@ -19,7 +19,7 @@ test("an EventSource resumes across a crash, and stops after the last event", {
 }, async (t) => {
   const flags = ["--data-dir", scratchFolder()];
   const lab = await startLab(t, { flags });
-  const subject = `http://${lab.subject}`;
+  const subject = `http://${lab.server}`;
   const { page } = await open(t, `${lab.url}docs/`);
 
   const streamed = await page.evaluate(listen, `${subject}/reports/stream?steps=1&step=0`);
@@ -33,7 +33,7 @@ test("an EventSource resumes across a crash, and stops after the last event", {
   const listening = page.evaluate(listen, `${subject}${accepted.headers.get("location")}/events`);
   await page.waitForFunction(() => window.heard.length >= 3);
   await lab.kill();
-  await startLab(t, { flags, subject: lab.subject, control: lab.control });
+  await startLab(t, { flags, subject: lab.server, control: lab.control });
 
   const heard = await listening;
   assert.deepEqual(

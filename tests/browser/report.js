@@ -67,7 +67,7 @@ test("a report needs no network, names the line and keeps its author's text as t
 
 test("without a probe, a report has the client's figures and claims no others", async (t) => {
   const lab = await startLab(t);
-  const target = ["--target", `http://${lab.subject}`];
+  const target = ["--target", `http://${lab.server}`];
   const { page, errors } = await openReport(t, `vars.style = "async"\n${LOAD}`, target);
   const titles = await page.locator("figcaption > b").allTextContents();
   assert.deepEqual(titles, ["Latency, p99", "Requests a second"]);

@@ -14,7 +14,7 @@ fn start(flags: &str) -> Lab {
 }
 
 fn send(lab: &Lab, path: &str) -> JoinHandle<reqwest::Result<Response>> {
-    tokio::spawn(lab.client.get(lab.subject(path)).send())
+    tokio::spawn(lab.client.get(lab.url(path)).send())
 }
 
 /// The only thread waits for an answer that has come, and that no thread is left to deliver.
@@ -31,7 +31,7 @@ async fn every_style_returns_its_order() {
     let lab = start("");
     for style in STYLES {
         let latency = if style == "deadlock" { "0" } else { "5ms" };
-        let reply = lab.get(lab.subject(&format!("/orders/{style}/42?latency={latency}"))).await;
+        let reply = lab.get(lab.url(&format!("/orders/{style}/42?latency={latency}"))).await;
         assert_eq!(reply.json::<Value>().await.unwrap()["id"], 42, "{style}");
     }
 }
@@ -58,7 +58,7 @@ async fn offloading_takes_a_thread_from_the_same_pool() {
 #[tokio::test]
 async fn a_reset_ends_a_deadlock_and_work_whose_client_left_still_runs() {
     let (lab, stuck) = deadlocked().await;
-    let impatient = lab.client.get(lab.subject("/orders/async/1?latency=0"));
+    let impatient = lab.client.get(lab.url("/orders/async/1?latency=0"));
     assert!(impatient.timeout(Duration::from_millis(300)).send().await.unwrap_err().is_timeout());
     lab.wait_for_metric("starvelab_pool_queue_length 2").await;
 
@@ -83,8 +83,8 @@ async fn a_finding_counts_the_pool_without_the_workers_that_do_its_io() {
 #[tokio::test]
 async fn a_deadlock_ends_at_max_hold() {
     let lab = start("--max-threads 1 --max-hold 500ms");
-    assert_eq!(lab.get(lab.subject("/orders/blocking/1")).await.status(), 503);
-    assert_eq!(lab.get(lab.subject("/healthz")).await.status(), 200);
+    assert_eq!(lab.get(lab.url("/orders/blocking/1")).await.status(), 503);
+    assert_eq!(lab.get(lab.url("/healthz")).await.status(), 200);
 }
 
 #[tokio::test]

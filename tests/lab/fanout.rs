@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use crate::support::Lab;
 
 async fn fan_out(lab: &Lab, request: &str) -> (u16, Value) {
-    let reply = lab.get(lab.subject(&format!("/fanout/{request}"))).await;
+    let reply = lab.get(lab.url(&format!("/fanout/{request}"))).await;
     (reply.status().as_u16(), reply.json().await.unwrap())
 }
 

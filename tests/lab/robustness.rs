@@ -9,7 +9,7 @@ use crate::support::{Lab, Workspace, eventually, finish, machine, starvelab, sta
 
 /// The status line of the reply to these bytes.
 async fn answer_to(lab: &Lab, request: &str) -> String {
-    let mut stream = TcpStream::connect(lab.addresses.subject).await.unwrap();
+    let mut stream = TcpStream::connect(lab.addresses.server).await.unwrap();
     stream.write_all(request.as_bytes()).await.unwrap();
     let mut status = [0; 12];
     stream.read_exact(&mut status).await.unwrap();
@@ -17,7 +17,7 @@ async fn answer_to(lab: &Lab, request: &str) -> String {
 }
 
 async fn assert_serves(lab: &Lab) {
-    assert_eq!(lab.get(lab.subject("/orders/spawn-blocking/1?latency=1ms")).await.status(), 200);
+    assert_eq!(lab.get(lab.url("/orders/spawn-blocking/1?latency=1ms")).await.status(), 200);
     assert_eq!(lab.get(lab.control("/metrics")).await.status(), 200);
 }
 
@@ -47,7 +47,7 @@ async fn out_of_descriptors_it_says_so_and_recovers() {
 
     let mut hogs = Vec::new();
     for _ in 0..120 {
-        hogs.push(TcpStream::connect(lab.addresses.subject).await.unwrap());
+        hogs.push(TcpStream::connect(lab.addresses.server).await.unwrap());
     }
     let said_so = async || {
         std::fs::read_to_string(&log).unwrap().contains("Too many open files").then_some(())
@@ -67,8 +67,7 @@ async fn out_of_threads_it_refuses_and_recovers() {
         serve.arg("serve").env("RUST_MIN_STACK", "400000000").env("MALLOC_ARENA_MAX", "1"),
     );
 
-    let hold_a_thread =
-        || lab.client.get(lab.subject("/orders/dedicated-thread/1?latency=60s")).send();
+    let hold_a_thread = || lab.client.get(lab.url("/orders/dedicated-thread/1?latency=60s")).send();
     let mut requests: tokio::task::JoinSet<_> = (0..60).map(|_| hold_a_thread()).collect();
     let refusal = requests.join_next().await.unwrap().unwrap().unwrap();
     assert_eq!(refusal.status(), 503);
@@ -107,7 +106,7 @@ async fn generated_requests_get_no_unexpected_5xx_and_cause_no_panic() {
             .exited_with(0)
             .stdout
     };
-    let said = run(lab.subject(""), &["--exclude-tag", "control", "--exclude-tag", "live page"]);
+    let said = run(lab.url(""), &["--exclude-tag", "control", "--exclude-tag", "live page"]);
     assert!(!said.contains("Unresolvable"), "{said}");
     // That stream never ends.
     run(

@@ -63,7 +63,7 @@ fn the_exit_code_tells_held_from_failed() {
 fn what_cannot_be_measured_is_an_error_and_never_a_pass() {
     let (lab, workspace) = (Lab::start(&[]), Workspace::new());
     let scenario = format!("expect.cpu_percent = '< 1000'\n{QUICK}");
-    let (target, probe) = (lab.subject(""), lab.control(""));
+    let (target, probe) = (lab.url(""), lab.control(""));
 
     let blind = workspace.run_scenario(&scenario, &["--target", &target]).exited_with(2);
     assert!(
@@ -95,7 +95,7 @@ fn a_second_run_against_a_target_has_keys_of_its_own() {
         rate = 3
         duration = "1s"
     "#;
-    let target = ["--target", &lab.subject(""), "--probe", &lab.control("")];
+    let target = ["--target", &lab.url(""), "--probe", &lab.control("")];
     for _ in 0..2 {
         workspace.run_scenario(scenario, &target).exited_with(0);
     }
@@ -104,12 +104,8 @@ fn a_second_run_against_a_target_has_keys_of_its_own() {
 #[test]
 fn a_variant_cannot_set_the_flags_of_a_target() {
     let lab = Lab::start(&[]);
-    let run = finish(&mut Workspace::new().starvelab([
-        "run",
-        "more-workers",
-        "--target",
-        &lab.subject(""),
-    ]));
+    let run =
+        finish(&mut Workspace::new().starvelab(["run", "more-workers", "--target", &lab.url("")]));
     assert!(run.exited_with(2).stderr.contains("cannot run with --target"));
 }
 
@@ -201,8 +197,7 @@ async fn a_target_that_dies_still_gets_its_report() {
         .write("mine.toml", &QUICK.replace("500ms", "4s").replace("/healthz", "/orders/async/1"));
     let mut run = workspace.starvelab(["run", "mine.toml", "--out", "out"]);
     run.stdout(Stdio::null()).stderr(Stdio::null());
-    let mut run =
-        Process::spawn(run.args(["--target", &lab.subject(""), "--probe", &lab.control("")]));
+    let mut run = Process::spawn(run.args(["--target", &lab.url(""), "--probe", &lab.control("")]));
     eventually("the load has begun", async || {
         let metrics = lab.get(lab.control("/metrics")).await.text().await.unwrap();
         metrics.contains("route=\"/orders/async/{id}\"").then_some(())
@@ -237,7 +232,7 @@ async fn a_driver_out_of_descriptors_blames_itself() {
         "load = [{ name = 'a', url = '/orders/async/1?latency=2s', rate = 200, duration = '1s' }]";
     let mut limited = starvelab_after("ulimit -n 64");
     limited.args(["run", "--json"]);
-    limited.arg(workspace.write("mine.toml", scenario)).args(["--target", &lab.subject("")]);
+    limited.arg(workspace.write("mine.toml", scenario)).args(["--target", &lab.url("")]);
 
     let run = finish(limited.current_dir(workspace.path())).exited_with(2);
     let load = &run.json()["variants"][0]["loads"][0];

@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use crate::support::{Lab, eventually, finish, machine, starvelab};
 
 fn send_many(lab: &Lab, count: usize, path: &str) -> JoinSet<reqwest::Result<Response>> {
-    (0..count).map(|_| lab.client.get(lab.subject(path)).send()).collect()
+    (0..count).map(|_| lab.client.get(lab.url(path)).send()).collect()
 }
 
 /// A lab with both of its workers blocked for a minute, and more requests waiting behind them.
@@ -18,7 +18,7 @@ async fn starved_lab() -> (Lab, JoinSet<reqwest::Result<Response>>) {
     let mut requests = send_many(&lab, 1, "/orders/blocking/1?latency=60s");
     // One blocked worker can stop all I/O, and then the second never gets a request.
     eventually("both workers are blocked", async || {
-        requests.spawn(lab.client.get(lab.subject("/orders/blocking/1?latency=60s")).send());
+        requests.spawn(lab.client.get(lab.url("/orders/blocking/1?latency=60s")).send());
         let metrics = lab.metrics().await;
         (metrics.contains("starvelab_workers_blocked 2\n") || requests.len() > 40).then_some(())
     })
@@ -31,7 +31,7 @@ async fn every_style_returns_the_same_order() {
     let lab = Lab::start(&[]);
     for style in STYLES {
         let latency = if style == "deadlock" { "0" } else { "5ms" };
-        let reply = lab.get(lab.subject(&format!("/orders/{style}/42?latency={latency}"))).await;
+        let reply = lab.get(lab.url(&format!("/orders/{style}/42?latency={latency}"))).await;
         let order: Value = reply.json().await.unwrap();
         assert_eq!(order, json!({"id": 42, "item": "pager", "quantity": 1}), "{style}");
     }
@@ -50,7 +50,7 @@ async fn errors_name_the_field_the_value_and_what_is_allowed() {
         ("/orders/blokking/1", 404, "style", "blokking", "spawn-blocking"),
         ("/nothing", 404, "path", "/nothing", "/docs"),
     ] {
-        let reply = lab.get(lab.subject(path)).await;
+        let reply = lab.get(lab.url(path)).await;
         assert_eq!(reply.status(), status, "{path}");
         assert_eq!(reply.headers()["content-type"], "application/problem+json");
         let problem: Value = reply.json().await.unwrap();
@@ -62,7 +62,7 @@ async fn errors_name_the_field_the_value_and_what_is_allowed() {
 #[tokio::test]
 async fn a_deadlock_lets_go_at_max_hold() {
     let lab = Lab::start(&["--max-hold", "300ms"]);
-    let reply = lab.get(lab.subject("/orders/deadlock/1?latency=1ms")).await;
+    let reply = lab.get(lab.url("/orders/deadlock/1?latency=1ms")).await;
     assert_eq!(reply.status(), 503);
     assert!(reply.text().await.unwrap().contains("--max-hold"));
 }
@@ -71,14 +71,14 @@ async fn a_deadlock_lets_go_at_max_hold() {
 async fn a_reset_fails_blocked_and_queued_requests_and_the_lab_serves_again() {
     let _alone = machine().await;
     let (lab, requests) = starved_lab().await;
-    let health = lab.client.get(lab.subject("/healthz")).timeout(Duration::from_millis(300));
+    let health = lab.client.get(lab.url("/healthz")).timeout(Duration::from_millis(300));
     assert!(health.send().await.unwrap_err().is_timeout());
 
     assert_eq!(lab.client.post(lab.control("/reset")).send().await.unwrap().status(), 204);
     for reply in requests.join_all().await {
         assert_eq!(reply.unwrap().status(), 503);
     }
-    assert_eq!(lab.get(lab.subject("/orders/blocking/1?latency=1ms")).await.status(), 200);
+    assert_eq!(lab.get(lab.url("/orders/blocking/1?latency=1ms")).await.status(), 200);
 }
 
 #[tokio::test]
@@ -94,7 +94,7 @@ async fn a_full_bulkhead_refuses_with_retry_after() {
     let lab = Lab::start(&["--bulkhead", "2"]);
     let _inside = send_many(&lab, 2, "/orders/limited/1?latency=60s");
     lab.wait_for_metric("starvelab_offloads_running 2").await;
-    let reply = lab.get(lab.subject("/orders/limited/1")).await;
+    let reply = lab.get(lab.url("/orders/limited/1")).await;
     assert_eq!(reply.status(), 503);
     assert_eq!(reply.headers()["retry-after"], "1");
 }
@@ -105,7 +105,7 @@ async fn offloads_outlive_their_clients_until_a_reset() {
     let requests = send_many(&lab, 5, "/orders/spawn-blocking/1?latency=60s");
     lab.wait_for_metric("starvelab_offloads_waiting 3").await;
     drop(requests);
-    assert_eq!(lab.get(lab.subject("/healthz")).await.status(), 200);
+    assert_eq!(lab.get(lab.url("/healthz")).await.status(), 200);
     lab.wait_for_metric("starvelab_offloads_running 2").await;
 
     lab.client.post(lab.control("/reset")).send().await.unwrap();
@@ -118,16 +118,16 @@ async fn other_websites_are_refused_and_the_control_page_may_call_the_subject() 
     let from = async |origin: &str, url| {
         lab.client.get(url).header("origin", origin).send().await.unwrap()
     };
-    assert_eq!(from("http://site.example", lab.subject("/healthz")).await.status(), 403);
+    assert_eq!(from("http://site.example", lab.url("/healthz")).await.status(), 403);
     assert_eq!(from("http://site.example", lab.control("/diagnosis")).await.status(), 403);
     for (kind, status) in [("image", 403), ("iframe", 403), ("document", 200)] {
-        let request = lab.client.get(lab.subject("/healthz")).header("sec-fetch-dest", kind);
+        let request = lab.client.get(lab.url("/healthz")).header("sec-fetch-dest", kind);
         let reply = request.header("sec-fetch-site", "cross-site").send().await.unwrap();
         assert_eq!(reply.status(), status, "{kind}");
     }
 
     let page = lab.control("");
-    let reply = from(&page, lab.subject("/healthz")).await;
+    let reply = from(&page, lab.url("/healthz")).await;
     assert_eq!(reply.headers()["access-control-allow-origin"], page);
 }
 
@@ -143,7 +143,7 @@ fn the_control_port_knows_its_name_in_http2() {
 async fn openapi_covers_both_ports() {
     let lab = Lab::start(&[]);
     let api: Value = lab.get(lab.control("/openapi.json")).await.json().await.unwrap();
-    assert_eq!(api["servers"][0]["url"], lab.subject(""));
+    assert_eq!(api["servers"][0]["url"], lab.url(""));
     for style in STYLES {
         assert!(api["paths"][format!("/orders/{style}/{{id}}")]["get"].is_object(), "{style}");
     }

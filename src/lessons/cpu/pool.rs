@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
-use crate::bulkhead::Bulkhead;
-use crate::executor::Executor;
-use crate::server::Problem;
+use crate::http::Problem;
+use crate::lab::bulkhead::Bulkhead;
+use crate::lab::executor::Executor;
 
 const PLACES_PER_THREAD: usize = 4;
 

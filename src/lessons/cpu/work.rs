@@ -7,9 +7,9 @@ use http::request::Parts;
 use serde::Deserialize;
 use utoipa::{IntoParams, IntoResponses};
 
-pub use crate::computation::Hash;
-use crate::server::Problem;
-use crate::server::extract::{self, Query};
+use crate::http::Problem;
+use crate::http::extract::{self, Query};
+pub use crate::lab::computation::Hash;
 
 const MAX_WORK: Duration = Duration::from_secs(10);
 

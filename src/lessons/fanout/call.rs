@@ -10,9 +10,9 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 use super::plan::PlannedCall;
-use crate::figures::millis;
 use crate::lab::Lab;
-use crate::metrics;
+use starvelab_common::figures::millis;
+use starvelab_common::metrics;
 
 pub struct CallCounts(IntCounterVec);
 

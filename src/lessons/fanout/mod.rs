@@ -16,9 +16,9 @@ use utoipa_axum::routes;
 pub use self::call::CallCounts;
 use self::call::{CallRecord, Timeline};
 use self::plan::Mode;
+use crate::http::Problem;
+use crate::http::extract::{Path, Query};
 use crate::lab::Lab;
-use crate::server::Problem;
-use crate::server::extract::{Path, Query};
 
 const DEFAULT_LIMIT: usize = 2;
 

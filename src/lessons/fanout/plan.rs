@@ -8,8 +8,8 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::backend::MAX_LATENCY;
-use crate::server::{Problem, extract};
+use crate::http::{Problem, extract};
+use crate::lab::backend::MAX_LATENCY;
 
 const MAX_CALLS: usize = 1000;
 
@@ -74,7 +74,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(starvelab_common::seeded())]
 
         #[test]
         fn a_list_is_read_as_written_or_refused_as_too_long(

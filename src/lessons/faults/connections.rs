@@ -8,9 +8,9 @@ use axum::extract::State;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use crate::http::Problem;
 use crate::lab::Lab;
 use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
-use crate::server::Problem;
 
 const POOL_SIZE: usize = 4;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(1);

@@ -5,8 +5,8 @@ use axum::Json;
 use axum::extract::State;
 use parking_lot::Mutex;
 
-use crate::hazards::LetGo;
 use crate::lab::Lab;
+use crate::lab::hazards::LetGo;
 use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
 
 /// Faulty: runs the query under a mutex.

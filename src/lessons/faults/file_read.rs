@@ -3,8 +3,8 @@
 
 use axum::extract::State;
 
+use crate::http::Problem;
 use crate::lab::Lab;
-use crate::server::Problem;
 
 /// Asks the file system about the working folder, through `tokio::fs`.
 #[utoipa::path(get, path = "/faults/file-read", tag = "faults", responses((status = OK, body = str)))]

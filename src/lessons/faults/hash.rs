@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use axum::Json;
 use axum::extract::State;
 
-use crate::bulkhead::Bulkhead;
-use crate::computation::Hash;
 use crate::lab::Lab;
+use crate::lab::bulkhead::Bulkhead;
+use crate::lab::computation::Hash;
 use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
 
 static HASHERS: LazyLock<Bulkhead> = LazyLock::new(|| Bulkhead::new("places for hashing", 2));

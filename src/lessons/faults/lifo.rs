@@ -8,9 +8,9 @@ use axum::extract::State;
 use http::StatusCode;
 use tokio::task::JoinHandle;
 
+use crate::http::Problem;
 use crate::lab::Lab;
 use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses, offload_sync_driver};
-use crate::server::Problem;
 
 const HEARTBEAT_DEADLINE: Duration = Duration::from_millis(150);
 

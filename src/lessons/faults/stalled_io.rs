@@ -8,8 +8,8 @@ use axum::Json;
 use axum::extract::State;
 use tokio::time::sleep;
 
-use crate::bulkhead::Bulkhead;
 use crate::lab::Lab;
+use crate::lab::bulkhead::Bulkhead;
 use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses, offload_sync_driver};
 
 /// Long enough for the server to answer, and fall idle again.

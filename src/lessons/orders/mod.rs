@@ -15,10 +15,10 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub use self::spawn_blocking::offload_sync_driver;
+use crate::http::Problem;
+use crate::http::extract::Path;
 use crate::lab::Lab;
-pub use crate::order::{Order, OrderQuery, OrderReply, OrderResponses};
-use crate::server::Problem;
-use crate::server::extract::Path;
+pub use crate::lab::order::{Order, OrderQuery, OrderReply, OrderResponses};
 
 pub const STYLES: [&str; 8] = [
     "async",

@@ -13,10 +13,10 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::request::{ReportBody, ReportRequest};
 use super::task::{Receipt, Task, TaskResponses};
-use crate::jobs::{Jobs, Pattern};
+use crate::http::Problem;
 use crate::lab::Lab;
-use crate::metrics::Counted;
-use crate::server::Problem;
+use starvelab_common::metrics::Counted;
+use starvelab_jobs::{Jobs, Pattern};
 
 const CAPACITY: usize = 100;
 const AT_ONCE: usize = 16;

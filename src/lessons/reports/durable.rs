@@ -9,9 +9,9 @@ use utoipa::{IntoParams, IntoResponses};
 
 use super::jobs::JobView;
 use super::wait::Wait;
-use crate::jobs::Job;
+use crate::http::Problem;
 use crate::lab::Lab;
-use crate::server::Problem;
+use starvelab_jobs::Job;
 
 const KEY_HEADER: &str = "Idempotency-Key";
 const MAX_KEY_BYTES: usize = 255;

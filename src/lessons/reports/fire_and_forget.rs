@@ -5,9 +5,9 @@ use axum::extract::State;
 
 use super::request::{ReportBody, ReportRequest};
 use super::task::{Receipt, Task, TaskResponses};
-use crate::jobs::Pattern;
+use crate::http::Problem;
 use crate::lab::Lab;
-use crate::server::Problem;
+use starvelab_jobs::Pattern;
 
 /// Faulty: answers 202 and detaches the work.
 #[utoipa::path(post, path = "/reports/fire-and-forget", tag = "reports", request_body = Option<ReportBody>, responses(TaskResponses))]

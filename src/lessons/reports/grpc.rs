@@ -10,9 +10,9 @@ use tonic_reflection::server::Builder;
 use self::proto::reports_server::{Reports, ReportsServer};
 use self::proto::{Completed, Progress, StreamRequest, StreamResponse, stream_response};
 use super::request::ReportFields;
-use crate::jobs::{Event, Pattern, Report};
 use crate::lab::Lab;
-use crate::metrics::Counted;
+use starvelab_common::metrics::Counted;
+use starvelab_jobs::{Event, Pattern, Report};
 
 mod proto {
     tonic::include_proto!("starvelab.v1");

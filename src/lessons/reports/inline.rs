@@ -7,9 +7,9 @@ use http::StatusCode;
 use super::jobs::Csv;
 use super::request::{ReportBody, ReportRequest};
 use super::task::Task;
-use crate::jobs::Pattern;
+use crate::http::Problem;
 use crate::lab::Lab;
-use crate::server::Problem;
+use starvelab_jobs::Pattern;
 
 /// Faulty: holds the request open to the end, and answers with the CSV.
 #[utoipa::path(post, path = "/reports/inline", tag = "reports", request_body = Option<ReportBody>, responses(

@@ -7,9 +7,9 @@ use axum::response::Response;
 use super::durable::{self, DurableResponses, IdempotencyKey};
 use super::request::{ReportBody, ReportRequest};
 use super::wait::Wait;
-use crate::jobs::{Job, Pattern};
+use crate::http::Problem;
 use crate::lab::Lab;
-use crate::server::Problem;
+use starvelab_jobs::{Job, Pattern};
 
 /// Answers 202 once the job is stored durably, with its URL in `Location`.
 #[utoipa::path(post, path = "/reports/polling", tag = "reports", params(IdempotencyKey, Wait), request_body = Option<ReportBody>, responses(DurableResponses))]

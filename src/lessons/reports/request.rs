@@ -8,11 +8,11 @@ use serde::Deserialize;
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::jobs::Report;
-use crate::jobs::webhook::{Callback, SINK_PATH, parse_http_url};
+use crate::http::Problem;
+use crate::http::extract::{self, OptionalJson};
 use crate::lab::Lab;
-use crate::server::Problem;
-use crate::server::extract::{self, OptionalJson};
+use starvelab_jobs::Report;
+use starvelab_jobs::webhook::{Callback, SINK_PATH, parse_http_url};
 
 const DEFAULT_STEPS: u32 = 10;
 const DEFAULT_STEP: Duration = Duration::from_millis(1500);

@@ -10,10 +10,10 @@ use http::StatusCode;
 use http::request::Parts;
 use utoipa::{IntoParams, IntoResponses};
 
-use crate::jobs::Event;
+use crate::http::{Problem, ServerSentEvent};
 use crate::lab::Lab;
-use crate::metrics::Counted;
-use crate::server::{Problem, ServerSentEvent};
+use starvelab_common::metrics::Counted;
+use starvelab_jobs::Event;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
 

@@ -7,10 +7,10 @@ use futures_util::StreamExt;
 
 use super::request::ReportFields;
 use super::sse::{self, LastEventId, StreamResponses};
-use crate::jobs::{Event, Pattern, Report};
+use crate::http::Problem;
+use crate::http::extract::Query;
 use crate::lab::Lab;
-use crate::server::Problem;
-use crate::server::extract::Query;
+use starvelab_jobs::{Event, Pattern, Report};
 
 /// Renders the report while the client listens: `progress` events, then `completed` or `failed`.
 #[utoipa::path(

@@ -7,10 +7,10 @@ use serde::Serialize;
 use utoipa::{IntoResponses, ToSchema};
 
 use super::request::ReportRequest;
-use crate::jobs::webhook::Message;
-use crate::jobs::{JobId, Pattern, StepFailed};
+use crate::http::Problem;
 use crate::lab::Lab;
-use crate::server::Problem;
+use starvelab_jobs::webhook::Message;
+use starvelab_jobs::{JobId, Pattern, StepFailed};
 
 pub struct Task {
     id: JobId,

@@ -10,8 +10,8 @@ use http::HeaderValue;
 use http::request::Parts;
 use utoipa::IntoParams;
 
-use crate::jobs::Job;
 use crate::lab::Lab;
+use starvelab_jobs::Job;
 
 const MAX_SECONDS: u64 = 60;
 

@@ -7,10 +7,10 @@ use axum::response::Response;
 use super::durable::{self, DurableResponses, IdempotencyKey};
 use super::request::{ReportBody, ReportRequest};
 use super::wait::Wait;
-use crate::jobs::webhook::Callback;
-use crate::jobs::{Job, Pattern};
+use crate::http::Problem;
 use crate::lab::Lab;
-use crate::server::Problem;
+use starvelab_jobs::webhook::Callback;
+use starvelab_jobs::{Job, Pattern};
 
 /// Like polling, then a signed callback to `callback_url`, or else to the lab's own sink.
 #[utoipa::path(post, path = "/reports/webhook", tag = "reports", params(IdempotencyKey, Wait), request_body = Option<ReportBody>, responses(DurableResponses))]

@@ -10,12 +10,12 @@ use utoipa::IntoParams;
 use super::durable::{self, DurableResponses, IdempotencyKey};
 use super::request::{ReportBody, ReportRequest};
 use super::wait::Wait;
-use crate::jobs::webhook::Callback;
-use crate::jobs::workflow::{HOW_TO_TURN_ON, Step, Workflow};
-use crate::jobs::{Job, Pattern};
+use crate::http::Problem;
+use crate::http::extract::Query;
 use crate::lab::Lab;
-use crate::server::Problem;
-use crate::server::extract::Query;
+use starvelab_jobs::webhook::Callback;
+use starvelab_jobs::workflow::{HOW_TO_TURN_ON, Step, Workflow};
+use starvelab_jobs::{Job, Pattern};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

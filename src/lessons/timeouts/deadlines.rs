@@ -9,8 +9,8 @@ use http::StatusCode;
 use humantime::format_duration;
 use prometheus::{IntCounterVec, Registry};
 
-use crate::metrics;
-use crate::server::Problem;
+use crate::http::Problem;
+use starvelab_common::metrics;
 
 pub struct Deadlines(IntCounterVec);
 

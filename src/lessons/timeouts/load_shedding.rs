@@ -9,9 +9,9 @@ use tower::{BoxError, ServiceBuilder};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use crate::http::Problem;
 use crate::lab::Lab;
 use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
-use crate::server::Problem;
 
 const MAX_IN_FLIGHT: usize = 32;
 

@@ -8,9 +8,9 @@ use http::request::Parts;
 use serde::Deserialize;
 use utoipa::{IntoParams, IntoResponses};
 
-use crate::backend::MAX_LATENCY;
-use crate::server::Problem;
-use crate::server::extract::{self, Query};
+use crate::http::Problem;
+use crate::http::extract::{self, Query};
+use crate::lab::backend::MAX_LATENCY;
 
 const STEP: Duration = Duration::from_millis(50);
 

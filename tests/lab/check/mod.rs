@@ -30,7 +30,7 @@ async fn a_blocking_route_starves_and_the_pool_and_the_cause_are_named() {
     let out = Workspace::new();
     let flags =
         format!("--pid {} --probe {} --out {}", lab.pid(), lab.control("/"), out.path().display());
-    let result = verdict(&lab.subject("/orders/blocking/1"), &flags, 1);
+    let result = verdict(&lab.url("/orders/blocking/1"), &flags, 1);
     assert_eq!((&result["verdict"], &result["cause"]), (&"starves".into(), &"starvation".into()));
     assert!((2..=6).contains(&result["pool_size"].as_u64().unwrap()), "{}", result["steps"]);
     assert_eq!(result["diagnosis"][0]["route"], "/orders/blocking/{id}");
@@ -42,7 +42,7 @@ async fn a_blocking_route_starves_and_the_pool_and_the_cause_are_named() {
 async fn an_async_route_passes_a_gate_and_no_secret_is_shown_or_stored() {
     let _machine = machine().await;
     let (lab, workspace) = (Lab::start(&[]), Workspace::new());
-    let url = lab.subject("/orders/async/1?key=s3cret").replace("//", "//me:s3cret@");
+    let url = lab.url("/orders/async/1?key=s3cret").replace("//", "//me:s3cret@");
     let flags = ["--bystander", "/healthz?key=s3cret", "-H", "Key: s3cret", "--must-hold", "30"];
     let run =
         finish(workspace.starvelab(["check", &url, "--out", "out"]).args(flags)).exited_with(0);
@@ -61,7 +61,7 @@ async fn an_async_route_passes_a_gate_and_no_secret_is_shown_or_stored() {
 async fn a_bulkhead_is_slow_but_isolated() {
     let _machine = machine().await;
     let lab = Lab::start(&["--bulkhead", "1"]);
-    let result = verdict(&lab.subject("/orders/limited/1"), "--max-rate 20", 0);
+    let result = verdict(&lab.url("/orders/limited/1"), "--max-rate 20", 0);
     assert_eq!(result["verdict"], "isolated");
 }
 
@@ -69,7 +69,7 @@ async fn a_bulkhead_is_slow_but_isolated() {
 async fn a_gate_that_was_not_reached_never_passes() {
     let _machine = machine().await;
     let lab = Lab::start(&[]);
-    let result = verdict(&lab.subject("/orders/async/1"), "--must-hold 1000000 --max-time 6s", 2);
+    let result = verdict(&lab.url("/orders/async/1"), "--must-hold 1000000 --max-time 6s", 2);
     assert_eq!((&result["passed"], &result["verdict"]), (&false.into(), &Value::Null));
 }
 
@@ -100,7 +100,7 @@ fn a_mistake_is_an_error_and_never_a_verdict() {
         ("/orders/async/1", "-H Bearer", "'Name: value'"),
         ("/orders/async/1", "--must-hold 0", "requests a second"),
     ] {
-        let run = check(&lab.subject(path), flags).exited_with(2);
+        let run = check(&lab.url(path), flags).exited_with(2);
         assert!(run.stderr.contains(cause) && run.stdout.is_empty(), "{}", run.stderr);
     }
 }

@@ -137,11 +137,11 @@ async fn after_a_clean_stop_the_database_file_alone_is_a_backup() {
         (tempdir().unwrap(), tempdir().unwrap(), Receiver::start().await);
     let mut lab = start(&folder, &receiver);
     // Its body comes only when the stop has begun.
-    let mut late = TcpStream::connect(lab.addresses.subject).await.unwrap();
+    let mut late = TcpStream::connect(lab.addresses.server).await.unwrap();
     let head = "POST /reports/polling HTTP/1.1\r\nhost: lab\r\ncontent-length: 2\r\n\r\n";
     late.write_all(head.as_bytes()).await.unwrap();
     lab.wait_for_metric("starvelab_http_requests_in_flight{route=\"/reports/polling\"} 1").await;
-    let (subject, mut reply) = (lab.addresses.subject, String::new());
+    let (subject, mut reply) = (lab.addresses.server, String::new());
     let finishing = async {
         eventually("the port is closed", async || TcpStream::connect(subject).await.err()).await;
         late.write_all(b"{}").await.unwrap();

@@ -11,16 +11,16 @@ use crate::support::{Lab, eventually, finish, starvelab};
 async fn a_job_is_followed_to_its_download() {
     let lab = Lab::start(&[]);
     let accepted = expect(202, post(&lab, "polling", &quick())).await;
-    let url = lab.subject(accepted.headers()["location"].to_str().unwrap());
+    let url = lab.url(accepted.headers()["location"].to_str().unwrap());
 
     let job = expect_json(200, lab.client.get(url).header("prefer", "wait=25")).await;
     assert_eq!(job["status"], "completed");
     assert_eq!(job["progress"], json!({"step": 2, "steps": 2}));
-    let result = lab.get(lab.subject(job["result_url"].as_str().unwrap())).await;
+    let result = lab.get(lab.url(job["result_url"].as_str().unwrap())).await;
     assert_eq!(result.headers()["content-type"], "text/csv; charset=utf-8");
     let inline = expect(200, post(&lab, "inline", &quick())).await;
     assert_eq!(result.text().await.unwrap(), inline.text().await.unwrap());
-    expect(409, lab.client.delete(lab.subject(&format!("/jobs/{}", job["id"].as_str().unwrap()))))
+    expect(409, lab.client.delete(lab.url(&format!("/jobs/{}", job["id"].as_str().unwrap()))))
         .await;
 }
 
@@ -48,7 +48,7 @@ async fn cancelling_stops_the_work_and_frees_its_worker() {
     lab.wait_for_metric(r#"starvelab_job_queue_depth{queue="jobs"} 1"#).await;
 
     for _ in 0..2 {
-        let job = expect_json(200, lab.client.delete(lab.subject(&format!("/jobs/{first}")))).await;
+        let job = expect_json(200, lab.client.delete(lab.url(&format!("/jobs/{first}")))).await;
         assert_eq!(job["status"], "cancelled");
     }
     job_when(&lab, &second, "/status", "completed").await;
@@ -92,7 +92,7 @@ async fn the_queue_is_bounded_and_finished_jobs_expire() {
     let refusal = expect(503, post(&lab, "polling", &quick())).await;
     assert_eq!(refusal.headers()["retry-after"], "1");
 
-    expect(200, lab.client.delete(lab.subject(&format!("/jobs/{id}")))).await;
+    expect(200, lab.client.delete(lab.url(&format!("/jobs/{id}")))).await;
     submit(&lab, "polling", &quick()).await;
     let gone = async || (get_job(&lab, &id).send().await.unwrap().status() == 404).then_some(());
     eventually("the job has expired", gone).await;
@@ -102,7 +102,7 @@ async fn the_queue_is_bounded_and_finished_jobs_expire() {
 async fn jobs_run_on_while_the_subject_starves() {
     let lab = Lab::start(&["--workers", "1"]);
     submit(&lab, "polling", &json!({"steps": 2, "step": "1s"})).await;
-    let _hang = tokio::spawn(lab.client.get(lab.subject("/orders/sync/1?latency=60s")).send());
+    let _hang = tokio::spawn(lab.client.get(lab.url("/orders/sync/1?latency=60s")).send());
     lab.wait_for_metric(r#"starvelab_jobs_finished_total{pattern="polling",status="completed"} 1"#)
         .await;
 }

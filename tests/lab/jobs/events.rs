@@ -18,7 +18,7 @@ async fn events(request: RequestBuilder) -> Vec<String> {
 #[tokio::test]
 async fn a_stream_reports_progress_and_then_the_end() {
     let lab = Lab::start(&[]);
-    let stream = |query| lab.client.get(lab.subject(&format!("/reports/stream?{query}")));
+    let stream = |query| lab.client.get(lab.url(&format!("/reports/stream?{query}")));
     assert_eq!(events(stream("steps=2&step=1ms")).await, ["progress", "progress", "completed 1"]);
     assert_eq!(events(stream("step=1ms&fail_at=2")).await, ["progress", "failed 1"]);
     expect(204, stream("steps=2&step=1ms").header("last-event-id", "1")).await;
@@ -28,7 +28,7 @@ async fn a_stream_reports_progress_and_then_the_end() {
 #[tokio::test]
 async fn a_stream_stops_its_work_when_the_client_leaves() {
     let lab = Lab::start(&[]);
-    let stream = lab.get(lab.subject("/reports/stream?step=10m")).await;
+    let stream = lab.get(lab.url("/reports/stream?step=10m")).await;
     lab.wait_for_metric(r#"starvelab_jobs_running{pattern="stream"} 1"#).await;
     lab.wait_for_metric("starvelab_streams_open 1").await;
     drop(stream);

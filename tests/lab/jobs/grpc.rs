@@ -15,7 +15,7 @@ fn grpcurl(lab: &Lab, request: &Value) -> Command {
         "-plaintext",
         "-d",
         &request.to_string(),
-        &lab.addresses.subject.to_string(),
+        &lab.addresses.server.to_string(),
         STREAM,
     ]);
     command
@@ -25,7 +25,7 @@ fn grpcurl(lab: &Lab, request: &Value) -> Command {
 async fn the_subject_speaks_http2_to_a_client_that_begins_with_it() {
     const SETTINGS: u8 = 4;
     let lab = Lab::start(&[]);
-    let mut client = TcpStream::connect(lab.addresses.subject).await.unwrap();
+    let mut client = TcpStream::connect(lab.addresses.server).await.unwrap();
     client.write_all(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n").await.unwrap();
     let mut frame_header = [0; 9];
     client.read_exact(&mut frame_header).await.unwrap();

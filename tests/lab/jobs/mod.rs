@@ -26,7 +26,7 @@ fn endless() -> Value {
 }
 
 fn post(lab: &Lab, pattern: &str, body: &Value) -> RequestBuilder {
-    lab.client.post(lab.subject(&format!("/reports/{pattern}"))).json(body)
+    lab.client.post(lab.url(&format!("/reports/{pattern}"))).json(body)
 }
 
 async fn expect(status: u16, request: RequestBuilder) -> Response {
@@ -46,7 +46,7 @@ async fn submit(lab: &Lab, pattern: &str, body: &Value) -> String {
 
 /// `path` is a job's id, and what follows it.
 fn get_job(lab: &Lab, path: &str) -> RequestBuilder {
-    lab.client.get(lab.subject(&format!("/jobs/{path}")))
+    lab.client.get(lab.url(&format!("/jobs/{path}")))
 }
 
 /// The job, once the field at this JSON pointer has this value.

@@ -66,7 +66,7 @@ impl Compose {
         prometheus: &Prometheus,
     ) -> Finished {
         let config = NamedTempFile::new().unwrap();
-        let hosts = json!({"lab:8080": lab.addresses.subject, "lab:9464": lab.addresses.control});
+        let hosts = json!({"lab:8080": lab.addresses.server, "lab:9464": lab.addresses.control});
         serde_json::to_writer(&config, &json!({"hosts": hosts})).unwrap();
 
         let command = self.command(service);

@@ -58,8 +58,8 @@ async fn the_lab_answers_to_its_name_in_compose_and_keeps_its_controls_behind_th
     assert!(compose.environment("k6").contains(&("TOKEN", "opensesame")));
     let lab = compose.lab();
     for (host, url, status) in [
-        ("lab:8080", lab.subject("/healthz"), 200),
-        ("localhost:8080", lab.subject("/healthz"), 200),
+        ("lab:8080", lab.url("/healthz"), 200),
+        ("localhost:8080", lab.url("/healthz"), 200),
         ("lab:9464", lab.control("/metrics"), 200),
         ("lab:9464", lab.control("/diagnosis"), 401),
         ("lab:9464", lab.control("/diagnosis?token=opensesame"), 200),

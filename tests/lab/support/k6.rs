@@ -24,7 +24,7 @@ impl K6 {
             .arg("--summary-export")
             .arg(summary.path())
             .arg(repository().join("k6").join(script))
-            .env("BASE_URL", lab.subject(""))
+            .env("BASE_URL", lab.url(""))
             .env("CONTROL_URL", lab.control(""))
             .envs(settings.iter().copied());
         Self { command, summary }

@@ -1,13 +1,13 @@
 use std::process::{Command, ExitStatus, Stdio};
 
-use starvelab::server::Addresses;
+use starvelab::measure::LabAddresses;
 use tempfile::TempDir;
 
 use super::{Process, client, eventually, starvelab};
 
 /// `starvelab serve` on free ports, in a folder of its own.
 pub struct Lab {
-    pub addresses: Addresses,
+    pub addresses: LabAddresses,
     pub client: reqwest::Client,
     process: Process,
     folder: TempDir,
@@ -36,8 +36,8 @@ impl Lab {
         std::fs::read_to_string(self.folder.path().join(".starvelab/webhook-secret")).unwrap()
     }
 
-    pub fn subject(&self, path: &str) -> String {
-        format!("http://{}{path}", self.addresses.subject)
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.addresses.server)
     }
 
     pub fn control(&self, path: &str) -> String {

@@ -44,7 +44,7 @@ pub async fn machine() -> MutexGuard<'static, ()> {
 }
 
 pub fn client() -> reqwest::Client {
-    starvelab::tls::install_provider();
+    starvelab_common::tls::install_provider();
     reqwest::Client::builder().no_proxy().timeout(PATIENCE).build().unwrap()
 }
 

@@ -17,11 +17,11 @@ use utoipa_axum::routes;
 pub use self::view::JobView;
 use super::sse::{self, LastEventId, StreamResponses};
 use super::wait::Wait;
-use crate::jobs::store::StoreError;
-use crate::jobs::{JobId, Status, follow};
+use crate::http::Problem;
+use crate::http::extract::Path;
 use crate::lab::Lab;
-use crate::server::Problem;
-use crate::server::extract::Path;
+use starvelab_jobs::store::StoreError;
+use starvelab_jobs::{JobId, Status, follow};
 
 const POLL_EVERY: Duration = Duration::from_secs(1);
 

@@ -8,10 +8,10 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::POLL_EVERY;
-use crate::jobs::webhook::{Delivery, DeliveryStatus};
-use crate::jobs::workflow::StepRun;
-use crate::jobs::{Job, JobId, Status};
 use crate::lab::Lab;
+use starvelab_jobs::webhook::{Delivery, DeliveryStatus};
+use starvelab_jobs::workflow::StepRun;
+use starvelab_jobs::{Job, JobId, Status};
 
 /// A durable job. Times are RFC 3339.
 #[derive(Serialize, ToSchema)]

@@ -107,7 +107,7 @@ async fn without_the_broker_the_answer_is_503_until_it_is_back() {
     let refused = expect(503, post(&lab, "polling", &quick())).await;
     assert!(refused.headers().contains_key("retry-after"));
     expect(503, get_job(&lab, &before)).await;
-    expect(200, lab.client.get(lab.subject("/healthz"))).await;
+    expect(200, lab.client.get(lab.url("/healthz"))).await;
 
     nats.restart();
     let _worker = Worker::start(&nats.url());

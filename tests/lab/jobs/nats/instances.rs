@@ -26,7 +26,7 @@ async fn any_instance_answers_for_a_job_streams_it_and_cancels_it() {
     let id = submit(&first, "polling", &endless()).await;
     let running = async |count| (worker.running("polling").await == count).then_some(());
     eventually("the worker has begun", async || running(1).await).await;
-    expect(200, second.client.delete(second.subject(&format!("/jobs/{id}")))).await;
+    expect(200, second.client.delete(second.url(&format!("/jobs/{id}")))).await;
     eventually("the worker has stopped", async || running(0).await).await;
     job_when(&first, &id, "/status", "cancelled").await;
 }
@@ -69,7 +69,7 @@ async fn another_instance_delivers_the_webhook_under_the_same_secret() {
     Webhook::new(secret.trim()).unwrap().verify(call.body.as_bytes(), &call.headers).unwrap();
 
     let stranger = Workspace::new();
-    stranger.write("webhook-secret", &starvelab::jobs::webhook::secret::generate());
+    stranger.write("webhook-secret", &starvelab_jobs::webhook::secret::generate());
     let mut serve = stranger.starvelab([
         "serve",
         "--listen=127.0.0.1:0",

@@ -80,7 +80,7 @@ async fn a_workflow_retries_publishes_notifies_and_is_followed_like_a_job() {
     assert_eq!(again.headers()["idempotent-replayed"], "true");
     assert_eq!(again.headers()["location"], format!("/jobs/{id}"));
     expect(422, keyed(&quick())).await;
-    expect(409, lab.client.delete(lab.subject(&format!("/jobs/{id}")))).await;
+    expect(409, lab.client.delete(lab.url(&format!("/jobs/{id}")))).await;
     expect(404, get_job(&lab, &uuid::Uuid::new_v4().to_string())).await;
     lab.wait_for_metric(
         "starvelab_jobs_finished_total{pattern=\"workflow\",status=\"completed\"} 1",
@@ -163,7 +163,7 @@ async fn cancelling_stops_the_step_and_undoes_the_others() {
     lab.wait_for_metric("starvelab_jobs_running{pattern=\"workflow\"} 1").await;
     assert_eq!(setting.reserved(&id).len(), 1);
 
-    let job = expect_json(200, lab.client.delete(lab.subject(&format!("/jobs/{id}")))).await;
+    let job = expect_json(200, lab.client.delete(lab.url(&format!("/jobs/{id}")))).await;
     assert_eq!(job["status"], "cancelled");
     assert_eq!(
         steps(&job),
@@ -180,7 +180,7 @@ async fn from_notify_on_it_is_too_late_to_cancel() {
     let lab = setting.lab();
     let id = submit(&lab, "workflow", &setting.receiver.report("hang")).await;
     job_when(&lab, &id, "/workflow/3/name", "notify").await;
-    expect(409, lab.client.delete(lab.subject(&format!("/jobs/{id}")))).await;
+    expect(409, lab.client.delete(lab.url(&format!("/jobs/{id}")))).await;
 }
 
 #[tokio::test]

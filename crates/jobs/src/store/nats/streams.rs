@@ -1,0 +1,156 @@
+//! What the store keeps on the broker, and the calls to it.
+
+use std::error::Error;
+use std::fmt::Display;
+use std::time::Duration;
+
+use async_nats::Client;
+use async_nats::connection::State;
+use async_nats::jetstream::consumer::{AckPolicy, PullConsumer, pull};
+use async_nats::jetstream::context::PublishError;
+use async_nats::jetstream::message::StreamMessage;
+use async_nats::jetstream::stream::{
+    self, DeleteMessageErrorKind, DiscardPolicy, RawMessageError, RawMessageErrorKind, Republish,
+    RetentionPolicy, Stream,
+};
+use async_nats::jetstream::{self, Context, ContextBuilder, ErrorCode};
+
+use super::tickets::Lane;
+use crate::store::{Limits, Result, StoreError};
+
+pub const RECORDS: &str = "STARVELAB_RECORDS";
+pub const CONSUMER: &str = "starvelab";
+/// How soon a client hears 503 from a broker that is connected and does not answer.
+pub const TIMEOUT: Duration = Duration::from_secs(2);
+/// Jobs expire in order, so only the oldest need a timer on the broker.
+const EXPIRING_AT_ONCE: i64 = 1024;
+const UNLIMITED: i64 = -1;
+
+#[derive(Clone)]
+pub struct Streams {
+    context: Context,
+    pub clustered: bool,
+    replicas: usize,
+}
+
+impl Streams {
+    pub fn new(client: Client, replicas: Option<usize>) -> Self {
+        let clustered = client.server_info().cluster.is_some();
+        Self {
+            clustered,
+            replicas: replicas.unwrap_or(if clustered { 3 } else { 1 }),
+            context: ContextBuilder::new().timeout(TIMEOUT).build(client),
+        }
+    }
+
+    /// Makes whatever is missing, and returns the consumer of each lane.
+    pub async fn provide(&self, limits: Limits) -> anyhow::Result<Vec<PullConsumer>> {
+        let records = stream::Config {
+            name: RECORDS.into(),
+            subjects: vec!["starvelab.record.>".into()],
+            max_messages_per_subject: 1,
+            republish: Some(Republish {
+                source: "starvelab.record.job.>".into(),
+                destination: "starvelab.changed.>".into(),
+                headers_only: false,
+            }),
+            num_replicas: self.replicas,
+            ..Default::default()
+        };
+        self.context.get_or_create_stream(records).await?;
+
+        let mut consumers = Vec::new();
+        for lane in Lane::ALL {
+            let tickets = stream::Config {
+                name: lane.stream().into(),
+                subjects: vec![lane.subject("*")],
+                retention: RetentionPolicy::WorkQueue,
+                max_messages: if lane == Lane::Run { limits.capacity as i64 } else { UNLIMITED },
+                discard: DiscardPolicy::New,
+                num_replicas: self.replicas,
+                ..Default::default()
+            };
+            let consumer = pull::Config {
+                durable_name: Some(CONSUMER.into()),
+                ack_policy: AckPolicy::Explicit,
+                ack_wait: limits.lease,
+                // A ticket that used up its deliveries would stay in the stream, its job unfinished
+                // for ever. So the job counts its own attempts, and a worker marks it failed.
+                max_deliver: UNLIMITED,
+                max_ack_pending: if lane == Lane::Expire { EXPIRING_AT_ONCE } else { UNLIMITED },
+                ..Default::default()
+            };
+            let stream = self.context.get_or_create_stream(tickets).await?;
+            consumers.push(stream.get_or_create_consumer(CONSUMER, consumer).await?);
+        }
+        Ok(consumers)
+    }
+
+    pub async fn set_capacity(&self, capacity: usize) -> anyhow::Result<()> {
+        let stream = self.context.get_stream(Lane::Run.stream()).await?;
+        let info = stream.cached_info();
+        if info.config.max_messages != capacity as i64 {
+            // The broker would make room by deleting the oldest tickets.
+            let lower = (capacity as i64) < info.config.max_messages;
+            if lower && info.state.messages > 0 {
+                let (limit, jobs) = (info.config.max_messages, info.state.messages);
+                tracing::warn!(
+                    "--job-queue-limit stays at {limit}: it is lowered only on an empty queue, and this has {jobs} jobs"
+                );
+                return Ok(());
+            }
+            let config = stream::Config { max_messages: capacity as i64, ..info.config.clone() };
+            self.context.update_stream(config).await?;
+        }
+        Ok(())
+    }
+
+    /// Fails at once without a connection, where the client would queue the call and wait.
+    pub fn connected(&self) -> Result<&Context> {
+        match self.context.client().connection_state() {
+            State::Connected => Ok(&self.context),
+            _ => Err(unavailable("there is no connection")),
+        }
+    }
+
+    pub async fn stream(&self, name: &str) -> Result<Stream<()>> {
+        self.connected()?.get_stream_no_info(name).await.map_err(unavailable)
+    }
+
+    /// Asks the stream's leader. A replica, which a KV bucket would ask, may be behind.
+    pub async fn last(&self, stream: &str, subject: &str) -> Result<Option<StreamMessage>> {
+        found(self.stream(stream).await?.get_last_raw_message_by_subject(subject).await)
+    }
+
+    /// It is no error if the message is gone already.
+    pub async fn delete(&self, stream: &str, sequence: u64) -> Result<()> {
+        let Err(error) = self.stream(stream).await?.delete_message(sequence).await else {
+            return Ok(());
+        };
+        let gone = [ErrorCode::SEQUENCE_NOT_FOUND, ErrorCode::STREAM_MESSAGE_DELETE_FAILED];
+        match error.kind() {
+            DeleteMessageErrorKind::JetStream(cause) if gone.contains(&cause.error_code()) => {
+                Ok(())
+            }
+            _ => Err(unavailable(error)),
+        }
+    }
+}
+
+pub fn found(
+    reply: std::result::Result<StreamMessage, RawMessageError>,
+) -> Result<Option<StreamMessage>> {
+    match reply {
+        Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
+        reply => reply.map(Some).map_err(unavailable),
+    }
+}
+
+/// The broker's own reason for refusing a message.
+pub fn refusal(error: &PublishError) -> Option<&jetstream::Error> {
+    error.source()?.downcast_ref()
+}
+
+pub fn unavailable(cause: impl Display) -> StoreError {
+    StoreError::Unavailable(format!("NATS: {cause}"))
+}

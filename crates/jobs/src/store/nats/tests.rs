@@ -1,0 +1,96 @@
+#[path = "../../../../../tests/lab/support/nats.rs"]
+#[expect(dead_code, reason = "the integration tests use the rest")]
+mod server;
+
+use tokio::time::timeout;
+
+use self::server::Nats;
+use super::*;
+use crate::Status;
+use crate::store::behaviour::{self, LIMITS, SHORT_LEASE, SMALL_QUEUE, claim_one, job, keyed};
+
+async fn open(nats: &Nats, limits: Limits) -> anyhow::Result<NatsStore> {
+    let broker = Broker { nats: Some(nats.url()), ..Default::default() };
+    NatsStore::open(&broker, limits).await
+}
+
+async fn fresh(limits: Limits) -> (Arc<NatsStore>, Nats) {
+    let nats = Nats::start("");
+    (Arc::new(open(&nats, limits).await.unwrap()), nats)
+}
+
+behaviour::suite!(fresh, #[ignore = "needs nats-server"]);
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_ticket_whose_submitter_died_makes_one_job_for_its_key() {
+    let (store, _nats) = fresh(LIMITS).await;
+    let first = keyed("k");
+    for job in [&first, &keyed("k")] {
+        store.tickets.issue(job).await.unwrap();
+    }
+    assert_eq!(claim_one(&*store, Queue::Run).await.id, first.id);
+    assert_eq!(store.submit(keyed("k")).await.unwrap().id, first.id);
+    assert_eq!(store.take(Lane::Run, 1).await, Ok(vec![]));
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_webhook_is_owed_though_the_worker_died_before_it_passed_the_ticket_on() {
+    let (store, _nats) = fresh(SHORT_LEASE).await;
+    store.submit(behaviour::with_webhook()).await.unwrap();
+    let lease = claim_one(&*store, Queue::Run).await.lease();
+    let complete = Change::Complete { csv: String::new() };
+    store.records.edit(lease.id, |record| Ok(record.job.apply(lease, &complete)?)).await.unwrap();
+
+    let owed = async {
+        tokio::select! {
+            again = claim_one(&*store, Queue::Run) => panic!("{again:?}"),
+            owed = claim_one(&*store, Queue::Deliver) => owed,
+        }
+    };
+    let owed = timeout(behaviour::PATIENCE, owed).await.unwrap();
+    assert_eq!((owed.id, owed.status), (lease.id, Status::Completed));
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_spare_ticket_takes_no_lease_away() {
+    let (store, _nats) = fresh(LIMITS).await;
+    let job = store.submit(job()).await.unwrap();
+    store.tickets.issue(&job).await.unwrap();
+    let lease = claim_one(&*store, Queue::Run).await.lease();
+    assert_eq!(store.take(Lane::Run, 1).await, Ok(vec![]));
+    store.renew(lease).await.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_cancelled_job_frees_its_place_with_no_worker() {
+    let (store, _nats) = fresh(SMALL_QUEUE).await;
+    for _ in 0..=SMALL_QUEUE.capacity {
+        store.cancel(store.submit(job()).await.unwrap().id).await.unwrap();
+    }
+    assert_eq!(store.backlog(Queue::Run).await.unwrap().depth, 0);
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_lower_limit_drops_no_job() {
+    let (store, nats) = fresh(LIMITS).await;
+    for _ in 0..5 {
+        store.submit(job()).await.unwrap();
+    }
+    let lowered = open(&nats, SMALL_QUEUE).await.unwrap();
+    assert_eq!(lowered.claim(Queue::Run, 10).await.unwrap().len(), 5);
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_newer_format_is_refused() {
+    let (store, nats) = fresh(LIMITS).await;
+    let context = store.streams.connected().unwrap();
+    context.publish("starvelab.record.format", "2".into()).await.unwrap().await.unwrap();
+    let error = open(&nats, LIMITS).await.err().unwrap();
+    assert!(error.to_string().contains("newer starvelab"), "{error}");
+}

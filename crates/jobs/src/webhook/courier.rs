@@ -1,0 +1,84 @@
+//! Delivers the webhooks that finished jobs owe, until each is taken or given up.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use http::StatusCode;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+use url::Position;
+
+use super::{Callback, DeliveryStatus, Message, Sender};
+use crate::consumer::Handler;
+use crate::metrics::Metrics;
+use crate::time::next_try;
+use crate::{Change, Job, Queue, Timestamp};
+
+/// They span 4 to 8 hours.
+const MAX_ATTEMPTS: usize = 20;
+const CALLS_PER_RECEIVER: usize = 64;
+const WAIT_FOR_TURN: Duration = Duration::from_secs(1);
+const PUT_OFF_MS: std::ops::Range<u64> = 2_000..20_000;
+
+pub struct Courier {
+    sender: Arc<Sender>,
+    metrics: Arc<Metrics>,
+    /// A limit for each receiver that is being called, so that a slow one cannot take every place.
+    turns: Mutex<HashMap<String, Weak<Semaphore>>>,
+}
+
+impl Courier {
+    pub const AT_ONCE: usize = 4096;
+
+    pub fn new(sender: Arc<Sender>, metrics: Arc<Metrics>) -> Self {
+        Self { sender, metrics, turns: Mutex::default() }
+    }
+
+    fn turns_at(&self, callback: &Callback) -> Arc<Semaphore> {
+        let receiver = match callback {
+            Callback::Sink => "",
+            Callback::Url(url) => &url[..Position::AfterPath],
+        };
+        let mut all = self.turns.lock();
+        if let Some(turns) = all.get(receiver).and_then(Weak::upgrade) {
+            return turns;
+        }
+        if all.len() > 2 * Self::AT_ONCE {
+            all.retain(|_, turns| turns.strong_count() > 0);
+        }
+        let turns = Arc::new(Semaphore::new(CALLS_PER_RECEIVER));
+        all.insert(receiver.to_owned(), Arc::downgrade(&turns));
+        turns
+    }
+}
+
+impl Handler for Courier {
+    const QUEUE: Queue = Queue::Deliver;
+
+    async fn handle(&self, job: &Job) -> Option<Change> {
+        let delivery = job.delivery.as_ref()?;
+        let turns = self.turns_at(&delivery.callback);
+        let Ok(_turn) = timeout(WAIT_FOR_TURN, turns.acquire()).await else {
+            let until = Timestamp::now() + Duration::from_millis(fastrand::u64(PUT_OFF_MS));
+            return Some(Change::Release { until: Some(until) });
+        };
+
+        let attempt = self.sender.send(&delivery.callback, &Message::about(job)).await;
+        let settled = attempt.succeeded() || attempt.status == Some(StatusCode::GONE.as_u16());
+        let retry_at = next_try(delivery.attempts.len() + 1, MAX_ATTEMPTS).filter(|_| !settled);
+        Some(Change::Delivered { attempt, retry_at })
+    }
+
+    fn stored(&self, job: &Job, change: &Change) {
+        if let (Some(delivery), Change::Delivered { .. }) = (&job.delivery, change) {
+            let outcome = match delivery.status {
+                DeliveryStatus::Delivered => "delivered",
+                DeliveryStatus::Pending => "retried",
+                DeliveryStatus::Abandoned => "abandoned",
+            };
+            self.metrics.deliveries.with_label_values(&[outcome]).inc();
+        }
+    }
+}

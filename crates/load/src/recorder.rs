@@ -1,0 +1,189 @@
+//! Sorts each outcome into the whole run, its windows and its slice of the timeline.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::tally::Tally;
+use super::{Failure, Load, LoadResult, Moment};
+use starvelab_common::figures::millis;
+
+const SHORTEST_SLICE: Duration = Duration::from_millis(500);
+/// How many slices a long schedule is cut into.
+const SLICES: u32 = 240;
+
+/// The time between two points on the timeline of a run that takes `duration`.
+pub fn slice_of(duration: Duration) -> Duration {
+    SHORTEST_SLICE.max(duration / SLICES)
+}
+
+/// A stretch of the run whose requests are also counted apart.
+#[derive(Clone, Debug)]
+pub struct Window {
+    pub name: String,
+    pub due: Range<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    pub ok: u64,
+    pub failed: u64,
+    pub in_flight: u64,
+}
+
+impl std::iter::Sum for Progress {
+    fn sum<I: Iterator<Item = Self>>(loads: I) -> Self {
+        loads.fold(Self::default(), |sum, load| Self {
+            ok: sum.ok + load.ok,
+            failed: sum.failed + load.failed,
+            in_flight: sum.in_flight + load.in_flight,
+        })
+    }
+}
+
+pub struct Recorder {
+    heading: LoadResult,
+    /// From the first arrival to the end of the schedule.
+    span: Range<Duration>,
+    slice: Duration,
+    counts: Mutex<Counts>,
+}
+
+struct Counts {
+    arrived: u64,
+    last_arrival: Duration,
+    last_failed_attempt: Option<Duration>,
+    whole: Tally,
+    windows: Vec<(Window, Tally)>,
+    slices: Vec<Tally>,
+    log: Option<Vec<Ended>>,
+}
+
+/// One request that has ended.
+#[derive(Clone, Copy, Debug)]
+pub struct Ended {
+    pub due: Duration,
+    pub took: Duration,
+    pub outcome: Result<(), Failure>,
+}
+
+impl Recorder {
+    pub(super) fn new(load: &Load, windows: &[Window], slice: Duration) -> Self {
+        let duration = load.schedule.duration();
+        let windows = windows.iter().map(|window| (window.clone(), Tally::new(3))).collect();
+        Self {
+            heading: LoadResult {
+                name: load.name.clone(),
+                request: format!("{} {}", load.request.method, load.request.uri.path()),
+                timeout_ms: millis(load.timeout),
+                ..LoadResult::default()
+            },
+            span: load.schedule.arrivals().next().unwrap_or_default()..duration,
+            slice,
+            counts: Mutex::new(Counts {
+                arrived: 0,
+                last_arrival: Duration::ZERO,
+                last_failed_attempt: None,
+                whole: Tally::new(3),
+                windows,
+                slices: Vec::new(),
+                log: None,
+            }),
+        }
+    }
+
+    pub(super) fn arrived(&self, due: Duration) {
+        let mut counts = self.counts.lock();
+        counts.arrived += 1;
+        counts.last_arrival = due;
+    }
+
+    pub(super) fn attempt_failed(&self, sent: Duration) {
+        let last = &mut self.counts.lock().last_failed_attempt;
+        *last = Some(sent).max(*last);
+    }
+
+    /// How long after `cause_ended` attempts went on failing, unless they did so to the end.
+    pub fn recovery_after(&self, cause_ended: Duration) -> Option<Duration> {
+        let Counts { last_arrival, last_failed_attempt, .. } = *self.counts.lock();
+        let Some(last) = last_failed_attempt else {
+            return Some(Duration::ZERO);
+        };
+        // A slow load has no arrival in its last slice, and a fast one may end on a lucky one.
+        let recovered = last < last_arrival && last + slice_of(self.span.end) < self.span.end;
+        recovered.then(|| last.saturating_sub(cause_ended))
+    }
+
+    pub(super) fn ended(
+        &self,
+        due: Duration,
+        took: Duration,
+        attempts: u64,
+        outcome: Result<(), Failure>,
+    ) {
+        let Counts { whole, windows, slices, log, .. } = &mut *self.counts.lock();
+        if let Some(log) = log {
+            log.push(Ended { due, took, outcome });
+        }
+        let slice = (due + took).div_duration_f64(self.slice) as usize;
+        if slices.len() <= slice {
+            slices.resize_with(slice + 1, || Tally::new(2));
+        }
+        let windows = windows.iter_mut().filter(|(window, _)| window.due.contains(&due));
+        for tally in windows.map(|(_, tally)| tally).chain([whole, &mut slices[slice]]) {
+            tally.add(took, attempts, outcome);
+        }
+    }
+
+    /// From now on keeps each request too. Only for a short load, since memory grows with it.
+    pub fn start_log(&self) {
+        self.counts.lock().log = Some(Vec::new());
+    }
+
+    pub fn take_log(&self) -> Vec<Ended> {
+        self.counts.lock().log.take().unwrap_or_default()
+    }
+
+    pub fn progress(&self) -> Progress {
+        let Counts { arrived, whole, .. } = &*self.counts.lock();
+        let failed = whole.latencies.count() - whole.ok;
+        Progress { ok: whole.ok, failed, in_flight: arrived - whole.ok - failed - whole.not_sent }
+    }
+
+    /// The last slice of the timeline that is whole at `elapsed`.
+    pub fn moment_before(&self, elapsed: Duration) -> Moment {
+        let number = elapsed.div_duration_f64(self.slice).max(1.0) as u32;
+        match self.counts.lock().slices.get(number as usize - 1) {
+            Some(tally) => tally.moment(number, self.slice),
+            None => Tally::new(0).moment(number, self.slice),
+        }
+    }
+
+    pub fn not_sent_because(&self) -> Option<&'static str> {
+        self.counts.lock().whole.not_sent_because
+    }
+
+    /// The requests that have ended so far.
+    pub fn result(&self) -> LoadResult {
+        let counts = self.counts.lock();
+        let in_window = |(window, tally): &(Window, Tally)| {
+            let overlap = self
+                .span
+                .end
+                .min(window.due.end)
+                .saturating_sub(self.span.start.max(window.due.start));
+            (window.name.clone(), tally.stats(overlap))
+        };
+        LoadResult {
+            stats: counts.whole.stats(self.span.end - self.span.start),
+            not_sent_because: counts.whole.not_sent_because.map(str::to_owned),
+            windows: counts.windows.iter().map(in_window).collect(),
+            timeline: (1..)
+                .zip(&counts.slices)
+                .map(|(n, tally)| tally.moment(n, self.slice))
+                .collect(),
+            ..self.heading.clone()
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! The pool that a burst runs on, with no server around it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::Either;
+use parking_lot::Mutex;
+use tokio::runtime::{Builder, Handle};
+
+use crate::lab::executor::Kind;
+use crate::lab::hazards::Hazards;
+use starvelab_common::runtime::OwnRuntime;
+use starvelab_pool::{Limits, Pool};
+
+/// An item may rightly wait for the whole burst, which has its own watch for a deadlock.
+const MAX_HOLD: Duration = Duration::from_secs(24 * 3600);
+
+pub enum Host {
+    /// The timers are on another runtime: blocked workers would never drive their own.
+    Tokio {
+        workers: Handle,
+        timers: Handle,
+    },
+    Dotnet(Pool),
+}
+
+impl Host {
+    /// The caller keeps Tokio's runtime, so that none of its own tasks is the one to drop it.
+    pub fn start(
+        kind: Kind,
+        limits: Limits,
+        census: &Census,
+    ) -> anyhow::Result<(Self, Option<OwnRuntime>)> {
+        let (starts, stops) = (census.clone(), census.clone());
+        Ok(match kind {
+            Kind::Tokio => {
+                let mut builder = Builder::new_multi_thread();
+                builder.worker_threads(limits.processors);
+                builder
+                    .on_thread_start(move || starts.count(1))
+                    .on_thread_stop(move || stops.count(-1));
+                let runtime = OwnRuntime::build("burst", builder)?;
+                (Self::Tokio { workers: runtime.clone(), timers: Handle::current() }, Some(runtime))
+            }
+            Kind::Dotnet => {
+                let pool = Pool::start(limits, move |worker| {
+                    starts.count(1);
+                    worker.run(|| ());
+                    stops.count(-1);
+                })?;
+                (Self::Dotnet(pool), None)
+            }
+        })
+    }
+
+    pub fn pool(&self) -> Option<&Pool> {
+        match self {
+            Self::Tokio { .. } => None,
+            Self::Dotnet(pool) => Some(pool),
+        }
+    }
+
+    pub fn spawn(&self, item: impl Future<Output = ()> + Send + 'static) {
+        match self {
+            Self::Tokio { workers, .. } => drop(workers.spawn(item)),
+            Self::Dotnet(pool) => drop(pool.spawn(item)),
+        }
+    }
+
+    pub fn sleep(&self, delay: Duration) -> impl Future<Output = ()> + use<> {
+        match self {
+            Self::Tokio { timers, .. } => {
+                let _entered = timers.enter();
+                Either::Left(tokio::time::sleep(delay))
+            }
+            Self::Dotnet(pool) => Either::Right(pool.sleep(delay)),
+        }
+    }
+
+    pub fn block_on(&self, wait: impl Future<Output = ()>) {
+        let hazards = Hazards::new(MAX_HOLD);
+        match self {
+            Self::Tokio { .. } => hazards.park_until(wait),
+            Self::Dotnet(pool) => hazards.park_until(pool.blocking_wait(wait)),
+        }
+        .ok();
+    }
+
+    pub async fn offload(&self, call: impl FnOnce() + Send + 'static) {
+        match self {
+            Self::Tokio { workers, .. } => drop(workers.spawn_blocking(call).await),
+            Self::Dotnet(pool) => pool.spawn(async { call() }).await,
+        }
+    }
+}
+
+/// The number of threads after each start or exit, as the threads themselves report it.
+#[derive(Clone, Default)]
+pub struct Census(Arc<Mutex<Vec<(Instant, usize)>>>);
+
+impl Census {
+    fn count(&self, change: isize) {
+        let mut history = self.0.lock();
+        let threads = history.last().map_or(0, |&(_, threads)| threads);
+        history.push((Instant::now(), threads.saturating_add_signed(change)));
+    }
+
+    pub fn at(&self, moment: Instant) -> usize {
+        self.0.lock().iter().rfind(|(at, _)| *at <= moment).map_or(0, |&(_, threads)| threads)
+    }
+
+    pub fn peak(&self) -> usize {
+        self.0.lock().iter().map(|&(_, threads)| threads).max().unwrap_or(0)
+    }
+}

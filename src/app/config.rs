@@ -1,0 +1,82 @@
+//! The flags of `serve`. A scenario's `[server]` table sets the same ones.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use clap::{Args, Command};
+
+use crate::lab::executor::Kind;
+use starvelab_common::flags::{address, duration, up_to};
+use {starvelab_jobs as jobs, starvelab_pool as pool};
+
+#[derive(Clone, Debug, Args)]
+pub struct Config {
+    /// Address of the subject, the server that starves
+    #[arg(long, env = "STARVELAB_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = address)]
+    pub listen: SocketAddr,
+
+    /// Address of the metrics, the diagnosis and the live page
+    #[arg(long, env = "STARVELAB_CONTROL", value_name = "ADDRESS", default_value = "127.0.0.1:9464", value_parser = address)]
+    pub control: SocketAddr,
+
+    /// Token for a control address that is not loopback [default: a new random one]
+    #[arg(long, env = "STARVELAB_TOKEN", hide_env_values = true, value_parser = token)]
+    pub token: Option<String>,
+
+    /// What runs the handlers; with dotnet, Tokio's workers do only the socket I/O
+    #[arg(long, env = "STARVELAB_EXECUTOR", value_enum, default_value_t = Kind::Tokio)]
+    pub executor: Kind,
+
+    /// Tokio worker threads, up to 256
+    #[arg(long, env = "STARVELAB_WORKERS", value_name = "N", default_value_t = 4, value_parser = up_to(256))]
+    pub workers: usize,
+
+    /// Size of Tokio's blocking pool, up to 4096
+    #[arg(long, env = "STARVELAB_BLOCKING_THREADS", value_name = "N", default_value_t = 512, value_parser = up_to(4096))]
+    pub blocking_threads: usize,
+
+    /// Calls that the `limited` style runs at once, up to 4096
+    #[arg(long, env = "STARVELAB_BULKHEAD", value_name = "N", default_value_t = 32, value_parser = up_to(4096))]
+    pub bulkhead: usize,
+
+    /// Threads that the bounded offload of CPU-bound work uses, up to 256
+    #[arg(long, env = "STARVELAB_CPU_THREADS", value_name = "N", default_value_t = 2, value_parser = up_to(256))]
+    pub cpu_threads: usize,
+
+    /// Queries that the backend works on at once [default: no limit]
+    #[arg(long, env = "STARVELAB_BACKEND_CAPACITY", value_name = "N", value_parser = up_to(100_000))]
+    pub backend_capacity: Option<usize>,
+
+    /// When a deliberate hang lets go, up to 1h
+    #[arg(long, env = "STARVELAB_MAX_HOLD", value_name = "DURATION", default_value = "30s", value_parser = duration("1ms", "1h"))]
+    pub max_hold: Duration,
+
+    /// How long the background queue gets to empty at shutdown, up to 1h
+    #[arg(long, env = "STARVELAB_DRAIN", value_name = "DURATION", default_value = "2s", value_parser = duration("0s", "1h"))]
+    pub drain: Duration,
+
+    #[command(flatten)]
+    pub pool: pool::Settings,
+
+    #[command(flatten)]
+    pub jobs: jobs::Config,
+
+    #[command(flatten)]
+    pub webhooks: jobs::WebhookConfig,
+}
+
+impl Config {
+    /// A parser of these flags alone, which pays no heed to the environment.
+    pub fn parser() -> Command {
+        let command = Self::augment_args(Command::new("serve")).no_binary_name(true);
+        command.mut_args(|flag| flag.env(None))
+    }
+}
+
+fn token(text: &str) -> Result<String, &'static str> {
+    let fits_a_url = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    if text.len() < 8 || !fits_a_url {
+        return Err("expected at least 8 letters, digits, `-` or `_`");
+    }
+    Ok(text.to_owned())
+}

@@ -1,0 +1,120 @@
+//! The instruments. They run on their own thread, and answer while the subject cannot.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::State;
+use axum::middleware::from_fn_with_state;
+use axum::response::IntoResponse;
+use http::StatusCode;
+use http::header::CONTENT_TYPE;
+use serde::Deserialize;
+use starvelab_probe::Monitor;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::sync::Mutex;
+use utoipa::IntoParams;
+use utoipa::openapi::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::{openapi, webhook_sink};
+use crate::app::live::{self, Live};
+use crate::http::Problem;
+use crate::http::extract::{self, Query};
+use crate::http::guard::{self, Access};
+use crate::lab::Lab;
+use crate::measure::watch::MAX_SLOWDOWN;
+
+const DRAIN_LIMIT: Duration = Duration::from_secs(5);
+const DRAIN_SETTLE: Duration = Duration::from_millis(50);
+
+#[derive(Clone)]
+pub struct Control {
+    pub lab: Lab,
+    pub live: Arc<Live>,
+    pub monitor: Monitor,
+    /// Where this machine reaches the subject.
+    pub subject: SocketAddr,
+    pub resetting: Arc<Mutex<()>>,
+}
+
+pub fn router(control: Control, access: Access, subject_api: OpenApi) -> Router {
+    let (router, control_api) = OpenApiRouter::new()
+        .routes(routes!(metrics))
+        .routes(routes!(diagnosis))
+        .routes(routes!(reset))
+        .routes(routes!(slow_backend))
+        .merge(webhook_sink::routes())
+        .merge(live::routes())
+        .split_for_parts();
+    router
+        .merge(openapi::routes(subject_api, control_api))
+        .fallback(Problem::no_such_route)
+        .method_not_allowed_fallback(Problem::wrong_method)
+        .layer(from_fn_with_state(access, guard::control))
+        .with_state(control)
+}
+
+/// Metrics in Prometheus's text format.
+#[utoipa::path(get, path = "/metrics", tag = "control", responses((status = OK, body = str)))]
+async fn metrics(State(control): State<Control>) -> impl IntoResponse {
+    ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], control.monitor.metrics_text())
+}
+
+/// What starves the subject right now, and at which line. No findings means healthy.
+#[utoipa::path(get, path = "/diagnosis", tag = "control", responses((status = OK, body = Object)))]
+async fn diagnosis(State(control): State<Control>) -> impl IntoResponse {
+    // Indented, since it is read in a terminal at 02:47.
+    let json = format!("{:#}\n", serde_json::json!(control.monitor.diagnosis()));
+    ([(CONTENT_TYPE, "application/json")], json)
+}
+
+/// Ends every hang, fails the requests queued behind them, and ends a slowdown of the backend.
+#[utoipa::path(post, path = "/reset", tag = "control", responses((status = NO_CONTENT, description = "The subject serves again.")))]
+async fn reset(State(control): State<Control>) -> Result<StatusCode, Problem> {
+    // Its own task: a client that hangs up must not leave the hazards released for good.
+    let resetting = tokio::spawn(async move {
+        let _one_at_a_time = control.resetting.lock().await;
+        control.lab.backend.slow_down(Duration::ZERO);
+        control.lab.hazards.release();
+        tokio::time::timeout(DRAIN_LIMIT, drain(&control)).await.ok();
+        control.lab.hazards.rearm();
+    });
+    resetting.await.map_err(Problem::internal)?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Waits until the subject has worked off its queues. Requests in the kernel's accept queue bear
+/// no time stamp, so this joins the queue behind them and waits for its own turn.
+async fn drain(control: &Control) -> std::io::Result<()> {
+    let mut last_in_line = TcpStream::connect(control.subject).await?;
+    last_in_line.write_all(b"GET /healthz HTTP/1.0\r\n\r\n").await?;
+    last_in_line.read_to_end(&mut Vec::new()).await?;
+    loop {
+        tokio::time::sleep(DRAIN_SETTLE).await;
+        if control.lab.executor.offloads_waiting() == 0 {
+            return Ok(());
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Slowdown {
+    /// What to add to each query's latency, from `0` to `60s`.
+    #[param(example = "500ms")]
+    extra: String,
+}
+
+/// Makes every backend query slower, until the next call or a reset.
+#[utoipa::path(post, path = "/slow-backend", tag = "control", params(Slowdown), responses((status = NO_CONTENT, description = "Done.")))]
+async fn slow_backend(
+    State(control): State<Control>,
+    Query(slowdown): Query<Slowdown>,
+) -> Result<StatusCode, Problem> {
+    control.lab.backend.slow_down(extract::duration("extra", &slowdown.extra, MAX_SLOWDOWN)?);
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,116 @@
+//! The lessons' own source, embedded so that a page can show it wherever the binary runs.
+
+use include_dir::{Dir, File, include_dir};
+
+use crate::measure::page::Source;
+
+static LESSONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/lessons");
+const FOLDER: &str = "src/lessons/";
+
+/// The function around a line of a file, as the compiler names it.
+pub fn around(file: &str, line: u32) -> Option<Source> {
+    let file = LESSONS.get_file(file.rsplit_once(FOLDER)?.1)?;
+    let lines: Vec<_> = file.contents_utf8()?.lines().collect();
+    let before = lines.get(..line as usize)?;
+    function(file, &lines, before.iter().rposition(begins_function)?)
+}
+
+/// The handler of a path such as `/orders/blocking/42`.
+pub fn of_handler(path: &str) -> Option<Source> {
+    files(&LESSONS).into_iter().find_map(|file| {
+        let lines: Vec<_> = file.contents_utf8()?.lines().collect();
+        let route = lines.iter().position(|line| declares(line, path))?;
+        let start = route + lines[route..].iter().position(begins_function)?;
+        function(file, &lines, start)
+    })
+}
+
+/// rustfmt puts a function's closing brace under its first letter.
+fn function(file: &File, lines: &[&'static str], start: usize) -> Option<Source> {
+    let indent = lines[start].len() - lines[start].trim_start().len();
+    let is_end = |line: &&str| line.get(indent..) == Some("}");
+    let end = start + lines[start..].iter().position(is_end)?;
+    let about = about(lines, start);
+    let outdented = |line: &&'static str| line.get(indent..).unwrap_or_default();
+    Some(Source {
+        file: format!("{FOLDER}{}", file.path().display()),
+        about,
+        first_line: start + 1,
+        lines: lines[start..=end].iter().map(outdented).collect(),
+    })
+}
+
+fn about(lines: &[&str], function: usize) -> String {
+    let comment = |lines: &[&str], marker| {
+        Vec::from_iter(lines.iter().filter_map(|line| line.strip_prefix(marker))).join(" ")
+    };
+    let above = lines[..function].rsplit(|line| line.is_empty()).next().unwrap_or_default();
+    let (of_file, own) = (comment(lines, "//! "), comment(above, "/// "));
+    let is_handler = above.iter().any(|line| line.starts_with("#[utoipa::path"));
+    let is_twin = is_handler && of_file.starts_with("Faulty") && !own.starts_with("Faulty");
+    if is_twin { own } else { of_file }
+}
+
+fn files(folder: &'static Dir) -> Vec<&'static File<'static>> {
+    let deeper = folder.dirs().flat_map(files);
+    folder.files().chain(deeper).collect()
+}
+
+fn begins_function(line: &&str) -> bool {
+    let is_qualifier = |word: &&str| word.starts_with("pub") || ["async", "const"].contains(word);
+    line.split_whitespace().find(|word| !is_qualifier(word)) == Some("fn")
+}
+
+/// Whether this is the line of a `#[utoipa::path]` whose template fits `path`.
+fn declares(line: &str, path: &str) -> bool {
+    let template = line.split_once("path = \"");
+    let Some((template, _)) = template.and_then(|(_, rest)| rest.split_once('"')) else {
+        return false;
+    };
+    let mut segments = template.split('/').zip(path.split('/'));
+    template.matches('/').count() == path.matches('/').count()
+        && segments.all(|(wanted, given)| wanted == given || wanted.starts_with('{'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lessons::orders::STYLES;
+
+    #[test]
+    fn every_style_has_a_handler_and_each_of_its_lines_leads_back_to_it() {
+        for style in STYLES {
+            let handler = of_handler(&format!("/orders/{style}/42")).expect(style);
+            assert!(handler.lines[0].contains("async fn"), "{handler:?}");
+            assert!(!handler.about.is_empty(), "{handler:?}");
+            for line in (handler.first_line..).take(handler.lines.len()) {
+                let found = around(&format!("/build/{}", handler.file), line as u32);
+                assert_eq!(found.unwrap().lines, handler.lines);
+            }
+        }
+    }
+
+    #[test]
+    fn a_fixed_twin_is_not_called_faulty() {
+        let about = |path| of_handler(path).unwrap().about;
+        assert!(about("/faults/convoy/faulty/1").starts_with("Faulty on purpose"));
+        assert!(about("/faults/convoy/fixed/1").starts_with("Awaits the query"));
+    }
+
+    #[test]
+    fn each_faulty_lesson_has_a_handler_that_says_so() {
+        for file in files(&LESSONS) {
+            let text = file.contents_utf8().unwrap();
+            if text.starts_with("//! Faulty") && text.contains("#[utoipa::path") {
+                assert!(text.contains("\n/// Faulty"), "{}", file.path().display());
+            }
+        }
+    }
+
+    #[test]
+    fn what_is_no_lesson_has_no_source() {
+        assert!(of_handler("/orders/blocking").is_none());
+        assert!(around("src/main.rs", 2).is_none());
+        assert!(around("src/lessons/healthz.rs", 9999).is_none());
+    }
+}

@@ -1,0 +1,106 @@
+//! The process that makes a page's load. Its order is the first line of its stdin, and it ends
+//! when that closes, so it never outlives the lab. What it measures goes to stdout, line by line.
+
+use std::net::UdpSocket;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, BufReader, stdin};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::choice::Choice;
+use super::now_s;
+use crate::measure::LabAddresses;
+use crate::measure::report::EventResult;
+use crate::measure::scenario::{Variant, play_events};
+use crate::measure::watch::ProbeClient;
+use starvelab_load::{Driver, Load, Moment, Target};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Order {
+    pub lab: LabAddresses,
+    pub choice: Choice,
+}
+
+/// Times are seconds since the Unix epoch.
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Update {
+    /// The requests of each load that ended in the slice just past.
+    Moments(Vec<(String, Moment)>),
+    Mark(EventResult),
+    /// The driver could not keep up, and why.
+    NotSent(String),
+}
+
+pub async fn run(tell: impl Fn(Update)) -> anyhow::Result<()> {
+    let mut lines = BufReader::new(stdin()).lines();
+    let order = lines.next_line().await?.context("no order on stdin")?;
+    let Order { lab, choice } = serde_json::from_str(&order)?;
+    for address in [lab.server, lab.control] {
+        UdpSocket::bind((address.ip(), 0))
+            .with_context(|| format!("{address} is not on this machine"))?;
+    }
+    let variant = choice.resolve()?;
+    tokio::select! {
+        outcome = play(&variant, &lab, tell) => outcome,
+        _ = lines.next_line() => Ok(()),
+    }
+}
+
+async fn play(variant: &Variant, lab: &LabAddresses, tell: impl Fn(Update)) -> anyhow::Result<()> {
+    // As with a deploy, the new handler does not inherit the backlog of the old.
+    let probe = ProbeClient::of_lab(lab);
+    probe.post("/reset").await?;
+
+    let target = Target::local(lab.server);
+    let slice = variant.slice();
+    let driver = |load: Load| Driver::new(load, target.clone(), &[], slice);
+    let drivers: Vec<_> = variant.loads.iter().cloned().map(driver).collect();
+    let (start, start_s) = (Instant::now(), now_s());
+    let mark = |label, after_s: f64| {
+        let at_s = start_s + after_s;
+        tell(Update::Mark(EventResult { at_s, label }));
+    };
+    mark(variant.name.clone(), 0.0);
+
+    let loads = async {
+        join_all(drivers.iter().map(|driver| driver.run(start))).await;
+        // Long enough for the last slice to be told.
+        sleep(variant.linger + slice).await;
+        Ok(())
+    };
+    let events = async {
+        for event in variant.events.chunks(1) {
+            for played in play_events(event, start, Some(&probe), None).await? {
+                mark(played.label, played.at_s);
+            }
+        }
+        anyhow::Ok(())
+    };
+    let moments = async {
+        for number in 1.. {
+            sleep_until(start + slice * number).await;
+            tell_slice(&drivers, slice * number, start_s, &tell);
+        }
+    };
+    tokio::select! {
+        done = async { tokio::try_join!(loads, events) } => done.map(drop),
+        () = moments => Ok(()),
+    }
+}
+
+fn tell_slice(drivers: &[Arc<Driver>], end: Duration, start_s: f64, tell: impl Fn(Update)) {
+    let moment = |driver: &Arc<Driver>| {
+        let moment =
+            Moment { at_s: start_s + end.as_secs_f64(), ..driver.recorder.moment_before(end) };
+        (driver.name().to_owned(), moment)
+    };
+    tell(Update::Moments(drivers.iter().map(moment).collect()));
+    if let Some(why) = drivers.iter().find_map(|d| d.recorder.not_sent_because()) {
+        tell(Update::NotSent(why.into()));
+    }
+}

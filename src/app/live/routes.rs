@@ -1,0 +1,73 @@
+//! The page, and the routes that it calls.
+
+use std::convert::Infallible;
+
+use axum::extract::State;
+use axum::response::{Html, IntoResponse, Sse};
+use futures_util::StreamExt;
+use http::StatusCode;
+use http::header::{CACHE_CONTROL, X_FRAME_OPTIONS};
+use serde_json::Value;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::child::Order;
+use super::choice::Choice;
+use super::feed;
+use crate::app::control::Control;
+use crate::http::extract::OptionalJson;
+use crate::http::{Problem, ServerSentEvent};
+use crate::measure::page;
+
+pub fn routes() -> OpenApiRouter<Control> {
+    OpenApiRouter::new()
+        .routes(routes!(live_page))
+        .routes(routes!(live_events))
+        .routes(routes!(start_load, stop_load))
+}
+
+/// The live page.
+#[utoipa::path(get, path = "/", tag = "live page", responses((status = OK, body = str, content_type = "text/html")))]
+async fn live_page() -> impl IntoResponse {
+    // In a frame, another site could have the user press its buttons unawares.
+    let headers = [(X_FRAME_OPTIONS, "DENY"), (CACHE_CONTROL, "no-store")];
+    (headers, Html(page::render("live", &Value::Null)))
+}
+
+/// What the page shows, as events: `lab` once, then `status`, `load`, `workers` and `sample`.
+#[utoipa::path(get, path = "/live/events", tag = "live page", responses((status = OK, body = ServerSentEvent, content_type = "text/event-stream")))]
+async fn live_events(State(control): State<Control>) -> Result<impl IntoResponse, Problem> {
+    let place = control.live.pages.enter()?;
+    Ok(Sse::new(feed::events(&control).map(move |event| {
+        let _held_while_the_page_is_open = &place;
+        Ok::<_, Infallible>(event)
+    })))
+}
+
+/// Resets the lab and puts it under load, for up to 2 minutes. An earlier load ends.
+#[utoipa::path(post, path = "/live/load", tag = "live page", request_body = Choice, responses(
+    (status = ACCEPTED, description = "The load is starting."),
+    (status = BAD_REQUEST, description = "A field is not allowed.", body = Problem, content_type = "application/problem+json"),
+    (status = CONFLICT, description = "The variant needs another server.", body = Problem, content_type = "application/problem+json"),
+))]
+async fn start_load(
+    State(Control { live, .. }): State<Control>,
+    OptionalJson(choice): OptionalJson<Option<Choice>>,
+) -> Result<StatusCode, Problem> {
+    let example = r#"JSON such as {"scenario": "incident", "variant": "blocking"}"#;
+    let choice = choice.ok_or_else(|| Problem::invalid("body", "", example))?;
+    let variant = choice.resolve()?;
+    if let Some(obstacle) = live.catalogue().obstacle_to(&choice) {
+        return Err(Problem::new(StatusCode::CONFLICT, obstacle));
+    }
+    let lab = live.addresses.clone();
+    live.supervisor.start(Order { lab, choice }, variant);
+    Ok(StatusCode::ACCEPTED)
+}
+
+/// Ends the load. What it has queued stays, until the subject works it off or is reset.
+#[utoipa::path(delete, path = "/live/load", tag = "live page", responses((status = NO_CONTENT, description = "No load runs.")))]
+async fn stop_load(State(control): State<Control>) -> StatusCode {
+    control.live.supervisor.stop();
+    StatusCode::NO_CONTENT
+}

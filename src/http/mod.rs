@@ -1,0 +1,16 @@
+//! What every HTTP server here is made of: errors, extractors, guards and the accept loop.
+
+pub mod extract;
+pub mod guard;
+pub mod listener;
+mod problem;
+
+pub use self::problem::Problem;
+
+/// One event of a stream. Its data is JSON.
+#[derive(utoipa::ToSchema)]
+pub struct ServerSentEvent {
+    pub event: String,
+    pub data: String,
+    pub id: Option<String>,
+}

@@ -1,0 +1,97 @@
+//! An order: how it is asked for, the two drivers that fetch it, and the reply.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::FromRequestParts;
+use http::request::Parts;
+use serde::{Deserialize, Serialize};
+use utoipa::openapi::path::{Parameter, ParameterIn};
+use utoipa::{IntoParams, IntoResponses, ToSchema};
+
+use crate::http::Problem;
+use crate::http::extract::{self, Path, Query};
+use crate::lab::backend::{Backend, MAX_LATENCY};
+
+const DEFAULT_LATENCY: Duration = Duration::from_millis(200);
+
+#[derive(Serialize, ToSchema)]
+pub struct Order {
+    id: u64,
+    item: &'static str,
+    quantity: u64,
+}
+
+impl Order {
+    pub async fn fetch(backend: &Backend, query: OrderQuery) -> Result<Self, Problem> {
+        backend.query(query.latency).await?;
+        Ok(Self::with_id(query.id))
+    }
+
+    #[expect(clippy::disallowed_methods, reason = "this is the synchronous driver")]
+    pub fn fetch_sync(backend: &Backend, query: OrderQuery) -> Result<Self, Problem> {
+        backend.query_sync(query.latency)?;
+        Ok(Self::with_id(query.id))
+    }
+
+    pub fn with_id(id: u64) -> Self {
+        const ITEMS: [&str; 4] = ["keyboard", "monitor", "pager", "coffee"];
+        Self { id, item: ITEMS[id as usize % ITEMS.len()], quantity: 1 + id % 3 }
+    }
+}
+
+pub type OrderReply = Result<Json<Order>, Problem>;
+
+#[derive(IntoResponses)]
+pub enum OrderResponses {
+    /// The order.
+    #[response(status = OK)]
+    Found(#[to_schema] Order),
+    /// The id or the latency is not allowed.
+    #[response(status = BAD_REQUEST, content_type = "application/problem+json")]
+    Invalid(Problem),
+    /// A limit is reached, or the lab let go of a hang.
+    #[response(status = SERVICE_UNAVAILABLE, content_type = "application/problem+json")]
+    Unavailable(Problem),
+}
+
+#[derive(Clone, Copy)]
+pub struct OrderQuery {
+    pub id: u64,
+    pub latency: Duration,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct PathParams {
+    #[param(example = 42)]
+    id: u64,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct QueryParams {
+    /// How long the backend takes, from `0` to `60s`.
+    #[param(default = "200ms", example = "200ms")]
+    latency: Option<String>,
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for OrderQuery {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let Path(PathParams { id }) = Path::from_request_parts(parts, state).await?;
+        let Query(QueryParams { latency }) = Query::from_request_parts(parts, state).await?;
+        let latency = match latency {
+            Some(text) => extract::duration("latency", &text, MAX_LATENCY)?,
+            None => DEFAULT_LATENCY,
+        };
+        Ok(Self { id, latency })
+    }
+}
+
+impl IntoParams for OrderQuery {
+    fn into_params(place: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        [PathParams::into_params(&place), QueryParams::into_params(&place)].concat()
+    }
+}

@@ -1,0 +1,178 @@
+//! What a run measured. A figure that could not be read is `None`, and never 0.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use starvelab_probe::Finding;
+
+use super::conclusions;
+use starvelab_load::LoadResult;
+
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ScenarioResult {
+    pub format_version: u32,
+    pub scenario: String,
+    pub title: String,
+    pub lesson: String,
+    /// The run was valid, and every expectation held.
+    pub passed: bool,
+    /// False when the run says nothing about the subject; `errors` then says why.
+    pub valid: bool,
+    pub errors: Vec<String>,
+    /// Plain sentences made from the measurements.
+    pub conclusions: Vec<String>,
+    /// The scenario to run next.
+    pub next: Option<String>,
+    pub started_at: String,
+    /// The command that repeats the run, without any secret.
+    pub command: String,
+    pub machine: Machine,
+    pub variants: Vec<VariantResult>,
+    /// Fields that only one command has, such as the verdict of `check`.
+    #[serde(flatten)]
+    pub own_fields: serde_json::Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Machine {
+    pub starvelab: String,
+    pub optimized: bool,
+    pub os: String,
+    pub arch: String,
+    pub cores: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct VariantResult {
+    pub name: String,
+    /// The subject's, of one core, as `top` shows it.
+    pub cpu_percent: Option<f64>,
+    pub peak_threads: Option<u64>,
+    pub peak_memory_mb: Option<f64>,
+    pub context_switches_per_s: Option<f64>,
+    /// The mean time of a query, as the backend itself measured it.
+    pub backend_ms: Option<f64>,
+    /// Present when a pool was exhausted for long enough to measure.
+    pub capacity: Option<Capacity>,
+    pub duration_s: f64,
+    /// The flags of `serve`, when the run started the subject.
+    pub server_flags: Option<Vec<String>>,
+    pub loads: Vec<LoadResult>,
+    pub metrics: BTreeMap<String, MetricSummary>,
+    /// Each cause that the probe named during the run, the costliest first.
+    pub diagnosis: Option<Vec<Finding>>,
+    pub expectations: Vec<ExpectationResult>,
+    pub events: Vec<EventResult>,
+    pub timeline: Vec<Sample>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Capacity {
+    pub pool: String,
+    pub threads: u64,
+    pub latency_ms: f64,
+    pub predicted_per_s: f64,
+    pub measured_per_s: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct MetricSummary {
+    pub peak: f64,
+    pub last: f64,
+    /// For a counter: how much it rose during the run.
+    pub increase: Option<f64>,
+    /// Recorded in every run, and not at the scenario's request.
+    pub standard: bool,
+}
+
+/// One reading of the subject. The two rates cover the time since the one before.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sample {
+    pub at_s: f64,
+    pub cpu_percent: Option<f64>,
+    pub backend_ms: Option<f64>,
+    pub metrics: BTreeMap<String, f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ExpectationResult {
+    pub figure: String,
+    pub expected: String,
+    pub measured: Value,
+    /// `None` when the figure could not be measured.
+    pub held: Option<bool>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EventResult {
+    pub at_s: f64,
+    pub label: String,
+}
+
+impl ScenarioResult {
+    pub fn begin(scenario: &str, title: &str, lesson: &str) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            scenario: scenario.into(),
+            title: title.into(),
+            lesson: lesson.into(),
+            started_at: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            machine: Machine {
+                starvelab: env!("CARGO_PKG_VERSION").into(),
+                optimized: !cfg!(debug_assertions),
+                os: std::env::consts::OS.into(),
+                arch: std::env::consts::ARCH.into(),
+                cores: std::thread::available_parallelism().ok().map(usize::from),
+            },
+            ..Self::default()
+        }
+    }
+
+    /// Draws the verdict and the conclusions from the variants.
+    pub fn conclude(&mut self) {
+        self.errors.extend(self.variants.iter().flat_map(VariantResult::errors));
+        self.valid = self.errors.is_empty();
+        self.passed = self.valid
+            && self.expectations().all(|(_, expectation)| expectation.held == Some(true));
+        self.conclusions = conclusions::draw(&self.variants);
+    }
+
+    pub fn expectations(&self) -> impl Iterator<Item = (&VariantResult, &ExpectationResult)> {
+        self.variants
+            .iter()
+            .flat_map(|variant| variant.expectations.iter().map(move |one| (variant, one)))
+    }
+}
+
+impl VariantResult {
+    pub fn load(&self, name: &str) -> Option<&LoadResult> {
+        self.loads.iter().find(|load| load.name == name)
+    }
+
+    /// Whether the driver sent all that it should have.
+    pub fn was_fully_loaded(&self) -> bool {
+        self.loads.iter().all(|load| load.stats.not_sent == 0)
+    }
+
+    fn errors(&self) -> impl Iterator<Item = String> {
+        let not_sent = self.loads.iter().filter_map(|load| {
+            Some(format!(
+                "{}: the driver, not the subject, was the bottleneck. It could not send {} of the {} requests of `{}`: {}.",
+                self.name, load.stats.not_sent, load.stats.scheduled, load.name, load.not_sent_because.as_ref()?
+            ))
+        });
+        let hint =
+            if self.metrics.is_empty() { " The subject's own figures need --probe." } else { "" };
+        let unmeasured = self.expectations.iter().filter(|expectation| expectation.held.is_none());
+        not_sent.chain(unmeasured.map(move |expectation| {
+            format!(
+                "{}: `{}` is expected, but could not be measured.{hint}",
+                self.name, expectation.figure
+            )
+        }))
+    }
+}

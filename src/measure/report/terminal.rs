@@ -1,0 +1,153 @@
+//! A result as text. `console` leaves out the colours under `NO_COLOR` and in a pipe.
+
+use console::{Alignment, Term, measure_text_width, pad_str, style};
+
+use super::{ScenarioResult, Table};
+use starvelab_common::figures::number;
+
+const MAX_WIDTH: usize = 100;
+const GUTTER: usize = 3;
+
+pub fn render(result: &ScenarioResult) -> String {
+    let paragraphs = [
+        style(&result.title).bold().to_string(),
+        table(&Table::new(&result.variants)),
+        result
+            .conclusions
+            .iter()
+            .map(|sentence| wrap(sentence, ""))
+            .collect::<Vec<_>>()
+            .join("\n\n"),
+        diagnosis(result),
+        result
+            .lesson
+            .split("\n\n")
+            .map(|paragraph| wrap(paragraph, ""))
+            .collect::<Vec<_>>()
+            .join("\n\n"),
+        verdict(result),
+    ];
+    paragraphs
+        .into_iter()
+        .filter(|paragraph| !paragraph.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}
+
+/// A line for each scenario of a longer run, and a count.
+pub fn summary(results: &[ScenarioResult]) -> String {
+    let width = results.iter().map(|result| result.scenario.len()).max().unwrap_or(0);
+    let line = |result: &ScenarioResult| {
+        let mark = match (result.valid, result.passed) {
+            (false, _) => style("invalid").yellow(),
+            (true, false) => style("FAILED ").red(),
+            (true, true) => style("passed ").green(),
+        };
+        format!("{mark}  {:width$}  {}\n", result.scenario, result.title)
+    };
+    let passed = results.iter().filter(|result| result.passed).count();
+    format!(
+        "{}\n{passed} of {} scenarios passed.",
+        results.iter().map(line).collect::<String>(),
+        results.len()
+    )
+}
+
+pub fn wrap(text: &str, indent: &str) -> String {
+    let width = Term::stdout()
+        .size_checked()
+        .map_or(MAX_WIDTH, |(_, columns)| MAX_WIDTH.min(columns.into()));
+    let options = textwrap::Options::new(width)
+        .initial_indent(indent)
+        .subsequent_indent(indent)
+        .break_words(false)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    // Text from a file or a server must not steer the terminal.
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    textwrap::fill(&words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "), options)
+}
+
+fn table(table: &Table) -> String {
+    let heading = table.columns.iter().map(|name| style(name).bold().to_string());
+    let mut lines = vec![[String::new()].into_iter().chain(heading).collect::<Vec<_>>()];
+    for (group, rows) in &table.groups {
+        lines.push(vec![style(group).bold().to_string()]);
+        for row in rows {
+            let cells = row.cells.iter().map(|cell| match cell.alarming {
+                true => style(&cell.text).red().to_string(),
+                false => cell.text.clone(),
+            });
+            lines.push([format!("  {}", row.label)].into_iter().chain(cells).collect());
+        }
+    }
+    let width = |column: usize| {
+        lines.iter().filter_map(|line| line.get(column)).map(|cell| measure_text_width(cell)).max()
+    };
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let align = |(column, cell): (usize, &String)| match column {
+        0 => pad_str(cell, widths[0], Alignment::Left, None).into_owned(),
+        _ => pad_str(cell, widths[column] + GUTTER, Alignment::Right, None).into_owned(),
+    };
+    let aligned = lines
+        .iter()
+        .map(|line| line.iter().enumerate().map(align).collect::<String>().trim_end().to_owned());
+    aligned.collect::<Vec<_>>().join("\n")
+}
+
+fn diagnosis(result: &ScenarioResult) -> String {
+    let mut lines = Vec::new();
+    let mut advised = Vec::new();
+    for variant in &result.variants {
+        for finding in variant.diagnosis.iter().flatten().take(2) {
+            lines.push(format!(
+                "The probe, during `{}`: {}",
+                variant.name,
+                style(finding.kind).red().bold()
+            ));
+            lines.push(wrap(&finding.summary, "  "));
+            if !advised.contains(&&finding.advice) {
+                lines.push(wrap(&finding.advice, "  "));
+                advised.push(&finding.advice);
+            }
+        }
+    }
+    lines.join("\n")
+}
+
+fn verdict(result: &ScenarioResult) -> String {
+    if !result.valid {
+        let errors = result.errors.iter().map(|error| wrap(error, "  ")).collect::<Vec<_>>();
+        return format!("{}\n{}", style("This run is invalid.").yellow().bold(), errors.join("\n"));
+    }
+    let count = result.expectations().count();
+    let missed: Vec<_> =
+        result.expectations().filter(|(_, expectation)| expectation.held != Some(true)).collect();
+    if missed.is_empty() {
+        return match count {
+            0 => String::new(),
+            1 => style("The expectation held.").green().to_string(),
+            2 => style("Both expectations held.").green().to_string(),
+            _ => style(format!("All {count} expectations held.")).green().to_string(),
+        };
+    }
+    let mut text =
+        style(format!("{} of {count} expectations failed:", missed.len())).red().bold().to_string();
+    for (variant, expectation) in missed {
+        let measured =
+            expectation.measured.as_f64().map_or_else(|| expectation.measured.to_string(), number);
+        text += &format!(
+            "\n  {}: {} was {measured}, expected {}",
+            variant.name, expectation.figure, expectation.expected
+        );
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn control_characters_do_not_reach_the_terminal() {
+        assert_eq!(super::wrap("a\x1b[2Jb\x07\r\n c\u{9b}", ""), "a [2Jb c");
+    }
+}

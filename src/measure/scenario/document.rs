@@ -1,0 +1,138 @@
+//! A TOML document that remembers where each key stands, so that every error has its line.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::anyhow;
+use serde::de::{DeserializeOwned, IntoDeserializer};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use starvelab_common::spelling::suggestion;
+
+const MAX_QUOTED_CHARS: usize = 120;
+
+#[derive(Clone)]
+pub struct Document<'a> {
+    path: &'a Path,
+    text: &'a str,
+    root: Spanned<DeValue<'a>>,
+}
+
+impl<'a> Document<'a> {
+    pub fn parse(path: &'a Path, text: &'a str) -> anyhow::Result<Self> {
+        let empty = Self { path, text, root: Spanned::new(0..0, DeValue::Table(DeTable::new())) };
+        let table = DeTable::parse(text).map_err(|error| empty.toml_error(&error))?;
+        let root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
+        match find_control_character(&root) {
+            Some(span) => Err(empty.error_at(span, "only a body may have a control character")),
+            None => Ok(Self { root, ..empty }),
+        }
+    }
+
+    pub fn read<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
+        T::deserialize(self.root.clone().into_deserializer())
+            .map_err(|error| self.toml_error(&error))
+    }
+
+    /// The document as one variant sees it: that variant's keys laid over the scenario's.
+    pub fn for_variant(&self, index: usize) -> Self {
+        let mut merged = self.clone();
+        let DeValue::Table(root) = merged.root.get_mut() else {
+            return merged;
+        };
+        let variants = root.remove("variant");
+        let variant =
+            variants.as_ref().and_then(|all| all.get_ref().get(index)?.get_ref().as_table());
+        if let Some(mut variant) = variant.cloned() {
+            variant.remove("name");
+            overlay_table(root, &variant);
+        }
+        merged
+    }
+
+    /// An error at the key that `keys` leads to, or at the nearest one on the way that exists.
+    pub fn error(&self, keys: &[&str], message: impl Display) -> anyhow::Error {
+        let (mut value, mut span) = (&self.root, 0..0);
+        for key in keys {
+            let found = match value.get_ref() {
+                DeValue::Array(items) => key.parse().ok().and_then(|index: usize| items.get(index)),
+                other => other.get(*key),
+            };
+            let Some(found) = found else { break };
+            (value, span) = (found, found.span());
+        }
+        self.error_at(span, message)
+    }
+
+    fn toml_error(&self, error: &toml::de::Error) -> anyhow::Error {
+        let message = error.message();
+        // serde words it as "unknown field `a`, expected one of `b`, `c`".
+        let mut quoted = message.split('`').skip(1).step_by(2);
+        let message = match (message.split(" `").next(), quoted.next()) {
+            (Some("unknown field"), Some(key)) => {
+                format!("unknown key `{key}`{}", suggestion(key, quoted))
+            }
+            (Some("unknown variant"), Some(word)) => {
+                format!("unknown value `{word}`{}", suggestion(word, quoted))
+            }
+            (Some("missing field"), Some(key)) => format!("the key `{key}` is missing"),
+            _ if self.text.contains('\u{a0}') => format!(
+                "{message} (the file has a no-break space, which TOML does not take for a space)"
+            ),
+            _ => message
+                .replace("expected a duration", "expected a duration with its unit, such as \"8s\"")
+                .replace("expected f64", "expected a number, without quotes"),
+        };
+        self.error_at(error.span().unwrap_or_default(), message)
+    }
+
+    fn error_at(&self, span: Range<usize>, message: impl Display) -> anyhow::Error {
+        let number = self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
+        let line = self.text.lines().nth(number).unwrap_or_default();
+        let line: String =
+            line.trim().chars().filter(|c| !c.is_control()).take(MAX_QUOTED_CHARS).collect();
+        anyhow!("{}:{}: {message:#}\n    {line}", self.path.display(), number + 1)
+    }
+}
+
+/// Names and titles are printed, and a file must not steer the terminal.
+fn find_control_character(value: &Spanned<DeValue>) -> Option<Range<usize>> {
+    let steers = |text: &str| text.contains(|c: char| c.is_control() && !c.is_ascii_whitespace());
+    match value.get_ref() {
+        DeValue::String(text) => steers(text).then(|| value.span()),
+        DeValue::Array(items) => items.iter().find_map(find_control_character),
+        DeValue::Table(table) => table.iter().find_map(|(key, value)| match &key.get_ref()[..] {
+            "body" if value.get_ref().is_str() => None,
+            name if steers(name) => Some(key.span()),
+            _ => find_control_character(value),
+        }),
+        _ => None,
+    }
+}
+
+fn overlay_table<'a>(base: &mut DeTable<'a>, over: &DeTable<'a>) {
+    for (key, value) in over {
+        match base.get_mut(key) {
+            Some(existing) => overlay(existing, value),
+            None => drop(base.insert(key.clone(), value.clone())),
+        }
+    }
+}
+
+fn overlay<'a>(base: &mut Spanned<DeValue<'a>>, over: &Spanned<DeValue<'a>>) {
+    match (base.get_mut(), over.get_ref()) {
+        (DeValue::Table(base), DeValue::Table(over)) => overlay_table(base, over),
+        // `load.orders.rate` changes the item of `[[load]]` that is named "orders".
+        (DeValue::Array(items), DeValue::Table(changes)) => {
+            for item in items.iter_mut() {
+                let name = item.get_ref().get("name").and_then(|name| name.get_ref().as_str());
+                if let Some(change) = name.and_then(|name| changes.get(name)) {
+                    overlay(item, change);
+                }
+            }
+        }
+        _ => *base = over.clone(),
+    }
+}

@@ -1,0 +1,191 @@
+//! A scenario file, checked and resolved for each of its variants.
+
+mod load;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::time::Duration;
+
+use super::document::Document;
+use super::expect::Expectation;
+use super::{Action, Event, ScenarioFile, server_flags};
+use crate::measure::watch::{MAX_SLOWDOWN, STANDARD_METRICS, Selector};
+use clap::Command;
+use starvelab_common::spelling::suggestion;
+use starvelab_load::{Load, MAX_DURATION, Window, slice_of};
+
+/// Of loads, variants, windows, events and metrics, each.
+const MAX_ITEMS: usize = 64;
+
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub name: String,
+    pub title: String,
+    pub lesson: String,
+    pub next: Option<String>,
+    pub variants: Vec<Variant>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Variant {
+    pub name: String,
+    pub server_flags: Vec<String>,
+    /// The same, without the values of secrets.
+    pub shown_server_flags: Vec<String>,
+    /// Whether it differs from the other variants in those flags.
+    pub has_own_server: bool,
+    pub loads: Vec<Load>,
+    pub windows: Vec<Window>,
+    pub events: Vec<Event>,
+    pub metrics: BTreeMap<String, Selector>,
+    pub linger: Duration,
+    pub expectations: Vec<Expectation>,
+}
+
+impl Scenario {
+    /// `serve` is the parser of the lab's flags, which checks the `[server]` table.
+    pub fn parse(path: &Path, text: &str, serve: &Command) -> anyhow::Result<Self> {
+        let document = Document::parse(path, text)?;
+        let file: ScenarioFile = document.read()?;
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        check_lists(&document, &file)?;
+
+        let mut variants = Vec::new();
+        for (index, variant) in file.variant.iter().enumerate() {
+            let loads = || file.load.iter().map(|load| &load.name);
+            if let Some(unknown) =
+                variant.load.keys().find(|name| loads().all(|load| load != *name))
+            {
+                let message =
+                    format!("there is no load `{unknown}`{}", suggestion(unknown, loads()));
+                return Err(
+                    document.error(&["variant", &index.to_string(), "load", unknown], message)
+                );
+            }
+            let resolved = Variant::resolve(&variant.name, &document.for_variant(index), serve)?;
+            variants.push(Variant { has_own_server: !variant.server.is_empty(), ..resolved });
+        }
+        if variants.is_empty() {
+            variants.push(Variant::resolve("default", &document, serve)?);
+        }
+        let title = file.title.unwrap_or_else(|| name.clone());
+        let lesson = file.lesson.trim().replace("\r\n", "\n");
+        Ok(Self { name, title, lesson, next: file.next, variants })
+    }
+}
+
+impl Variant {
+    fn resolve(name: &str, document: &Document, serve: &Command) -> anyhow::Result<Self> {
+        let file: ScenarioFile = document.read()?;
+        if file.linger > MAX_DURATION {
+            return Err(document.error(&["linger"], "`linger` may be up to 24h"));
+        }
+        let mut flags = Vec::new();
+        for (key, value) in &file.server {
+            flags.extend(
+                server_flags::flags(serve, key, value)
+                    .map_err(|error| document.error(&["server", key], error))?,
+            );
+        }
+        let mut variant = Self {
+            name: name.to_owned(),
+            shown_server_flags: flags
+                .iter()
+                .map(|flag| server_flags::without_secret(serve, flag))
+                .collect(),
+            server_flags: flags,
+            has_own_server: false,
+            loads: load::resolve_all(document, &file, name)?,
+            windows: windows(document, &file)?,
+            events: Vec::new(),
+            metrics: metrics(document, &file)?,
+            linger: file.linger,
+            expectations: Vec::new(),
+        };
+        variant.events = events(document, file.event, variant.duration())?;
+        variant.expectations = Expectation::parse_all(document, &file.expect, &variant)?;
+        Ok(variant)
+    }
+
+    /// How long its arrivals and its lingering take. The last replies may come later.
+    pub fn duration(&self) -> Duration {
+        let loads = self.loads.iter().map(|load| load.schedule.duration());
+        loads.max().unwrap_or_default() + self.linger
+    }
+
+    /// The time between two points on its timelines. All share it, so that they can be added up.
+    pub fn slice(&self) -> Duration {
+        // A long timeout is seldom used up, so it may cost ten times the points before it counts.
+        let tails = self.loads.iter().map(|load| load.timeout / 10);
+        slice_of(tails.fold(self.duration(), Duration::max))
+    }
+}
+
+fn check_lists(document: &Document, file: &ScenarioFile) -> anyhow::Result<()> {
+    if file.load.is_empty() {
+        return Err(document.error(&["load"], "a scenario needs at least one [[load]]"));
+    }
+    let loads: Vec<_> = file.load.iter().map(|load| &load.name).collect();
+    let variants: Vec<_> = file.variant.iter().map(|variant| &variant.name).collect();
+    let (windows, metrics) = (file.window.keys().collect(), file.metrics.keys().collect());
+    for (key, names) in
+        [("load", loads), ("variant", variants), ("window", windows), ("metrics", metrics)]
+    {
+        if names.len() > MAX_ITEMS {
+            return Err(document.error(&[key], format!("`{key}` may have up to {MAX_ITEMS} items")));
+        }
+        let mut seen = BTreeSet::new();
+        if let Some(index) = names.iter().position(|name| !seen.insert(name)) {
+            let message = format!("another {key} is already named `{}`", names[index]);
+            return Err(document.error(&[key, &index.to_string(), "name"], message));
+        }
+    }
+    Ok(())
+}
+
+fn windows(document: &Document, file: &ScenarioFile) -> anyhow::Result<Vec<Window>> {
+    let resolve = |(name, window): (&String, &super::file::WindowTable)| {
+        let due = window.from..window.to.unwrap_or(Duration::MAX);
+        if due.is_empty() {
+            return Err(document.error(&["window", name, "to"], "`to` must come after `from`"));
+        }
+        Ok(Window { name: name.clone(), due })
+    };
+    file.window.iter().map(resolve).collect()
+}
+
+fn metrics(document: &Document, file: &ScenarioFile) -> anyhow::Result<BTreeMap<String, Selector>> {
+    let resolve = |(name, selector): (&String, &String)| {
+        let error = |message: &str| document.error(&["metrics", name], message);
+        if STANDARD_METRICS.iter().any(|(standard, _)| standard == name) {
+            return Err(error("every run records a metric by this name; choose another"));
+        }
+        Ok((name.clone(), selector.parse().map_err(error)?))
+    };
+    file.metrics.iter().map(resolve).collect()
+}
+
+fn events(
+    document: &Document,
+    mut events: Vec<Event>,
+    end: Duration,
+) -> anyhow::Result<Vec<Event>> {
+    for (index, event) in events.iter().enumerate() {
+        let (key, message) = match (event.action, event.extra) {
+            _ if index >= MAX_ITEMS => ("at", format!("there may be up to {MAX_ITEMS} events")),
+            _ if event.at > end => ("at", format!("the run ends at {end:?}, before this event")),
+            (Action::SlowBackend, Some(extra)) if extra <= MAX_SLOWDOWN => continue,
+            (Action::SlowBackend, _) => (
+                "extra",
+                format!("`slow-backend` needs `extra`, a duration up to {MAX_SLOWDOWN:?}"),
+            ),
+            (_, Some(_)) => ("extra", "only `slow-backend` takes `extra`".into()),
+            (_, None) => continue,
+        };
+        return Err(document.error(&["event", &index.to_string(), key], message));
+    }
+    events.sort_by_key(|event| event.at);
+    Ok(events)
+}
