@@ -1,5 +1,6 @@
 //! What the probe reports. These types are the JSON of `/diagnosis`.
 
+use std::cmp::Reverse;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -51,6 +52,13 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Puts the findings in the order in which to read them: starvation first, then by time lost.
+    pub fn sort(findings: &mut [Finding]) {
+        findings.sort_by_key(|finding| {
+            (!finding.kind.is_starvation(), Reverse(finding.time_lost_ms), finding.line)
+        });
+    }
+
     /// Moves `file`, `line` and the summary to the innermost frame that `wanted` accepts, for a
     /// service that blocks inside a shared helper. Without such a frame nothing changes.
     pub fn point_at(&mut self, wanted: impl Fn(&Frame) -> bool) {
@@ -233,6 +241,18 @@ mod tests {
         finding.point_at(|_| false);
         assert_eq!(finding.summary, "1 worker is blocked at src/api/x.rs:9");
         assert_eq!(finding.file.as_deref(), Some("/a/src/api/x.rs"));
+    }
+
+    #[test]
+    fn starvation_comes_before_a_costlier_finding_of_another_kind() {
+        let finding = |kind, time_lost_ms| Finding { kind, time_lost_ms, ..Finding::default() };
+        let mut findings = [
+            finding(Kind::RequestsStuck, 900),
+            finding(Kind::WorkerBlocked, 10),
+            finding(Kind::WorkerBusy, 20),
+        ];
+        Finding::sort(&mut findings);
+        assert_eq!(findings.map(|finding| finding.time_lost_ms), [20, 10, 900]);
     }
 
     #[test]

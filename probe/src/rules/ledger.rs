@@ -70,9 +70,7 @@ impl Ledger {
         }
         diagnosis.history.truncate(MAX_HISTORY);
         diagnosis.findings = self.current.values().map(|entry| entry.finding.clone()).collect();
-        diagnosis.findings.sort_by_key(|finding| {
-            (!finding.kind.is_starvation(), Reverse(finding.time_lost_ms), finding.line)
-        });
+        Finding::sort(&mut diagnosis.findings);
     }
 
     fn enter(&mut self, report: Report, now: Instant) {
