@@ -6,6 +6,7 @@ mod check;
 mod docs;
 mod dotnet;
 mod fanout;
+mod imports;
 mod jobs;
 mod k6;
 mod live;
