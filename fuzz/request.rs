@@ -65,7 +65,7 @@ fn start() -> anyhow::Result<Subject> {
         Lab::new(&config, runtime.handle().clone(), None, jobs.await?, &registry)
     })?;
     // So that every hang and every computation ends at once.
-    lab.hazards.release();
+    lab.hangs.end_all();
 
     let plain = Router::from(lessons::routes().with_state(lab));
     let guarded = |access| plain.clone().layer(from_fn_with_state(access, guard::control));

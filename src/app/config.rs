@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, Command};
 
-use crate::lab::executor::Kind;
+use crate::lab::executor::ExecutorKind;
 use starvelab_common::flags::{address, duration, up_to};
 use {starvelab_jobs as jobs, starvelab_pool as pool};
 
@@ -24,8 +24,8 @@ pub struct Config {
     pub token: Option<String>,
 
     /// What runs the handlers; with dotnet, Tokio's workers do only the socket I/O
-    #[arg(long, env = "STARVELAB_EXECUTOR", value_enum, default_value_t = Kind::Tokio)]
-    pub executor: Kind,
+    #[arg(long, env = "STARVELAB_EXECUTOR", value_enum, default_value_t = ExecutorKind::Tokio)]
+    pub executor: ExecutorKind,
 
     /// Tokio worker threads, up to 256
     #[arg(long, env = "STARVELAB_WORKERS", value_name = "N", default_value_t = 4, value_parser = up_to(256))]

@@ -75,13 +75,13 @@ async fn diagnosis(State(control): State<Control>) -> impl IntoResponse {
 /// Ends every hang, fails the requests queued behind them, and ends a slowdown of the backend.
 #[utoipa::path(post, path = "/reset", tag = "control", responses((status = NO_CONTENT, description = "The subject serves again.")))]
 async fn reset(State(control): State<Control>) -> Result<StatusCode, Problem> {
-    // Its own task: a client that hangs up must not leave the hazards released for good.
+    // Its own task: a client that hangs up must not leave the hangs released for good.
     let resetting = tokio::spawn(async move {
         let _one_at_a_time = control.resetting.lock().await;
         control.lab.backend.slow_down(Duration::ZERO);
-        control.lab.hazards.release();
+        control.lab.hangs.end_all();
         tokio::time::timeout(DRAIN_LIMIT, drain(&control)).await.ok();
-        control.lab.hazards.rearm();
+        control.lab.hangs.allow_again();
     });
     resetting.await.map_err(Problem::internal)?;
     Ok(StatusCode::NO_CONTENT)

@@ -25,7 +25,7 @@ use crate::app::live::{Flags, Live};
 use crate::http::guard::Access;
 use crate::http::listener;
 use crate::lab::Lab;
-use crate::lab::executor::{self, Kind};
+use crate::lab::executor::{self, ExecutorKind};
 use crate::lessons;
 use crate::measure::LabAddresses;
 use starvelab_common::runtime::OwnRuntime;
@@ -71,7 +71,7 @@ impl Server {
             .point_at(|frame| frame.file.as_deref().is_some_and(lessons::is_lesson))
             .start()
             .context("cannot start the probe")?;
-        let pool = (config.executor == Kind::Dotnet)
+        let pool = (config.executor == ExecutorKind::Dotnet)
             .then(|| executor::start_pool(&config.pool, workers.clone(), &monitor, &registry))
             .transpose()?;
         let lab = {
@@ -105,7 +105,7 @@ impl Server {
     /// Lets go of every hang, and gives the work in progress a moment to finish.
     pub async fn stop(self) {
         self.stop.cancel();
-        self.lab.hazards.release();
+        self.lab.hangs.end_all();
         let began = Instant::now();
         let wind_down = async { tokio::join!(self.subject, self.lab.jobs.engine.stop()) };
         timeout(GRACE, wind_down).await.ok();

@@ -4,7 +4,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Outcome, process};
 use crate::app::burst::{Experiment, Style};
-use crate::lab::executor::Kind;
+use crate::lab::executor::ExecutorKind;
 use starvelab_common::flags::{duration, up_to};
 use starvelab_pool as pool;
 
@@ -17,8 +17,8 @@ use starvelab_pool as pool;
   starvelab burst --style offload-sleep --executor tokio")]
 pub struct Burst {
     /// The pool to run on; Tokio gets a worker for each of --processors
-    #[arg(long, value_enum, default_value_t = Kind::Dotnet)]
-    executor: Kind,
+    #[arg(long, value_enum, default_value_t = ExecutorKind::Dotnet)]
+    executor: ExecutorKind,
 
     /// How each item waits
     #[arg(long, value_enum, default_value_t = Style::Result)]
@@ -43,7 +43,7 @@ pub struct Burst {
 impl Burst {
     pub async fn run(self) -> anyhow::Result<Outcome> {
         let for_dotnet_only = pool::Settings { processors: None, ..self.pool.clone() };
-        if self.executor == Kind::Tokio && for_dotnet_only != pool::Settings::default() {
+        if self.executor == ExecutorKind::Tokio && for_dotnet_only != pool::Settings::default() {
             process::note("Of the pool's flags, only --processors applies to Tokio.");
         }
         let experiment = Experiment {
@@ -65,6 +65,6 @@ impl Burst {
         } else {
             process::print(measured)?;
         }
-        Ok(Outcome::Held)
+        Ok(Outcome::Success)
     }
 }

@@ -10,5 +10,5 @@ pub fn run() -> anyhow::Result<Outcome> {
     for scenario in scenarios {
         process::print(format_args!("{:width$}  {}", style(scenario.name).bold(), scenario.title))?;
     }
-    Ok(Outcome::Held)
+    Ok(Outcome::Success)
 }

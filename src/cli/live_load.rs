@@ -4,5 +4,5 @@ use crate::app::live::child;
 pub async fn run() -> anyhow::Result<Outcome> {
     let tell = |update| drop(process::print(serde_json::json!(update)));
     child::run(tell).await?;
-    Ok(Outcome::Held)
+    Ok(Outcome::Success)
 }

@@ -5,6 +5,7 @@ mod check;
 mod demo;
 mod list;
 mod live_load;
+mod outcome;
 mod output;
 mod process;
 mod progress;
@@ -15,9 +16,10 @@ mod worker;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use console::style;
 
+use self::outcome::Outcome;
 use self::url::HttpUrl;
 use crate::measure::scenario::ScenarioFile;
 
@@ -51,17 +53,10 @@ enum Command {
     },
 }
 
-/// How a command came out, as its exit code.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Outcome {
-    Held = 0,
-    Failed = 1,
-    Invalid = 2,
-}
-
 pub fn main() -> ExitCode {
-    let cli = Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
-    match process::run(cli.command.run()) {
+    let matches = command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    match process::run(cli.command.run(&matches)) {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(error) => {
             process::note(format_args!("{} {error:#}", style("error:").for_stderr().red().bold()));
@@ -80,10 +75,10 @@ fn command() -> clap::Command {
 }
 
 impl Command {
-    async fn run(self) -> anyhow::Result<Outcome> {
+    async fn run(self, matches: &ArgMatches) -> anyhow::Result<Outcome> {
         match self {
             Self::Demo(demo) => demo.run().await,
-            Self::Serve(serve) => serve.run().await,
+            Self::Serve(serve) => serve.run(matches).await,
             Self::Check(check) => check.run().await,
             Self::Worker(worker) => worker.run().await,
             Self::Burst(burst) => burst.run().await,
@@ -94,13 +89,13 @@ impl Command {
                 process::print(serde_json::to_string_pretty(&schemars::schema_for!(
                     ScenarioFile
                 ))?)?;
-                Ok(Outcome::Held)
+                Ok(Outcome::Success)
             }
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "starvelab", &mut script);
                 process::print(String::from_utf8(script)?)?;
-                Ok(Outcome::Held)
+                Ok(Outcome::Success)
             }
         }
     }

@@ -42,7 +42,7 @@ impl Output {
         Ok(match (result.valid, result.passed) {
             (false, _) => Outcome::Invalid,
             (true, false) => Outcome::Failed,
-            (true, true) => Outcome::Held,
+            (true, true) => Outcome::Success,
         })
     }
 

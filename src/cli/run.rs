@@ -67,7 +67,7 @@ impl Run {
         process::unless_interrupted(async {
             let subject = self.subject().await?;
             self.output.prepare()?;
-            let (mut results, mut outcome) = (Vec::new(), Outcome::Held);
+            let (mut results, mut outcome) = (Vec::new(), Outcome::Success);
             for (index, scenario) in scenarios.iter().enumerate() {
                 let mut progress = ProgressLine::begin(scenario);
                 let mut result = scenario::run(scenario, subject.as_ref(), &mut progress).await?;

@@ -1,12 +1,13 @@
 use std::pin::pin;
 
+use clap::ArgMatches;
 use console::style;
 use tokio::io::{self, AsyncReadExt};
 
 use super::{Outcome, process};
 use crate::app::live::Flags;
 use crate::app::{Config, Server};
-use crate::lab::executor::Kind;
+use crate::lab::executor::ExecutorKind;
 use crate::measure::LabAddresses;
 
 /// Run the lab's server, to starve it with curl, k6 or the live page
@@ -25,15 +26,17 @@ pub struct Serve {
 }
 
 impl Serve {
-    pub async fn run(self) -> anyhow::Result<Outcome> {
+    pub async fn run(self, matches: &ArgMatches) -> anyhow::Result<Outcome> {
+        // The live page compares flags by name, which `Config` does not know.
+        let flags = Flags::new(matches.subcommand_matches("serve").expect("this command"));
         let mut interrupted = pin!(process::interrupted()?);
-        if self.config.executor == Kind::Tokio && self.config.pool != Default::default() {
+        if self.config.executor == ExecutorKind::Tokio && self.config.pool != Default::default() {
             process::note("The flags of the .NET-style pool do nothing without --executor dotnet.");
         }
         // A broker that has no leader can hold up the start for half a minute.
         let server = tokio::select! {
-            () = &mut interrupted => return Ok(Outcome::Held),
-            started = Server::start(&self.config, flags()) => started?,
+            () = &mut interrupted => return Ok(Outcome::Success),
+            started = Server::start(&self.config, flags) => started?,
         };
         if self.supervised {
             process::print(serde_json::to_string(&server.addresses)?)?;
@@ -48,14 +51,8 @@ impl Serve {
             _ = stdin.read_u8(), if self.supervised => {}
         }
         server.stop().await;
-        Ok(Outcome::Held)
+        Ok(Outcome::Success)
     }
-}
-
-/// The command line once more, since `Config` does not know its fields' flags by name.
-fn flags() -> Flags {
-    let matches = super::command().get_matches();
-    Flags::new(matches.subcommand_matches("serve").expect("this command"))
 }
 
 fn welcome(addresses: &LabAddresses, workers: usize) -> String {

@@ -57,7 +57,7 @@ impl Worker {
         tokio::spawn(process::give_back_free_memory());
         interrupted.await;
         tokio::time::timeout(GRACE, engine.stop()).await.ok();
-        Ok(Outcome::Held)
+        Ok(Outcome::Success)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The "database". Its latency is the one simulated thing in the lab.
 //!
-//! It runs on its own thread, so it stays healthy whatever happens to the subject. Like most real
+//! It runs on its own thread, so it stays healthy whatever happens to the server. Like most real
 //! databases, it finishes a query even when the caller has left, unless it is told to stop.
 
 use std::sync::Arc;
@@ -19,9 +19,9 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use crate::http::Problem;
-use crate::lab::hazards::{Hazards, LetGo};
-use crate::lab::waste::{Errand, WasteMeter};
-use starvelab_common::metrics::Counted;
+use crate::lab::hangs::{HangEnded, Hangs};
+use crate::lab::waste::{TrackedWork, WasteMeter};
+use starvelab_common::metrics::GaugeGuard;
 
 /// The longest that a caller may ask a query to take.
 pub const MAX_LATENCY: Duration = Duration::from_secs(60);
@@ -38,7 +38,7 @@ pub struct Backend(Arc<Inner>);
 
 struct Inner {
     inbox: mpsc::UnboundedSender<Query>,
-    hazards: Hazards,
+    hangs: Hangs,
     slots: Option<Semaphore>,
     slowdown: Mutex<Duration>,
     in_flight: IntGauge,
@@ -52,14 +52,14 @@ impl Backend {
     pub fn new(
         runtime: Handle,
         capacity: Option<usize>,
-        hazards: Hazards,
+        hangs: Hangs,
         registry: &Registry,
     ) -> prometheus::Result<Self> {
         let (inbox, arrivals) = mpsc::unbounded_channel();
         runtime.spawn(admit(arrivals));
         Ok(Self(Arc::new(Inner {
             inbox,
-            hazards,
+            hangs,
             slots: capacity.map(Semaphore::new),
             slowdown: Mutex::default(),
             in_flight: register_int_gauge_with_registry!(
@@ -98,7 +98,7 @@ impl Backend {
 
     /// The synchronous driver: the calling thread sleeps until the answer comes.
     pub fn query_sync(&self, latency: Duration) -> Result<(), Problem> {
-        self.0.hazards.park_until(self.query(latency))?
+        self.0.hangs.park_until(self.query(latency))?
     }
 
     /// Adds `extra` to every query that starts from now on.
@@ -118,17 +118,17 @@ impl Backend {
         if self.0.in_flight.get() >= MAX_QUERIES {
             return Err(Problem::busy(format!("the backend already has {MAX_QUERIES} queries")));
         }
-        let (_caller, errand) = self.0.waste.errand();
+        let (_caller, tracked) = self.0.waste.track();
         let (reply, answer) = oneshot::channel();
         let (backend, arrived) = (self.0.clone(), Instant::now());
-        let in_flight = Counted::new(&self.0.in_flight);
+        let in_flight = GaugeGuard::new(&self.0.in_flight);
         let query = async move {
-            let outcome = backend.execute(arrived, latency, cancel, errand).await;
+            let outcome = backend.execute(arrived, latency, cancel, tracked).await;
             drop(in_flight);
             reply.send(outcome).ok();
         };
         self.0.inbox.send(Box::pin(query)).ok();
-        answer.await.unwrap_or_else(|_| Err(LetGo::Released.into()))
+        answer.await.unwrap_or_else(|_| Err(HangEnded::Reset.into()))
     }
 }
 
@@ -148,14 +148,14 @@ impl Inner {
         arrived: Instant,
         latency: Duration,
         cancel: Option<CancellationToken>,
-        errand: Errand,
+        tracked: TrackedWork,
     ) -> Result<(), Problem> {
-        let query = self.hazards.until_released(async {
+        let query = self.hangs.until_reset(async {
             let (_slot, began) = match &self.slots {
                 Some(slots) => (Some(slots.acquire().await), Instant::now()),
                 None => (None, arrived),
             };
-            let _running = errand.begin();
+            let _running = tracked.begin();
             let slowdown = *self.slowdown.lock();
             sleep_until(began + latency + slowdown).await;
             self.duration.observe(arrived.elapsed().as_secs_f64());

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use parking_lot::FairMutex;
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::lab::hazards::{Hazards, LetGo};
+use crate::lab::hangs::{HangEnded, Hangs};
 
 const ROUNDS_BETWEEN_LOOKS: u64 = 200;
 const TURN_WITH_THE_LOCK: Duration = Duration::from_micros(50);
@@ -19,11 +19,11 @@ const TURN_WITH_THE_LOCK: Duration = Duration::from_micros(50);
 pub struct Hash(pub Duration);
 
 impl Hash {
-    pub fn compute(self, hazards: &Hazards) -> Result<(), LetGo> {
+    pub fn compute(self, hangs: &Hangs) -> Result<(), HangEnded> {
         let (began, done_at) = (Instant::now(), thread_cpu_time() + self.0);
         let mut hasher = DefaultHasher::new();
         while thread_cpu_time() < done_at {
-            hazards.check(began)?;
+            hangs.check(began)?;
             (0..ROUNDS_BETWEEN_LOOKS).for_each(|round| hasher.write_u64(black_box(round)));
         }
         black_box(hasher.finish());
@@ -31,13 +31,13 @@ impl Hash {
     }
 
     /// The same work in short turns, each under one lock that all requests queue for.
-    pub fn compute_under_shared_lock(self, hazards: &Hazards) -> Result<(), LetGo> {
+    pub fn compute_under_shared_lock(self, hangs: &Hangs) -> Result<(), HangEnded> {
         static SHARED: FairMutex<()> = FairMutex::new(());
         let began = Instant::now();
         self.in_parts(TURN_WITH_THE_LOCK).try_for_each(|part| {
             let _turn = SHARED.lock();
-            hazards.check(began)?;
-            part.compute(hazards)
+            hangs.check(began)?;
+            part.compute(hangs)
         })
     }
 

@@ -12,9 +12,9 @@ use starvelab_probe::{Monitor, Route};
 use tokio::runtime::Handle;
 
 use crate::http::Problem;
-use crate::lab::hazards::{Hazards, LetGo};
+use crate::lab::hangs::{HangEnded, Hangs};
 use crate::lab::waste::WasteMeter;
-use starvelab_common::metrics::Counted;
+use starvelab_common::metrics::GaugeGuard;
 use starvelab_pool::{self as pool, Pool};
 
 /// Work whose client has left still waits its turn, so the queue needs a bound.
@@ -24,7 +24,7 @@ const MAX_WAITING_REQUESTS: usize = 25_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum ExecutorKind {
     /// A fixed set of workers, and a separate pool for blocking calls
     Tokio,
     /// One pool for everything, which grows by the rules of .NET's ThreadPool
@@ -54,7 +54,7 @@ pub fn start_pool(
 pub struct Executor {
     /// Without it, handlers run on Tokio.
     pool: Option<Arc<Pool>>,
-    hazards: Hazards,
+    hangs: Hangs,
     // Counted here because Tokio's blocking-pool metrics are unstable.
     offloads_waiting: IntGauge,
     offloads_running: IntGauge,
@@ -62,14 +62,10 @@ pub struct Executor {
 }
 
 impl Executor {
-    pub fn new(
-        pool: Option<Pool>,
-        hazards: Hazards,
-        registry: &Registry,
-    ) -> prometheus::Result<Self> {
+    pub fn new(pool: Option<Pool>, hangs: Hangs, registry: &Registry) -> prometheus::Result<Self> {
         Ok(Self {
             pool: pool.map(Arc::new),
-            hazards,
+            hangs,
             offloads_waiting: register_int_gauge_with_registry!(
                 "starvelab_offloads_waiting",
                 "Offloaded calls that wait for a thread.",
@@ -101,10 +97,10 @@ impl Executor {
     }
 
     /// Blocks this thread until `work` is done: `futures::executor::block_on`, or `.Result`.
-    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> Result<T, LetGo> {
+    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> Result<T, HangEnded> {
         match &self.pool {
-            Some(pool) => self.hazards.park_until(pool.blocking_wait(work)),
-            None => self.hazards.park_until(work),
+            Some(pool) => self.hangs.park_until(pool.blocking_wait(work)),
+            None => self.hangs.park_until(work),
         }
     }
 
@@ -118,12 +114,12 @@ impl Executor {
                 "{MAX_WAITING_OFFLOADS} calls already wait for a thread"
             )));
         }
-        let waiting = Counted::new(&self.offloads_waiting);
+        let waiting = GaugeGuard::new(&self.offloads_waiting);
         let running = self.offloads_running.clone();
-        let (_caller, errand) = self.waste.errand();
+        let (_caller, tracked) = self.waste.track();
         let counted_work = move || {
             drop(waiting);
-            let _running = (Counted::new(&running), errand.begin());
+            let _running = (GaugeGuard::new(&running), tracked.begin());
             work()
         };
         match &self.pool {

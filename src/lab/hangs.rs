@@ -1,4 +1,4 @@
-//! Every deliberate hang goes through here, so that every one of them ends.
+//! Every deliberate hang goes through here, so that it ends: at `--max-hold`, a reset or shutdown.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -16,89 +16,91 @@ use crate::http::Problem;
 
 /// Why a hang ended before its work did.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum LetGo {
-    #[error("the lab let go of this request after {} (--max-hold)", format_duration(*.0))]
+pub enum HangEnded {
+    #[error("this request hung for {}, and was ended by --max-hold", format_duration(*.0))]
     MaxHold(Duration),
-    #[error("the lab let go of this request, because it was reset or is stopping")]
-    Released,
+    #[error("this request was ended because the server was reset or is stopping")]
+    Reset,
 }
 
-impl From<LetGo> for Problem {
-    fn from(reason: LetGo) -> Self {
+impl From<HangEnded> for Problem {
+    fn from(reason: HangEnded) -> Self {
         Problem::new(StatusCode::SERVICE_UNAVAILABLE, reason.to_string())
     }
 }
 
 #[derive(Clone)]
-pub struct Hazards {
+pub struct Hangs {
     max_hold: Duration,
-    release: Arc<Mutex<Release>>,
+    reset: Arc<Mutex<ResetSignal>>,
 }
 
 #[derive(Default)]
-struct Release {
+struct ResetSignal {
     token: CancellationToken,
-    /// A loop that waits for a core or a lock may not look at the token until it has been replaced.
-    rearmed: Option<Instant>,
+    /// When the token was last replaced. A loop that waits for a core or a lock can sleep through
+    /// a whole reset, and never see the cancelled one.
+    renewed_at: Option<Instant>,
 }
 
-impl Hazards {
+impl Hangs {
     pub fn new(max_hold: Duration) -> Self {
-        Self { max_hold, release: Arc::default() }
+        Self { max_hold, reset: Arc::default() }
     }
 
     pub fn max_hold(&self) -> Duration {
         self.max_hold
     }
 
-    /// Puts the calling thread to sleep until `work` is done, or the lab lets go.
-    pub fn park_until<T>(&self, work: impl Future<Output = T>) -> Result<T, LetGo> {
+    /// Puts the calling thread to sleep until `work` is done, or the hang is ended.
+    pub fn park_until<T>(&self, work: impl Future<Output = T>) -> Result<T, HangEnded> {
         let deadline = Instant::now() + self.max_hold;
         let waker = Waker::from(Arc::new(Unpark(thread::current())));
-        // Out of budget, Tokio's futures would wait for this task to yield, which it never does.
-        let mut work = pin!(unconstrained(self.until_released(work)));
+        // Once their cooperative budget is spent, Tokio's futures would wait for this task to
+        // yield, which it never does.
+        let mut work = pin!(unconstrained(self.until_reset(work)));
         loop {
             if let Poll::Ready(outcome) = work.as_mut().poll(&mut Context::from_waker(&waker)) {
                 return outcome;
             }
             let left = deadline.checked_duration_since(Instant::now());
-            thread::park_timeout(left.ok_or(LetGo::MaxHold(self.max_hold))?);
+            thread::park_timeout(left.ok_or(HangEnded::MaxHold(self.max_hold))?);
         }
     }
 
-    /// The same bounds for a hang that holds a task and not a thread.
-    pub async fn bound<T>(&self, work: impl Future<Output = T>) -> Result<T, LetGo> {
-        tokio::time::timeout(self.max_hold, self.until_released(work))
+    /// The same limits for a hang that holds a task and not a thread.
+    pub async fn bound<T>(&self, work: impl Future<Output = T>) -> Result<T, HangEnded> {
+        tokio::time::timeout(self.max_hold, self.until_reset(work))
             .await
-            .unwrap_or(Err(LetGo::MaxHold(self.max_hold)))
+            .unwrap_or(Err(HangEnded::MaxHold(self.max_hold)))
     }
 
     /// Drops `work` when the lab is reset or stops.
-    pub async fn until_released<T>(&self, work: impl Future<Output = T>) -> Result<T, LetGo> {
-        let release = self.release.lock().token.clone();
-        release.run_until_cancelled_owned(work).await.ok_or(LetGo::Released)
+    pub async fn until_reset<T>(&self, work: impl Future<Output = T>) -> Result<T, HangEnded> {
+        let token = self.reset.lock().token.clone();
+        token.run_until_cancelled_owned(work).await.ok_or(HangEnded::Reset)
     }
 
     /// For a loop that holds its thread: whether it may go on, having begun at `since`.
-    pub fn check(&self, since: Instant) -> Result<(), LetGo> {
-        let release = self.release.lock();
-        if release.token.is_cancelled() || Some(since) < release.rearmed {
-            return Err(LetGo::Released);
+    pub fn check(&self, since: Instant) -> Result<(), HangEnded> {
+        let reset = self.reset.lock();
+        if reset.token.is_cancelled() || Some(since) < reset.renewed_at {
+            return Err(HangEnded::Reset);
         }
         if since.elapsed() > self.max_hold {
-            return Err(LetGo::MaxHold(self.max_hold));
+            return Err(HangEnded::MaxHold(self.max_hold));
         }
         Ok(())
     }
 
-    /// Ends every hang, and refuses new ones until [`rearm`](Self::rearm).
-    pub fn release(&self) {
-        let release = self.release.lock().token.clone();
-        release.cancel();
+    /// Ends every hang, and refuses new ones until [`Self::allow_again`].
+    pub fn end_all(&self) {
+        let token = self.reset.lock().token.clone();
+        token.cancel();
     }
 
-    pub fn rearm(&self) {
-        *self.release.lock() = Release { rearmed: Some(Instant::now()), ..Release::default() };
+    pub fn allow_again(&self) {
+        *self.reset.lock() = ResetSignal { renewed_at: Some(Instant::now()), ..Default::default() };
     }
 }
 
@@ -121,36 +123,36 @@ mod tests {
     #[test]
     fn a_hang_ends_at_max_hold() {
         let max_hold = Duration::from_millis(10);
-        let outcome = Hazards::new(max_hold).park_until(pending::<()>());
-        assert_eq!(outcome, Err(LetGo::MaxHold(max_hold)));
+        let outcome = Hangs::new(max_hold).park_until(pending::<()>());
+        assert_eq!(outcome, Err(HangEnded::MaxHold(max_hold)));
     }
 
     #[test]
-    fn a_release_ends_hangs_and_refuses_new_ones_until_rearmed() {
-        let hazards = Hazards::new(AN_HOUR);
+    fn a_reset_ends_hangs_and_refuses_new_ones_until_it_is_over() {
+        let hangs = Hangs::new(AN_HOUR);
         thread::scope(|scope| {
-            let hang = scope.spawn(|| hazards.park_until(pending::<()>()));
-            hazards.release();
-            assert_eq!(hang.join().unwrap(), Err(LetGo::Released));
+            let hang = scope.spawn(|| hangs.park_until(pending::<()>()));
+            hangs.end_all();
+            assert_eq!(hang.join().unwrap(), Err(HangEnded::Reset));
         });
-        assert_eq!(hazards.park_until(ready(1)), Err(LetGo::Released));
+        assert_eq!(hangs.park_until(ready(1)), Err(HangEnded::Reset));
 
-        hazards.rearm();
-        assert_eq!(hazards.park_until(ready(1)), Ok(1));
+        hangs.allow_again();
+        assert_eq!(hangs.park_until(ready(1)), Ok(1));
     }
 
     #[test]
-    fn a_loop_that_slept_through_a_release_is_still_let_go() {
-        let (hazards, began) = (Hazards::new(AN_HOUR), Instant::now() - Duration::from_millis(1));
-        hazards.release();
-        hazards.rearm();
-        assert_eq!(hazards.check(began), Err(LetGo::Released));
-        assert_eq!(hazards.check(Instant::now()), Ok(()));
+    fn a_loop_that_slept_through_a_reset_is_still_ended() {
+        let (hangs, began) = (Hangs::new(AN_HOUR), Instant::now() - Duration::from_millis(1));
+        hangs.end_all();
+        hangs.allow_again();
+        assert_eq!(hangs.check(began), Err(HangEnded::Reset));
+        assert_eq!(hangs.check(Instant::now()), Ok(()));
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_stuck_task_ends_at_max_hold() {
-        let outcome = Hazards::new(AN_HOUR).bound(pending::<()>()).await;
-        assert_eq!(outcome, Err(LetGo::MaxHold(AN_HOUR)));
+        let outcome = Hangs::new(AN_HOUR).bound(pending::<()>()).await;
+        assert_eq!(outcome, Err(HangEnded::MaxHold(AN_HOUR)));
     }
 }

@@ -4,7 +4,7 @@ pub mod backend;
 pub mod bulkhead;
 pub mod computation;
 pub mod executor;
-pub mod hazards;
+pub mod hangs;
 pub mod order;
 pub mod waste;
 
@@ -18,7 +18,7 @@ use crate::app::Config;
 use crate::lab::backend::Backend;
 use crate::lab::bulkhead::Bulkhead;
 use crate::lab::executor::Executor;
-use crate::lab::hazards::Hazards;
+use crate::lab::hangs::Hangs;
 use crate::lessons::cpu::CpuPool;
 use crate::lessons::dedicated_threads::DedicatedThreads;
 use crate::lessons::fanout::CallCounts;
@@ -36,7 +36,7 @@ pub struct Lab(Arc<Parts>);
 pub struct Parts {
     pub backend: Backend,
     pub executor: Executor,
-    pub hazards: Hazards,
+    pub hangs: Hangs,
     pub bulkhead: Bulkhead,
     pub dedicated_threads: DedicatedThreads,
     pub detached_reports: Bulkhead,
@@ -55,11 +55,11 @@ impl Lab {
         jobs: Jobs,
         registry: &Registry,
     ) -> anyhow::Result<Self> {
-        let hazards = Hazards::new(config.max_hold);
+        let hangs = Hangs::new(config.max_hold);
         Ok(Self(Arc::new(Parts {
-            backend: Backend::new(backend, config.backend_capacity, hazards.clone(), registry)?,
-            executor: Executor::new(pool, hazards.clone(), registry)?,
-            hazards,
+            backend: Backend::new(backend, config.backend_capacity, hangs.clone(), registry)?,
+            executor: Executor::new(pool, hangs.clone(), registry)?,
+            hangs,
             bulkhead: Bulkhead::new("places in the bulkhead", config.bulkhead),
             dedicated_threads: DedicatedThreads::default(),
             detached_reports: Bulkhead::new("places for detached reports", MAX_DETACHED_REPORTS),

@@ -8,17 +8,17 @@ use prometheus::{Counter, Registry, opts, register_counter_with_registry};
 #[derive(Clone)]
 pub struct WasteMeter(Counter);
 
-/// Held by whoever waits for the work. Dropping it is leaving.
+/// Held by whoever waits for the work. Dropping it records that the caller has left.
 pub struct Caller(Arc<OnceLock<Instant>>);
 
-/// Travels with the work.
-pub struct Errand {
+/// Goes with the work, and knows when its caller left.
+pub struct TrackedWork {
     caller_left: Arc<OnceLock<Instant>>,
     wasted: Counter,
 }
 
 /// Held while the work runs.
-pub struct Running(Errand, Instant);
+pub struct Running(TrackedWork, Instant);
 
 impl WasteMeter {
     pub fn new(by: &str, registry: &Registry) -> prometheus::Result<Self> {
@@ -29,13 +29,13 @@ impl WasteMeter {
         register_counter_with_registry!(options.const_label("by", by), registry).map(Self)
     }
 
-    pub fn errand(&self) -> (Caller, Errand) {
+    pub fn track(&self) -> (Caller, TrackedWork) {
         let left = Arc::new(OnceLock::new());
-        (Caller(left.clone()), Errand { caller_left: left, wasted: self.0.clone() })
+        (Caller(left.clone()), TrackedWork { caller_left: left, wasted: self.0.clone() })
     }
 }
 
-impl Errand {
+impl TrackedWork {
     pub fn begin(self) -> Running {
         Running(self, Instant::now())
     }
@@ -49,9 +49,9 @@ impl Drop for Caller {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let Self(errand, began) = self;
-        if let Some(left) = errand.caller_left.get() {
-            errand.wasted.inc_by(left.max(began).elapsed().as_secs_f64());
+        let Self(tracked, began) = self;
+        if let Some(left) = tracked.caller_left.get() {
+            tracked.wasted.inc_by(left.max(began).elapsed().as_secs_f64());
         }
     }
 }

@@ -3,16 +3,16 @@
 use prometheus::{IntCounterVec, IntGauge, Registry, register_int_counter_vec_with_registry};
 
 /// Adds one to a gauge for as long as it lives, so that cancelled work is subtracted too.
-pub struct Counted(IntGauge);
+pub struct GaugeGuard(IntGauge);
 
-impl Counted {
+impl GaugeGuard {
     pub fn new(gauge: &IntGauge) -> Self {
         gauge.inc();
         Self(gauge.clone())
     }
 }
 
-impl Drop for Counted {
+impl Drop for GaugeGuard {
     fn drop(&mut self) {
         self.0.dec();
     }

@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::webhook::{Callback, Delivery, DeliveryAttempt};
 use super::workflow::{Step, Workflow};
-use super::{Pattern, Report, Timestamp};
+use super::{Pattern, ReportSpec, Timestamp};
 
 pub type JobId = Uuid;
 
@@ -18,7 +18,7 @@ pub type JobId = Uuid;
 pub struct Job {
     pub id: JobId,
     pub pattern: Pattern,
-    pub report: Report,
+    pub report: ReportSpec,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idempotency_key: Option<String>,
     pub status: Status,
@@ -126,7 +126,7 @@ pub enum Change {
 impl Job {
     pub fn new(
         pattern: Pattern,
-        report: Report,
+        report: ReportSpec,
         callback: Option<Callback>,
         idempotency_key: Option<String>,
     ) -> Self {

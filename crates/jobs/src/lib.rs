@@ -1,7 +1,7 @@
 //! Work that outlasts a request: the report, and the durable jobs that render it.
 //!
 //! A [`Job`] is kept in a [`store`]. The [`Engine`]'s workers lease it from there and render its
-//! [`Report`], and then its [`webhook`] is leased and delivered in the same way.
+//! [`ReportSpec`], and then its [`webhook`] is leased and delivered in the same way.
 
 mod config;
 mod consumer;
@@ -23,6 +23,6 @@ pub use engine::Engine;
 pub use event::{Event, follow};
 pub use job::{Change, Job, JobId, Lease, Queue, Status};
 pub use metrics::Pattern;
-pub use report::{Report, StepFailed};
+pub use report::{ReportSpec, StepFailed};
 pub use service::Jobs;
 pub use time::Timestamp;

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::metrics::Meter;
 use super::{Event, Status, Timestamp};
-use starvelab_common::metrics::Counted;
+use starvelab_common::metrics::GaugeGuard;
 
 /// What to render. Each step waits, as if on a slow query, and adds one row to a CSV file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Report {
+pub struct ReportSpec {
     pub steps: u32,
     #[serde(with = "humantime_serde")]
     pub step: Duration,
@@ -28,7 +28,7 @@ pub struct Report {
 #[error("step {0} failed, as fail_at asked")]
 pub struct StepFailed(u32);
 
-impl Report {
+impl ReportSpec {
     /// Begins the attempt with this number, counted from 1.
     pub fn start(self, attempt: usize, meter: &Meter) -> Render {
         let fails = self.fail_times.is_none_or(|times| attempt <= times as usize);
@@ -38,7 +38,7 @@ impl Report {
             done: 0,
             csv: String::from("day,orders,revenue\r\n"),
             meter: meter.clone(),
-            _running: Counted::new(&meter.running),
+            _running: GaugeGuard::new(&meter.running),
         }
     }
 
@@ -81,12 +81,12 @@ impl Report {
 
 /// One attempt at a report, under way.
 pub struct Render {
-    report: Report,
+    report: ReportSpec,
     fail_at: Option<u32>,
     done: u32,
     csv: String,
     meter: Meter,
-    _running: Counted,
+    _running: GaugeGuard,
 }
 
 impl Render {

@@ -7,8 +7,8 @@ use futures_util::future::Either;
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle};
 
-use crate::lab::executor::Kind;
-use crate::lab::hazards::Hazards;
+use crate::lab::executor::ExecutorKind;
+use crate::lab::hangs::Hangs;
 use starvelab_common::runtime::OwnRuntime;
 use starvelab_pool::{Limits, Pool};
 
@@ -27,13 +27,13 @@ pub enum Host {
 impl Host {
     /// The caller keeps Tokio's runtime, so that none of its own tasks is the one to drop it.
     pub fn start(
-        kind: Kind,
+        kind: ExecutorKind,
         limits: Limits,
-        census: &Census,
+        threads: &ThreadHistory,
     ) -> anyhow::Result<(Self, Option<OwnRuntime>)> {
-        let (starts, stops) = (census.clone(), census.clone());
+        let (starts, stops) = (threads.clone(), threads.clone());
         Ok(match kind {
-            Kind::Tokio => {
+            ExecutorKind::Tokio => {
                 let mut builder = Builder::new_multi_thread();
                 builder.worker_threads(limits.processors);
                 builder
@@ -42,7 +42,7 @@ impl Host {
                 let runtime = OwnRuntime::build("burst", builder)?;
                 (Self::Tokio { workers: runtime.clone(), timers: Handle::current() }, Some(runtime))
             }
-            Kind::Dotnet => {
+            ExecutorKind::Dotnet => {
                 let pool = Pool::start(limits, move |worker| {
                     starts.count(1);
                     worker.run(|| ());
@@ -78,10 +78,10 @@ impl Host {
     }
 
     pub fn block_on(&self, wait: impl Future<Output = ()>) {
-        let hazards = Hazards::new(MAX_HOLD);
+        let hangs = Hangs::new(MAX_HOLD);
         match self {
-            Self::Tokio { .. } => hazards.park_until(wait),
-            Self::Dotnet(pool) => hazards.park_until(pool.blocking_wait(wait)),
+            Self::Tokio { .. } => hangs.park_until(wait),
+            Self::Dotnet(pool) => hangs.park_until(pool.blocking_wait(wait)),
         }
         .ok();
     }
@@ -96,9 +96,9 @@ impl Host {
 
 /// The number of threads after each start or exit, as the threads themselves report it.
 #[derive(Clone, Default)]
-pub struct Census(Arc<Mutex<Vec<(Instant, usize)>>>);
+pub struct ThreadHistory(Arc<Mutex<Vec<(Instant, usize)>>>);
 
-impl Census {
+impl ThreadHistory {
     fn count(&self, change: isize) {
         let mut history = self.0.lock();
         let threads = history.last().map_or(0, |&(_, threads)| threads);

@@ -11,8 +11,8 @@ use anyhow::bail;
 use serde::Serialize;
 use tokio::sync::mpsc;
 
-use self::host::{Census, Host};
-use crate::lab::executor::Kind;
+use self::host::{Host, ThreadHistory};
+use crate::lab::executor::ExecutorKind;
 use starvelab_pool::{GoalChange, Limits, Reason};
 
 /// The slowest rule adds a thread a second, so a pool that is silent for this long is stuck.
@@ -35,7 +35,7 @@ pub enum Style {
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Experiment {
-    pub executor: Kind,
+    pub executor: ExecutorKind,
     pub style: Style,
     pub items: usize,
     pub delay_ms: u64,
@@ -73,8 +73,8 @@ impl Experiment {
     #[expect(clippy::disallowed_methods, reason = "blocking is the experiment")]
     pub async fn run(self, item_done: impl Fn()) -> anyhow::Result<Measured> {
         let delay = Duration::from_millis(self.delay_ms);
-        let census = Census::default();
-        let (host, _runtime) = Host::start(self.executor, self.limits, &census)?;
+        let threads = ThreadHistory::default();
+        let (host, _runtime) = Host::start(self.executor, self.limits, &threads)?;
         let host = Arc::new(host);
         let (done, mut finished) = mpsc::unbounded_channel();
 
@@ -101,7 +101,7 @@ impl Experiment {
                      a timer that needs a thread, and it can have no more (see --max-threads)",
                     ends.len(),
                     self.items,
-                    census.at(Instant::now())
+                    threads.at(Instant::now())
                 );
             };
             ends.push(end);
@@ -113,7 +113,7 @@ impl Experiment {
             let at = total * step / TIMELINE_STEPS;
             Moment {
                 at_ms: at.as_millis() as u64,
-                threads: census.at(start + at),
+                threads: threads.at(start + at),
                 items_done: ends.iter().filter(|end| **end <= at).count(),
             }
         };
@@ -123,7 +123,7 @@ impl Experiment {
             total_ms: total.as_millis() as u64,
             ideal_ms: self.delay_ms,
             ratio: (total.div_duration_f64(delay) * 100.0).round() / 100.0,
-            peak_threads: census.peak(),
+            peak_threads: threads.peak(),
             injections: host.pool().map(|pool| pool.snapshot().injections).unwrap_or_default(),
             timeline: (1..=TIMELINE_STEPS).map(moment).collect(),
             goal_changes: host.pool().map(|pool| pool.goal_changes()).unwrap_or_default(),

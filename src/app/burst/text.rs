@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use console::style;
 
 use super::{Experiment, Measured, Style};
-use crate::lab::executor::Kind;
+use crate::lab::executor::ExecutorKind;
 
 const BAR_WIDTH: usize = 40;
 
@@ -24,8 +24,8 @@ impl Display for Experiment {
             style(format!("{items} items that each {waits} for {delay_ms} ms")).bold()
         )?;
         match self.executor {
-            Kind::Tokio => write!(f, "on Tokio: workers {}", limits.processors),
-            Kind::Dotnet => write!(
+            ExecutorKind::Tokio => write!(f, "on Tokio: workers {}", limits.processors),
+            ExecutorKind::Dotnet => write!(
                 f,
                 "on the .NET-style pool: processors {}, minimum {}, timer shards {}, cooperative blocking {}",
                 limits.processors,

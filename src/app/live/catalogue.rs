@@ -14,7 +14,8 @@ use starvelab_load::By;
 
 #[derive(Serialize)]
 pub struct Catalogue {
-    subject_port: u16,
+    #[serde(rename = "subject_port")]
+    server_port: u16,
     needs_token: bool,
     executor: String,
     styles: Vec<VariantOffer>,
@@ -62,7 +63,7 @@ impl Catalogue {
         };
         let scenarios = bundled::all(&Config::parser()).expect("the bundled scenarios are valid");
         Self {
-            subject_port: addresses.server.port(),
+            server_port: addresses.server.port(),
             needs_token: addresses.token.is_some(),
             executor: flags.get("--executor").concat(),
             styles: STYLES.map(style).into(),

@@ -1,4 +1,4 @@
-//! The process that makes a page's load. Its order is the first line of its stdin, and it ends
+//! The process that makes a page's load. Its request is the first line of its stdin, and it ends
 //! when that closes, so it never outlives the lab. What it measures goes to stdout, line by line.
 
 use std::net::UdpSocket;
@@ -12,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, BufReader, stdin};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::choice::Choice;
-use super::now_s;
+use super::clock::now_s;
 use crate::measure::LabAddresses;
 use crate::measure::report::EventResult;
 use crate::measure::scenario::{Variant, play_events};
@@ -20,7 +20,7 @@ use crate::measure::watch::ProbeClient;
 use starvelab_load::{Driver, Load, Moment, Target};
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Order {
+pub(super) struct LoadRequest {
     pub lab: LabAddresses,
     pub choice: Choice,
 }
@@ -38,8 +38,8 @@ pub enum Update {
 
 pub async fn run(tell: impl Fn(Update)) -> anyhow::Result<()> {
     let mut lines = BufReader::new(stdin()).lines();
-    let order = lines.next_line().await?.context("no order on stdin")?;
-    let Order { lab, choice } = serde_json::from_str(&order)?;
+    let request = lines.next_line().await?.context("no request on stdin")?;
+    let LoadRequest { lab, choice } = serde_json::from_str(&request)?;
     for address in [lab.server, lab.control] {
         UdpSocket::bind((address.ip(), 0))
             .with_context(|| format!("{address} is not on this machine"))?;

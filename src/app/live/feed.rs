@@ -11,7 +11,7 @@ use starvelab_probe::WorkerState;
 use tokio::time::{MissedTickBehavior, interval};
 use tokio_stream::wrappers::{BroadcastStream, IntervalStream, WatchStream};
 
-use super::now_s;
+use super::clock::now_s;
 use crate::app::control::Control;
 use crate::app::lesson_source;
 use crate::measure::page::FindingView;

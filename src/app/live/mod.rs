@@ -6,6 +6,7 @@
 mod catalogue;
 pub mod child;
 mod choice;
+mod clock;
 mod feed;
 mod flags;
 mod routes;
@@ -45,10 +46,4 @@ impl Live {
     fn catalogue(&self) -> &Catalogue {
         self.catalogue.get_or_init(|| Catalogue::new(&self.addresses, &self.flags))
     }
-}
-
-/// The page's time axis: seconds since the Unix epoch.
-fn now_s() -> f64 {
-    let since_epoch = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
-    starvelab_common::figures::seconds(since_epoch)
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::child::Order;
+use super::child::LoadRequest;
 use super::choice::Choice;
 use super::feed;
 use crate::app::control::Control;
@@ -61,7 +61,7 @@ async fn start_load(
         return Err(Problem::new(StatusCode::CONFLICT, obstacle));
     }
     let lab = live.addresses.clone();
-    live.supervisor.start(Order { lab, choice }, variant);
+    live.supervisor.start(LoadRequest { lab, choice }, variant);
     Ok(StatusCode::ACCEPTED)
 }
 

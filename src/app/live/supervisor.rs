@@ -10,9 +10,9 @@ use tokio::process::{Child, Command};
 use tokio::sync::{broadcast, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::child::Order;
+use super::child::LoadRequest;
 use super::choice::Choice;
-use super::now_s;
+use super::clock::now_s;
 use crate::measure::scenario::Variant;
 
 /// A page that falls further behind than this many updates loses some.
@@ -51,16 +51,16 @@ impl Supervisor {
     }
 
     /// Takes the place of the load that is running, if any.
-    pub fn start(&self, order: Order, variant: Variant) {
+    pub fn start(&self, request: LoadRequest, variant: Variant) {
         let play = Play {
-            choice: order.choice.clone(),
+            choice: request.choice.clone(),
             ends_at_s: now_s() + variant.duration().as_secs_f64(),
             variant,
         };
         self.status.send_replace(Status { play: Some(play.into()), running: true, error: None });
         let (status, updates) = (self.status.clone(), self.updates.clone());
         let task = tokio::spawn(async move {
-            let outcome = supervise(&order, &updates).await;
+            let outcome = supervise(&request, &updates).await;
             status.send_modify(|status| {
                 status.running = false;
                 status.error = outcome.err().map(|error| format!("{error:#}"));
@@ -76,12 +76,15 @@ impl Supervisor {
 }
 
 /// Dropping this future kills the process.
-async fn supervise(order: &Order, updates: &broadcast::Sender<String>) -> anyhow::Result<()> {
+async fn supervise(
+    request: &LoadRequest,
+    updates: &broadcast::Sender<String>,
+) -> anyhow::Result<()> {
     let mut child =
         spawn().context("cannot start the load (if starvelab was rebuilt, restart it)")?;
     let mut lifeline = child.stdin.take().expect("it is piped");
-    let order = serde_json::to_string(order)? + "\n";
-    lifeline.write_all(order.as_bytes()).await?;
+    let request = serde_json::to_string(request)? + "\n";
+    lifeline.write_all(request.as_bytes()).await?;
 
     let mut lines = BufReader::new(child.stdout.take().expect("it is piped")).lines();
     while let Some(line) = lines.next_line().await? {

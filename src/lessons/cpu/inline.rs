@@ -15,6 +15,6 @@ use crate::lab::Lab;
     responses(HashResponses)
 )]
 pub async fn hash_on_the_worker(State(lab): State<Lab>, hash: Hash) -> HashReply {
-    hash.compute(&lab.hazards)?;
+    hash.compute(&lab.hangs)?;
     Ok("done\n")
 }

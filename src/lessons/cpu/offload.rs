@@ -14,7 +14,7 @@ use crate::lab::Lab;
     responses(HashResponses)
 )]
 pub async fn hash_on_the_pool(State(lab): State<Lab>, hash: Hash) -> HashReply {
-    let hazards = lab.hazards.clone();
-    lab.cpu_pool.run(&lab.executor, move || hash.compute(&hazards)).await??;
+    let hangs = lab.hangs.clone();
+    lab.cpu_pool.run(&lab.executor, move || hash.compute(&hangs)).await??;
     Ok("done\n")
 }

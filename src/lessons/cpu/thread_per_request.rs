@@ -15,7 +15,7 @@ use crate::lab::Lab;
     responses(HashResponses)
 )]
 pub async fn contend_on_own_thread(State(lab): State<Lab>, hash: Hash) -> HashReply {
-    let hazards = lab.hazards.clone();
-    lab.dedicated_threads.run(move || hash.compute_under_shared_lock(&hazards)).await??;
+    let hangs = lab.hangs.clone();
+    lab.dedicated_threads.run(move || hash.compute_under_shared_lock(&hangs)).await??;
     Ok("done\n")
 }

@@ -19,8 +19,8 @@ use crate::lab::Lab;
 pub async fn hash_and_yield(State(lab): State<Lab>, hash: Hash) -> HashReply {
     let began = Instant::now();
     for part in hash.in_parts(Duration::from_millis(1)) {
-        lab.hazards.check(began)?;
-        part.compute(&lab.hazards)?;
+        lab.hangs.check(began)?;
+        part.compute(&lab.hangs)?;
         tokio::task::yield_now().await;
     }
     Ok("done\n")

@@ -32,6 +32,6 @@ pub async fn block_on_timer(State(lab): State<Lab>, query: OrderQuery) -> OrderR
     responses(OrderResponses)
 )]
 pub async fn await_timer(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    lab.hazards.until_released(sleep(query.latency)).await?;
+    lab.hangs.until_reset(sleep(query.latency)).await?;
     Ok(Json(Order::with_id(query.id)))
 }

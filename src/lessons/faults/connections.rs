@@ -31,7 +31,7 @@ pub async fn hold_two_connections(State(lab): State<Lab>, query: OrderQuery) -> 
         let _second = POOL.acquire().await;
         Order::fetch(&lab.backend, query).await
     };
-    Ok(Json(lab.hazards.bound(queries).await??))
+    Ok(Json(lab.hangs.bound(queries).await??))
 }
 
 /// Runs both queries on one connection; 503 if none comes free within 1s.

@@ -6,7 +6,7 @@ use axum::extract::State;
 use parking_lot::Mutex;
 
 use crate::lab::Lab;
-use crate::lab::hazards::LetGo;
+use crate::lab::hangs::HangEnded;
 use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
 
 /// Faulty: runs the query under a mutex.
@@ -20,8 +20,8 @@ use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
 #[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
 pub async fn query_under_lock(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     static LAST_ORDER: Mutex<Option<u64>> = Mutex::new(None);
-    let max_hold = lab.hazards.max_hold();
-    let mut last = LAST_ORDER.try_lock_for(max_hold).ok_or(LetGo::MaxHold(max_hold))?;
+    let max_hold = lab.hangs.max_hold();
+    let mut last = LAST_ORDER.try_lock_for(max_hold).ok_or(HangEnded::MaxHold(max_hold))?;
     let order = Order::fetch_sync(&lab.backend, query)?;
     *last = Some(query.id);
     Ok(Json(order))

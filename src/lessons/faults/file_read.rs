@@ -9,6 +9,6 @@ use crate::lab::Lab;
 /// Asks the file system about the working folder, through `tokio::fs`.
 #[utoipa::path(get, path = "/faults/file-read", tag = "faults", responses((status = OK, body = str)))]
 pub async fn read_metadata(State(lab): State<Lab>) -> Result<&'static str, Problem> {
-    let metadata = lab.hazards.bound(tokio::fs::metadata(".")).await?;
+    let metadata = lab.hangs.bound(tokio::fs::metadata(".")).await?;
     metadata.map(|_| "ok\n").map_err(Problem::internal)
 }

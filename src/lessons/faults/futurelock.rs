@@ -28,7 +28,7 @@ pub async fn abandon_queued_future(State(lab): State<Lab>, query: OrderQuery) ->
     let mut first_try = pin!(read(Arc::clone(&cache)));
     tokio::select! {
         () = &mut first_try => {}
-        () = sleep(PATIENCE) => lab.hazards.bound(read(cache)).await?,
+        () = sleep(PATIENCE) => lab.hangs.bound(read(cache)).await?,
     }
     Ok(Json(Order::with_id(query.id)))
 }
@@ -46,7 +46,7 @@ pub async fn spawn_queued_future(State(lab): State<Lab>, query: OrderQuery) -> O
     let mut first_try = tokio::spawn(read(Arc::clone(&cache)));
     tokio::select! {
         _ = &mut first_try => {}
-        () = sleep(PATIENCE) => lab.hazards.bound(read(cache)).await?,
+        () = sleep(PATIENCE) => lab.hangs.bound(read(cache)).await?,
     }
     Ok(Json(Order::with_id(query.id)))
 }

@@ -22,7 +22,7 @@ static HASHERS: LazyLock<Bulkhead> = LazyLock::new(|| Bulkhead::new("places for 
     responses(OrderResponses)
 )]
 pub async fn hash_on_worker(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    Hash(query.latency).compute(&lab.hazards)?;
+    Hash(query.latency).compute(&lab.hangs)?;
     Ok(Json(Order::with_id(query.id)))
 }
 
@@ -35,10 +35,10 @@ pub async fn hash_on_worker(State(lab): State<Lab>, query: OrderQuery) -> OrderR
     responses(OrderResponses)
 )]
 pub async fn hash_offloaded(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let (place, hazards) = (HASHERS.enter()?, lab.hazards.clone());
+    let (place, hangs) = (HASHERS.enter()?, lab.hangs.clone());
     let hash = move || {
         let _place = place;
-        Hash(query.latency).compute(&hazards)
+        Hash(query.latency).compute(&hangs)
     };
     lab.executor.offload(hash).await??;
     Ok(Json(Order::with_id(query.id)))

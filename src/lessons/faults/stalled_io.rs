@@ -30,7 +30,7 @@ pub async fn refresh_on_worker(State(lab): State<Lab>, query: OrderQuery) -> Ord
     let place = REFRESHES.enter()?;
     tokio::spawn(async move {
         let _place = place;
-        lab.hazards.until_released(sleep(REFRESH_DELAY)).await?;
+        lab.hangs.until_reset(sleep(REFRESH_DELAY)).await?;
         Order::fetch_sync(&lab.backend, query)
     });
     Ok(Json(Order::with_id(query.id)))
@@ -48,7 +48,7 @@ pub async fn refresh_offloaded(State(lab): State<Lab>, query: OrderQuery) -> Ord
     let place = REFRESHES.enter()?;
     tokio::spawn(async move {
         let _place = place;
-        lab.hazards.until_released(sleep(REFRESH_DELAY)).await?;
+        lab.hangs.until_reset(sleep(REFRESH_DELAY)).await?;
         offload_sync_driver(State(lab), query).await
     });
     Ok(Json(Order::with_id(query.id)))

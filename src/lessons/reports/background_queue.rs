@@ -15,7 +15,7 @@ use super::request::{ReportBody, ReportRequest};
 use super::task::{Receipt, Task, TaskResponses};
 use crate::http::Problem;
 use crate::lab::Lab;
-use starvelab_common::metrics::Counted;
+use starvelab_common::metrics::GaugeGuard;
 use starvelab_jobs::{Jobs, Pattern};
 
 const CAPACITY: usize = 100;
@@ -33,11 +33,11 @@ pub async fn background_queue(
     };
     let task = Task::accept(&lab, Pattern::BackgroundQueue, request);
     let receipt = task.receipt();
-    place.send((task, Counted::new(&queue.depth), queue.unfinished.token()));
+    place.send((task, GaugeGuard::new(&queue.depth), queue.unfinished.token()));
     Ok(receipt)
 }
 
-type Entry = (Task, Counted, TaskTrackerToken);
+type Entry = (Task, GaugeGuard, TaskTrackerToken);
 
 pub struct BackgroundQueue {
     sender: mpsc::Sender<Entry>,

@@ -11,8 +11,8 @@ use self::proto::reports_server::{Reports, ReportsServer};
 use self::proto::{Completed, Progress, StreamRequest, StreamResponse, stream_response};
 use super::request::ReportFields;
 use crate::lab::Lab;
-use starvelab_common::metrics::Counted;
-use starvelab_jobs::{Event, Pattern, Report};
+use starvelab_common::metrics::GaugeGuard;
+use starvelab_jobs::{Event, Pattern, ReportSpec};
 
 mod proto {
     tonic::include_proto!("starvelab.v1");
@@ -53,12 +53,12 @@ impl Reports for Lab {
             step: step.map(Value::from),
             fail_at: fail_at.map(Value::from),
         };
-        let report = Report::try_from(fields)
+        let report = ReportSpec::try_from(fields)
             .map_err(|problem| Status::invalid_argument(problem.to_string()))?;
 
         let meter = self.jobs.meter(Pattern::Grpc);
         meter.accepted.inc();
-        let open = Counted::new(&self.jobs.engine.metrics.streams);
+        let open = GaugeGuard::new(&self.jobs.engine.metrics.streams);
         let messages = report.stream(meter).map(move |event| {
             let _as_long_as_the_stream = &open;
             message(event)

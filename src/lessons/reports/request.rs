@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::http::Problem;
 use crate::http::extract::{self, OptionalJson};
 use crate::lab::Lab;
-use starvelab_jobs::Report;
+use starvelab_jobs::ReportSpec;
 use starvelab_jobs::webhook::{Callback, SINK_PATH, parse_http_url};
 
 const DEFAULT_STEPS: u32 = 10;
@@ -40,7 +40,7 @@ pub struct ReportFields {
     pub fail_at: Option<Value>,
 }
 
-impl TryFrom<ReportFields> for Report {
+impl TryFrom<ReportFields> for ReportSpec {
     type Error = Problem;
 
     fn try_from(fields: ReportFields) -> Result<Self, Problem> {
@@ -79,7 +79,7 @@ pub struct ReportBody {
 }
 
 pub struct ReportRequest {
-    pub report: Report,
+    pub report: ReportSpec,
     pub callback: Option<Callback>,
 }
 
@@ -96,7 +96,7 @@ impl FromRequest<Lab> for ReportRequest {
         }
         let OptionalJson(ReportBody { steps, step, fail_at, fail_times, callback_url }) =
             OptionalJson::from_request(request, lab).await?;
-        let mut report = Report::try_from(ReportFields { steps, step, fail_at })?;
+        let mut report = ReportSpec::try_from(ReportFields { steps, step, fail_at })?;
         report.fail_times = count("fail_times", fail_times, MAX_FAIL_TIMES)?;
         if let (Some(times), None) = (report.fail_times, report.fail_at) {
             return Err(Problem::invalid("fail_times", times, "only together with fail_at"));

@@ -12,7 +12,7 @@ use utoipa::{IntoParams, IntoResponses};
 
 use crate::http::{Problem, ServerSentEvent};
 use crate::lab::Lab;
-use starvelab_common::metrics::Counted;
+use starvelab_common::metrics::GaugeGuard;
 use starvelab_jobs::Event;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
@@ -22,7 +22,7 @@ pub fn respond(
     lab: &Lab,
     events: impl Stream<Item = (Option<usize>, Event)> + Send + 'static,
 ) -> Response {
-    let open = Counted::new(&lab.jobs.engine.metrics.streams);
+    let open = GaugeGuard::new(&lab.jobs.engine.metrics.streams);
     let frames = events.map(move |(id, event)| {
         let _as_long_as_the_stream = &open;
         let frame = sse::Event::default().event(event.name()).json_data(&event);

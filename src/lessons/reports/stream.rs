@@ -10,7 +10,7 @@ use super::sse::{self, LastEventId, StreamResponses};
 use crate::http::Problem;
 use crate::http::extract::Query;
 use crate::lab::Lab;
-use starvelab_jobs::{Event, Pattern, Report};
+use starvelab_jobs::{Event, Pattern, ReportSpec};
 
 /// Renders the report while the client listens: `progress` events, then `completed` or `failed`.
 #[utoipa::path(
@@ -25,7 +25,7 @@ pub async fn stream(
     LastEventId { seen }: LastEventId,
     Query(fields): Query<ReportFields>,
 ) -> Result<Response, Problem> {
-    let report = Report::try_from(fields)?;
+    let report = ReportSpec::try_from(fields)?;
     // Only the last event has an id, so whoever brings one has seen it all.
     if seen.is_some() {
         return Ok(sse::nothing_more());

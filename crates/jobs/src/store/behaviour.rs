@@ -10,7 +10,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{Limits, Store, StoreError};
 use crate::webhook::{Callback, DeliveryAttempt};
-use crate::{Change, Job, JobId, Pattern, Queue, Report, Status, Timestamp, follow};
+use crate::{Change, Job, JobId, Pattern, Queue, ReportSpec, Status, Timestamp, follow};
 
 /// `suite!(open)` makes a test of each behaviour. `open` is an `async fn(Limits)` that returns an
 /// empty `Arc<dyn Store>` and whatever must outlive it. An attribute may follow, such as `ignore`.
@@ -58,7 +58,8 @@ pub const SHORT_LEASE: Limits = Limits { lease: Duration::from_secs(2), ..LIMITS
 pub const SMALL_QUEUE: Limits = Limits { capacity: 2, ..LIMITS };
 pub const SHORT_RETENTION: Limits = Limits { retention: Duration::from_secs(1), ..LIMITS };
 
-const REPORT: Report = Report { steps: 3, step: Duration::ZERO, fail_at: None, fail_times: None };
+const REPORT: ReportSpec =
+    ReportSpec { steps: 3, step: Duration::ZERO, fail_at: None, fail_times: None };
 
 pub fn job() -> Job {
     Job::new(Pattern::Polling, REPORT, None, None)
