@@ -6,6 +6,7 @@ pub mod check;
 mod input;
 mod lab_process;
 pub mod page;
+pub mod process;
 pub mod report;
 pub mod scenario;
 pub mod watch;

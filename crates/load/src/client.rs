@@ -2,9 +2,9 @@
 
 use parking_lot::Mutex;
 
-use super::exchange::{Broken, Head, exchange, is_still_open};
+use super::exchange::{Head, exchange, is_still_open};
 use super::target::Stream;
-use super::{Failure, Request, Target};
+use super::{Broken, Failure, Request, Target};
 
 pub struct Client {
     pub target: Target,
@@ -38,7 +38,7 @@ impl Client {
                 }
                 // The server closed an idle connection just as we took it: no fault of the route.
                 Err(Broken::BeforeReply) if may_repeat => {}
-                Err(_) => return Err(Failure::ConnectionLost),
+                Err(broken) => return Err(Failure::ConnectionLost(broken)),
             }
         }
     }

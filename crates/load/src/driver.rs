@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
+use super::answer::{BodyText, UsualAnswer};
 use super::exchange::Head;
 use super::follow::{Follower, keep};
 use super::retry::{Budget, MAX_WAIT};
@@ -39,20 +40,32 @@ pub struct Driver {
     client: Client,
     budget: Option<Budget>,
     follower: Option<Follower>,
+    /// Without it, any status below 400 is a success.
+    usual: Option<UsualAnswer>,
 }
 
 impl Driver {
     /// `slice` is the time between two points on its timeline.
-    pub fn new(mut load: Load, target: Target, windows: &[Window], slice: Duration) -> Arc<Self> {
+    pub fn new(load: Load, target: Target, windows: &[Window], slice: Duration) -> Arc<Self> {
+        Arc::new(Self::build(load, target, windows, slice))
+    }
+
+    /// A driver for which only the `usual` answer is a success.
+    pub fn expecting(usual: UsualAnswer, load: Load, target: Target, slice: Duration) -> Arc<Self> {
+        Arc::new(Self { usual: Some(usual), ..Self::build(load, target, &[], slice) })
+    }
+
+    fn build(mut load: Load, target: Target, windows: &[Window], slice: Duration) -> Self {
         load.request.address_to(&target.authority);
-        Arc::new(Self {
+        Self {
             recorder: Recorder::new(&load, windows, slice),
             request: load.request.build(0),
             client: Client::new(target),
             budget: load.retry.and_then(|retry| retry.budget()),
             follower: load.follow.take().map(|follow| Follower::new(follow, &load.request)),
+            usual: None,
             load,
-        })
+        }
     }
 
     /// Runs the load from `start` until its last request is answered or has timed out.
@@ -139,6 +152,14 @@ impl Driver {
         (attempts, outcome)
     }
 
+    fn judge(&self, head: &Head, body: &BodyText) -> Result<(), Failure> {
+        match &self.usual {
+            Some(usual) => usual.compare(head, body),
+            None if head.status.as_u16() < 400 => Ok(()),
+            None => Err(Failure::Status(head.status)),
+        }
+    }
+
     /// One arrival's request with its retries. Returns how many attempts it made.
     async fn send(
         &self,
@@ -152,15 +173,20 @@ impl Driver {
         loop {
             attempts += 1;
             body.clear();
+            let mut text = BodyText::default();
             let sending = self.client.send(request, |data| {
                 if self.follower.is_some() {
                     keep(body, data);
+                } else if self.usual.is_some() {
+                    text.add(data);
                 }
             });
             let (failure, asked_to_wait) =
                 match timeout_at(began + self.load.timeout, sending).await {
-                    Ok(Ok(head)) if head.status.as_u16() < 400 => return (attempts, Ok(head)),
-                    Ok(Ok(head)) => (Failure::Status(head.status), head.retry_after),
+                    Ok(Ok(head)) => match self.judge(&head, &text) {
+                        Ok(()) => return (attempts, Ok(head)),
+                        Err(failure) => (failure, head.retry_after),
+                    },
                     Ok(Err(failure)) => (failure, None),
                     Err(_) => (Failure::Timeout, None),
                 };

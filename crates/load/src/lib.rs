@@ -3,6 +3,7 @@
 //! A closed loop sends its next request only after a reply, so it eases off just when the server
 //! starves, and hides the outage. This module knows nothing of the lessons.
 
+mod answer;
 mod client;
 mod driver;
 pub mod exchange;
@@ -17,9 +18,10 @@ mod stats;
 mod tally;
 mod target;
 
+pub use self::answer::{BodyText, UsualAnswer};
 pub use self::client::Client;
 pub use self::driver::{Driver, Load};
-pub use self::failure::Failure;
+pub use self::failure::{Broken, Failure};
 pub use self::follow::{By, CALLBACK, EventReader, Follow, JobStats, Receiver};
 pub use self::recorder::{Ended, Progress, Recorder, Window, slice_of};
 pub use self::request::{Request, RequestTemplate};

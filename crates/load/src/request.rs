@@ -13,6 +13,7 @@ pub struct Request {
     pub method: Method,
     /// It asks the server to close the connection afterwards.
     pub closes: bool,
+    pub head_only: bool,
     pub bytes: Vec<u8>,
 }
 
@@ -26,6 +27,8 @@ pub struct RequestTemplate {
     is_numbered: bool,
     /// Added to each arrival's number, so that a load repeats none of an earlier one.
     pub numbers_used: u64,
+    /// The client hangs up once the reply's headers have come, since its body may never end.
+    pub head_only: bool,
 }
 
 impl RequestTemplate {
@@ -55,7 +58,15 @@ impl RequestTemplate {
         let texts = parsed.values().map(HeaderValue::as_bytes).chain([uri.as_bytes(), &body]);
         let is_numbered = texts.flat_map(str::from_utf8).any(|text| text.contains(NUMBER));
         let uri = uri.parse().context("bad path")?;
-        Ok(Self { method, uri, headers: parsed, body, is_numbered, numbers_used: 0 })
+        Ok(Self {
+            method,
+            uri,
+            headers: parsed,
+            body,
+            is_numbered,
+            numbers_used: 0,
+            head_only: false,
+        })
     }
 
     /// Sets `Host`, unless the user has.
@@ -80,6 +91,7 @@ impl RequestTemplate {
         Request {
             method: self.method.clone(),
             closes: self.headers.get_all(CONNECTION).iter().any(closes),
+            head_only: self.head_only,
             bytes: [fill(self.head(body.len()).into()), body].concat(),
         }
     }

@@ -45,6 +45,10 @@ impl Tally {
     pub fn stats(&self, span: Duration) -> Stats {
         let sent = self.latencies.count();
         let ratio = |count: u64, whole: f64| (whole > 0.0).then(|| round(count as f64 / whole));
+        let mut failures = BTreeMap::new();
+        for (cause, count) in &self.failures {
+            *failures.entry(cause.to_string()).or_default() += count;
+        }
         Stats {
             scheduled: sent + self.not_sent,
             ok: self.ok,
@@ -59,11 +63,7 @@ impl Tally {
             goodput_per_s: ratio(self.ok, span.as_secs_f64()),
             attempts: self.attempts,
             amplification: ratio(self.attempts, sent as f64),
-            failures: self
-                .failures
-                .iter()
-                .map(|(cause, count)| (cause.to_string(), *count))
-                .collect(),
+            failures,
         }
     }
 

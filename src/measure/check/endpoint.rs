@@ -93,7 +93,7 @@ impl Endpoint {
         let request = self.request.build(number);
         let status = match timeout(limit, client.send(&request, |_| ())).await {
             Ok(Ok(head)) => head.status,
-            Ok(Err(Failure::ConnectionLost)) => {
+            Ok(Err(Failure::ConnectionLost(_))) => {
                 bail!("the connection broke (is the scheme right?)")
             }
             Ok(Err(failure)) => return Err(anyhow!(failure.to_string().replace('_', " "))),

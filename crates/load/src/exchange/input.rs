@@ -27,14 +27,14 @@ impl<'a, S: AsyncRead + Unpin> Input<'a, S> {
         Self { stream, bytes: Vec::new(), used: 0 }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.used == self.bytes.len()
+    pub fn unused(&self) -> &[u8] {
+        &self.bytes[self.used..]
     }
 
     /// Reads until `parser` has what it needs.
     pub async fn parse<T>(&mut self, parser: impl Fn(&[u8]) -> Parsed<T>) -> Option<T> {
         loop {
-            if let Status::Complete((length, found)) = parser(&self.bytes[self.used..])? {
+            if let Status::Complete((length, found)) = parser(self.unused())? {
                 self.used += length;
                 return Some(found);
             }
@@ -63,7 +63,7 @@ impl<'a, S: AsyncRead + Unpin> Input<'a, S> {
     }
 
     fn pass_on_some(&mut self, most: u64, to: &mut impl FnMut(&[u8])) -> u64 {
-        let unused = &self.bytes[self.used..];
+        let unused = self.unused();
         let length = most.min(unused.len() as u64);
         to(&unused[..length as usize]);
         self.used += length as usize;

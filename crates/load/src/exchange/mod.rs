@@ -16,16 +16,10 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use self::head::Framing;
 pub use self::head::Head;
 use self::input::{Input, Parsed};
-use super::Request;
+use crate::failure::Broken;
+use crate::request::Request;
 
-const MAX_HEADERS: usize = 128;
-
-/// The connection ended, or what came on it was not HTTP.
-#[derive(Debug, PartialEq)]
-pub enum Broken {
-    BeforeReply,
-    InReply,
-}
+const MAX_TRAILERS: usize = 128;
 
 /// Sends `request`, and passes the reply's body to `on_data` as it comes.
 pub async fn exchange(
@@ -41,7 +35,18 @@ pub async fn exchange(
     if input.read_more().await != Some(true) {
         return Err(Broken::BeforeReply);
     }
-    read_reply(&mut input, request, on_data).await.ok_or(Broken::InReply)
+    let mut head = loop {
+        let head = input.parse(|bytes| Head::parse(bytes, request)).await;
+        let head = head.ok_or_else(|| other_protocol(input.unused()))?;
+        if !head.is_interim() {
+            break head;
+        }
+    };
+    if !request.head_only {
+        read_body(&mut input, head.framing, on_data).await.ok_or(Broken::InBody)?;
+    }
+    head.keeps_alive &= input.unused().is_empty();
+    Ok(head)
 }
 
 /// An idle stream has nothing to say, unless it is that the server has closed it.
@@ -49,18 +54,23 @@ pub fn is_still_open(stream: &mut (impl AsyncRead + Unpin)) -> bool {
     Input::new(stream).read_more().now_or_never().is_none()
 }
 
-async fn read_reply(
+/// What a server speaks that began its reply with these bytes.
+fn other_protocol(reply: &[u8]) -> Broken {
+    match reply {
+        // A SETTINGS or GOAWAY frame of stream 0.
+        [0, _, _, 4 | 7, _, 0, 0, 0, 0, ..] => Broken::SpeaksHttp2,
+        // An alert or a handshake.
+        [21 | 22, 3, ..] => Broken::SpeaksTls,
+        _ => Broken::NotHttp,
+    }
+}
+
+async fn read_body(
     input: &mut Input<'_, impl AsyncRead + Unpin>,
-    request: &Request,
+    framing: Framing,
     on_data: &mut impl FnMut(&[u8]),
-) -> Option<Head> {
-    let mut head = loop {
-        let head = input.parse(|bytes| Head::parse(bytes, request)).await?;
-        if !head.is_interim() {
-            break head;
-        }
-    };
-    match head.framing {
+) -> Option<()> {
+    match framing {
         Framing::Length(length) => input.pass_on(length, on_data).await?,
         Framing::UntilClose => input.pass_on_all(on_data).await?,
         Framing::Chunked => {
@@ -71,8 +81,7 @@ async fn read_reply(
             input.parse(trailers).await?;
         }
     }
-    head.keeps_alive &= input.is_empty();
-    Some(head)
+    Some(())
 }
 
 fn chunk_size(bytes: &[u8]) -> Parsed<u64> {
@@ -88,7 +97,7 @@ fn end_of_chunk(bytes: &[u8]) -> Parsed<()> {
 }
 
 fn trailers(bytes: &[u8]) -> Parsed<()> {
-    match httparse::parse_headers(bytes, &mut [httparse::EMPTY_HEADER; MAX_HEADERS]).ok()? {
+    match httparse::parse_headers(bytes, &mut [httparse::EMPTY_HEADER; MAX_TRAILERS]).ok()? {
         Complete((length, _)) => Some(Complete((length, ()))),
         Partial => Some(Partial),
     }

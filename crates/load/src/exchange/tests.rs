@@ -25,17 +25,33 @@ fn hear(method: &str, reply: &str, piece: usize) -> Result<(u16, String, bool), 
 fn a_reply_that_is_cut_short_or_is_not_http_is_no_success() {
     let heard = |reply: &str| hear("GET", reply, 4096);
     assert_eq!(heard(""), Err(Broken::BeforeReply));
-    for reply in [
-        "HTTP/1.1 200 OK\r\n",
-        "HTTP/1.1 200 OK\r\ncontent-length: 5\r\n\r\nhi",
-        "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\nhi\r\n",
-        "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n1\r\nhi\r\n0\r\n\r\n",
-        "HTTP/1.1 200 OK\r\ncontent-length: 1\r\ncontent-length: 2\r\n\r\nhi",
-        "HTTP/1.1 200 OK\r\ncontent-length: -2\r\n\r\nhi",
-        "SSH-2.0-server\r\n",
-        &format!("HTTP/1.1 200 OK\r\nbig: {}\r\n\r\n", "x".repeat(2 * MAX_PENDING_BYTES)),
+    for (reply, broken) in [
+        ("HTTP/1.1 200 OK\r\ncontent-length: 5\r\n\r\nhi", Broken::InBody),
+        ("HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\nhi\r\n", Broken::InBody),
+        (
+            "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n1\r\nhi\r\n0\r\n\r\n",
+            Broken::InBody,
+        ),
+        ("\0\0\x06\x04\0\0\0\0\0\0\x03\0\0\0d", Broken::SpeaksHttp2),
+        ("\x15\x03\x03\0\x02\x02\x32", Broken::SpeaksTls),
+        ("HTTP/1.1 200 OK\r\n", Broken::NotHttp),
+        ("HTTP/1.1 200 OK\r\ncontent-length: 1\r\ncontent-length: 2\r\n\r\nhi", Broken::NotHttp),
+        ("HTTP/1.1 200 OK\r\ncontent-length: -2\r\n\r\nhi", Broken::NotHttp),
+        ("SSH-2.0-server\r\n", Broken::NotHttp),
+        (
+            &format!("HTTP/1.1 200 OK\r\nbig: {}\r\n\r\n", "x".repeat(2 * MAX_PENDING_BYTES)),
+            Broken::NotHttp,
+        ),
     ] {
-        assert_eq!(heard(reply), Err(Broken::InReply), "{reply:.80}");
+        assert_eq!(heard(reply), Err(broken), "{reply:.80}");
+    }
+}
+
+#[test]
+fn many_headers_and_folded_ones_are_read() {
+    for headers in ["Set-Cookie: a=b\r\n".repeat(2000), "Note: a\r\n b\r\n".into()] {
+        let reply = format!("HTTP/1.1 200 OK\r\n{headers}content-length: 2\r\n\r\nhi");
+        assert_eq!(hear("GET", &reply, 4096), Ok((200, "hi".into(), true)));
     }
 }
 
