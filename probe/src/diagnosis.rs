@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 /// What is wrong with the service right now, and what was wrong before.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Diagnosis {
     /// Current findings, the costliest first. Empty when the service is healthy.
     pub findings: Vec<Finding>,
@@ -20,6 +21,7 @@ pub struct Diagnosis {
 /// One cause, at one place.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Finding {
     /// The kind of fault.
     pub kind: Kind,
@@ -75,8 +77,12 @@ impl Finding {
 
     /// `file:line` without the build machine's folders, such as `src/orders.rs:42`.
     pub fn location(&self) -> Option<String> {
-        Some(format!("{}:{}", short_path(self.file.as_ref()?), self.line?))
+        location(self.file.as_ref()?, self.line)
     }
+}
+
+fn location(file: &str, line: Option<u32>) -> Option<String> {
+    Some(format!("{}:{}", short_path(file), line?))
 }
 
 /// The path inside its package. Every library has a `lib.rs`, so that keeps its package's name.
@@ -99,6 +105,7 @@ fn short_path(path: &str) -> &str {
 /// One function on a stack.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Frame {
     /// The function's name, or its library's if it has no symbol.
     pub function: String,
@@ -110,11 +117,19 @@ pub struct Frame {
     pub own: bool,
 }
 
+impl Frame {
+    /// `file:line`, shortened as in [`Finding::location`].
+    pub fn location(&self) -> Option<String> {
+        location(self.file.as_ref()?, self.line)
+    }
+}
+
 /// The kinds of fault that the probe tells apart.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Kind {
     /// A worker is asleep inside a poll.
     #[default]
@@ -132,7 +147,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Every kind.
+    /// Every kind. The array grows when a kind is added.
     pub const ALL: [Self; 6] = [
         Self::WorkerBlocked,
         Self::WorkerBusy,
@@ -197,6 +212,7 @@ pub enum Wait {
 
 /// One worker in the latest sample.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct WorkerSample {
     /// Stable while the worker lives: Tokio's workers count from 0, other pools' threads follow.
     pub id: usize,

@@ -3,6 +3,7 @@
 #![expect(clippy::disallowed_methods, reason = "the probe waits only on threads of its own")]
 mod diagnosis;
 mod error;
+mod host;
 mod metrics;
 mod monitor;
 mod platform;
@@ -16,6 +17,8 @@ mod watch;
 
 pub use diagnosis::{Diagnosis, Finding, Frame, Kind, Wait, WorkerSample, WorkerState};
 pub use error::Error;
+#[doc(hidden)]
+pub use host::HostHeader;
 pub use monitor::{Builder, Monitor};
 pub use pool::{Pool, PoolThread, Working};
 pub use probe::Probe;

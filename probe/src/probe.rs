@@ -12,6 +12,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::runtime::{self, Handle};
 
+use crate::host::HostHeader;
 use crate::{Builder, Error, Monitor, ProbeLayer, watch};
 
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
@@ -135,15 +136,8 @@ fn respond<B>(request: &Request<B>, monitor: &Monitor, trusted: bool) -> Respons
     response.header(header::ALLOW, "GET, HEAD").body(body).expect("constant headers")
 }
 
-/// A web page can point its own name at loopback, so the `Host` must be no such name either.
 fn is_local<B>(peer: IpAddr, request: &Request<B>) -> bool {
-    let names_no_site = request.headers().get(header::HOST).is_none_or(|host| {
-        http::uri::Authority::try_from(host.as_bytes()).is_ok_and(|authority| {
-            let host = authority.host().trim_matches(['[', ']']);
-            host.eq_ignore_ascii_case("localhost") || host.parse::<IpAddr>().is_ok()
-        })
-    });
-    peer.to_canonical().is_loopback() && names_no_site
+    peer.to_canonical().is_loopback() && HostHeader::of(request.headers()) != HostHeader::OtherName
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Who may use the control port, and which web pages may use the subject.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use axum::extract::{Request, State};
 use axum::middleware::Next;
@@ -11,6 +11,7 @@ use http::header::{
 };
 use http::uri::Authority;
 use http::{HeaderMap, HeaderName, Method, StatusCode};
+use starvelab_probe::HostHeader;
 use subtle::ConstantTimeEq;
 
 use super::Problem;
@@ -44,8 +45,7 @@ impl Access {
         let headers = request.headers();
         check_origin(headers, None)?;
         match self {
-            // A name that someone else controls can be pointed at 127.0.0.1 (DNS rebinding).
-            Self::Loopback if host(headers).is_some_and(|host| is_loopback(host.host())) => Ok(()),
+            Self::Loopback if HostHeader::of(headers) == HostHeader::Loopback => Ok(()),
             Self::Loopback => Err(forbidden(headers, HOST, "localhost or a loopback address")),
             Self::Token(_) if is_public(request) => Ok(()),
             Self::Token(token) if presents(request, token) => Ok(()),
@@ -103,13 +103,6 @@ pub fn is_from_a_browser(headers: &HeaderMap) -> bool {
 
 pub fn host(headers: &HeaderMap) -> Option<Authority> {
     Authority::try_from(headers.get(HOST)?.as_bytes()).ok()
-}
-
-/// Whether a URL's host, as written, can only mean this machine.
-pub fn is_loopback(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host.eq_ignore_ascii_case("localhost")
-        || address.is_ok_and(|ip| ip.to_canonical().is_loopback())
 }
 
 /// Accepts a request that no other website made: its `Origin`, if it has one, is the server's own

@@ -1,7 +1,7 @@
 //! A finding as the pages show it: without the folders of the machine that built the subject.
 
 use serde::Serialize;
-use starvelab_probe::{Finding, Frame, Kind};
+use starvelab_probe::{Finding, Kind};
 
 use super::source::{FindSource, Source};
 
@@ -30,7 +30,7 @@ impl FindingView {
             line: finding.line,
             evidence: finding.evidence.clone(),
             advice: finding.advice.clone(),
-            stack: own_frames.map(|frame| (frame.function.clone(), location(frame))).collect(),
+            stack: own_frames.map(|frame| (frame.function.clone(), frame.location())).collect(),
             source: None,
         }
     }
@@ -43,9 +43,4 @@ impl FindingView {
             ..Self::new(finding)
         }
     }
-}
-
-fn location(frame: &Frame) -> Option<String> {
-    let there = Finding { file: frame.file.clone(), line: frame.line, ..Finding::default() };
-    there.location()
 }
