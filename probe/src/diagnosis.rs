@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 #[non_exhaustive]
 pub struct Diagnosis {
-    /// Current findings, the costliest first. Empty when the service is healthy.
+    /// Current findings, in the order of [`Finding::sort`]. None does not prove that the service is
+    /// healthy: the probe looks only for each [`Kind`], and `limits` says what it cannot see.
     pub findings: Vec<Finding>,
     /// The last 32 findings that have ended, the latest first.
     pub history: Vec<Finding>,
@@ -41,7 +42,7 @@ pub struct Finding {
     pub evidence: Vec<String>,
     /// How to fix it.
     pub advice: String,
-    /// The most threads that were held at once.
+    /// The most threads that were affected at once.
     pub threads: usize,
     /// Time lost since the finding began, summed over threads or waiting requests.
     pub time_lost_ms: u64,
@@ -138,7 +139,7 @@ pub enum Kind {
     WorkerBusy,
     /// `spawn_blocking` work waits for a thread.
     BlockingPoolFull,
-    /// The runtime is healthy, yet a route's requests do not finish.
+    /// A route's requests do not finish, and no other finding explains that.
     RequestsStuck,
     /// Tasks yield as they should, but there is more work than CPU.
     CpuSaturated,
@@ -169,7 +170,7 @@ impl Kind {
         }
     }
 
-    /// Whether threads are being withheld from work, as opposed to a look-alike.
+    /// Whether work waits because threads are tied up. The other kinds only have the same symptoms.
     pub fn is_starvation(self) -> bool {
         matches!(self, Self::WorkerBlocked | Self::WorkerBusy | Self::BlockingPoolFull)
     }
@@ -198,7 +199,7 @@ pub enum Wait {
     Thread,
     /// A synchronous socket.
     Socket,
-    /// A name look-up.
+    /// A DNS lookup.
     Dns,
     /// A pipe or a terminal, often that of the log.
     Pipe,

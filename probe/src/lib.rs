@@ -9,10 +9,16 @@ mod monitor;
 mod platform;
 mod pool;
 mod probe;
+mod rate_limit;
 mod requests;
 mod rules;
+mod samples;
+mod shared;
 mod slots;
 mod stacks;
+#[cfg(test)]
+mod testing;
+mod threads;
 mod watch;
 
 pub use diagnosis::{Diagnosis, Finding, Frame, Kind, Wait, WorkerSample, WorkerState};
@@ -25,10 +31,3 @@ pub use probe::Probe;
 pub use requests::{OnRoute, ProbeLayer, ProbeService, ResponseFuture, Route};
 #[cfg(all(fuzzing, target_os = "linux", target_arch = "x86_64"))]
 pub use stacks::native::fuzz::fuzz_parsers;
-
-/// Property tests run the same cases every time.
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { rng_seed, ..Default::default() }
-}

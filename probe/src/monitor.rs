@@ -7,10 +7,14 @@ use std::sync::{Arc, Mutex};
 use prometheus::{Registry, TextEncoder};
 use tokio::runtime::Handle;
 
+use crate::diagnosis::{Diagnosis, Frame, WorkerSample};
+use crate::error::Error;
 use crate::metrics::Metrics;
-use crate::requests::Routes;
-use crate::watch::{self, Shared};
-use crate::{Diagnosis, Error, Frame, Pool, ProbeLayer, WorkerSample};
+use crate::pool::Pool;
+use crate::requests::{ProbeLayer, Routes};
+use crate::shared::Shared;
+use crate::threads::lock;
+use crate::watch;
 
 /// Watches one Tokio runtime from threads of its own, until that runtime shuts down.
 ///
@@ -30,7 +34,7 @@ pub struct Builder {
     registry: Registry,
     options: watch::Options,
     /// The file that asked for the probe, whose crate is the service's own.
-    starter: &'static str,
+    caller_file: &'static str,
     pub(crate) remote_diagnosis: bool,
 }
 
@@ -42,7 +46,7 @@ impl Monitor {
             runtime,
             registry: Registry::new(),
             options: watch::Options::default(),
-            starter: Location::caller().file(),
+            caller_file: Location::caller().file(),
             remote_diagnosis: false,
         }
     }
@@ -69,10 +73,10 @@ impl Monitor {
         self.shared.latest().workers.clone()
     }
 
-    /// Adds a thread pool of the service's own to the watch.
+    /// Also watches a thread pool of the service's own.
     pub fn pool(&self, name: impl Into<String>) -> Pool {
         let pool = Pool::new(name.into());
-        watch::lock(&self.shared.pools).push(pool.clone());
+        lock(&self.shared.pools).push(pool.clone());
         pool
     }
 }
@@ -142,7 +146,7 @@ impl Builder {
         });
         let metrics = Metrics::new(Arc::clone(&shared), &self.runtime, &self.registry);
         self.registry.register(Box::new(metrics)).map_err(Error::Registry)?;
-        watch::start(self.runtime, self.options, self.starter, Arc::clone(&shared))
+        watch::start(self.runtime, self.options, self.caller_file, Arc::clone(&shared))
             .map_err(Error::Thread)?;
         Ok(Monitor { shared, registry: self.registry })
     }

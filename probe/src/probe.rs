@@ -12,8 +12,11 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::runtime::{self, Handle};
 
+use crate::error::Error;
 use crate::host::HostHeader;
-use crate::{Builder, Error, Monitor, ProbeLayer, watch};
+use crate::monitor::{Builder, Monitor};
+use crate::requests::ProbeLayer;
+use crate::threads;
 
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 /// The listener must not use up the service's file descriptors.
@@ -69,10 +72,11 @@ impl Builder {
         let allow_remote = self.remote_diagnosis;
         let watched = self.runtime.clone();
         let monitor = self.start()?;
-        // Only the runtime's shutdown ends this task. The port must not go on reporting good health.
+        // Only the runtime's shutdown ends this task. The port then closes, so that it
+        // does not go on reporting no findings.
         let shut_down = watched.spawn(std::future::pending::<()>());
         let served = monitor.clone();
-        watch::spawn("probe-http", move || {
+        threads::spawn("probe-http", move || {
             let runtime = runtime::Builder::new_current_thread().enable_all().build();
             let serving = async {
                 let listener = tokio::net::TcpListener::from_std(listener)?;

@@ -1,12 +1,12 @@
-//! Where each thread notes what it is working on, for the sampler to read.
+//! Where each thread records what it is working on, for the sampler to read.
 //!
-//! A slot has one writer, its thread, so a note is a plain store: no lock, no contention.
+//! A slot has one writer, its thread, so a write is a plain store: no lock, no contention.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
-use crate::platform::{self, ThreadId};
-use crate::requests::Route;
+use crate::platform;
+use crate::samples::{CurrentWork, RouteId};
 
 const CAPACITY: usize = 4096;
 
@@ -27,22 +27,7 @@ pub(crate) struct Slot {
     thread: AtomicU32,
     route: AtomicU32,
     pool: AtomicU32,
-    turns: AtomicU64,
-}
-
-/// A slot's contents at one moment.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Note {
-    pub slot: usize,
-    pub thread: ThreadId,
-    pub route: Option<Route>,
-    /// The [`Pool`](crate::Pool) that the thread belongs to, or 0.
-    pub pool: u32,
-    pub working: bool,
-    /// The poll for `route` has given up its Tokio worker, or never had one.
-    pub handed_over: bool,
-    /// Counts polls and work items: while it stands still, the thread is in the same one.
-    pub turns: u64,
+    polls: AtomicU64,
 }
 
 impl Slot {
@@ -54,7 +39,7 @@ impl Slot {
             thread: AtomicU32::new(0),
             route: AtomicU32::new(0),
             pool: AtomicU32::new(0),
-            turns: AtomicU64::new(0),
+            polls: AtomicU64::new(0),
         }
     }
 
@@ -64,18 +49,18 @@ impl Slot {
     }
 
     #[inline]
-    pub fn route(&self) -> Option<Route> {
-        Route::from_bits(self.route.load(Relaxed))
+    pub fn route(&self) -> Option<RouteId> {
+        RouteId::from_bits(self.route.load(Relaxed))
     }
 
-    /// Notes `route` until the guard is dropped.
+    /// Records `route` until the guard is dropped.
     #[inline]
-    pub fn enter(&'static self, route: Route) -> Entered {
+    pub fn enter(&'static self, route: RouteId) -> Entered {
         let outer = self.route.load(Relaxed);
         if outer == 0 {
             self.handed_over.store(false, Relaxed);
         }
-        self.next_turn();
+        self.count_poll();
         self.route.store(route.bits(), Relaxed);
         Entered { slot: self, outer }
     }
@@ -93,14 +78,14 @@ impl Slot {
     #[inline]
     pub fn set_working(&self, working: bool) -> bool {
         let before = self.working.load(Relaxed);
-        self.next_turn();
+        self.count_poll();
         self.working.store(working, Relaxed);
         before
     }
 
     #[inline]
-    fn next_turn(&self) {
-        self.turns.store(self.turns.load(Relaxed) + 1, Relaxed);
+    fn count_poll(&self) {
+        self.polls.store(self.polls.load(Relaxed) + 1, Relaxed);
     }
 }
 
@@ -116,23 +101,23 @@ impl Drop for Entered {
     }
 }
 
-/// The notes of all live threads that have ever made one.
-pub(crate) fn notes() -> Vec<Note> {
-    (0..EVER_USED.load(Acquire)).filter_map(note).collect()
+/// What each live thread that has a slot is working on.
+pub(crate) fn read_all() -> Vec<CurrentWork> {
+    (0..EVER_USED.load(Acquire)).filter_map(read).collect()
 }
 
-pub(crate) fn note(index: usize) -> Option<Note> {
+pub(crate) fn read(index: usize) -> Option<CurrentWork> {
     let slot = &SLOTS[index];
     let thread = slot.thread.load(Acquire);
     let (route, pool) = (slot.route(), slot.pool.load(Relaxed));
-    (thread != 0).then(|| Note {
+    (thread != 0).then(|| CurrentWork {
         slot: index,
         thread,
         route,
         pool,
         working: slot.working.load(Relaxed),
         handed_over: route.is_some() && pool == 0 && slot.handed_over.load(Relaxed),
-        turns: slot.turns.load(Relaxed),
+        polls: slot.polls.load(Relaxed),
     })
 }
 

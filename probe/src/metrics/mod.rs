@@ -14,7 +14,7 @@ use prometheus::core::{Collector, Desc};
 use prometheus::proto::MetricFamily;
 use tokio::runtime::Handle;
 
-use crate::watch::Shared;
+use crate::shared::Shared;
 use family::Families;
 
 const CPU: &str = "process_cpu_seconds_total";
@@ -22,7 +22,7 @@ const CPU: &str = "process_cpu_seconds_total";
 pub(crate) struct Metrics {
     shared: Arc<Shared>,
     runtime: runtime::RuntimeTotals,
-    /// One name stands for all, so that a registry refuses a second probe.
+    /// The one metric that is declared to the registry, so that it refuses a second probe.
     identity: Desc,
     /// The names of a process collector that the registry had before.
     taken: Vec<String>,

@@ -1,6 +1,6 @@
 //! The process's figures, under the names that Prometheus's own clients use.
 
-use super::Families;
+use super::family::Families;
 use crate::platform;
 
 pub(super) fn collect(cpu_name: &str, out: &mut Families) {

@@ -2,7 +2,7 @@
 
 use prometheus::proto::{Bucket, Histogram};
 
-use super::Families;
+use super::family::Families;
 use crate::requests::{BOUNDS, Outcome, Routes, Totals};
 
 pub(super) fn collect(routes: &Routes, out: &mut Families) {
@@ -20,7 +20,7 @@ pub(super) fn collect(routes: &Routes, out: &mut Families) {
 
     let mut finished = out.family(
         "starvelab_http_requests_total",
-        "Requests that have ended. One that its client abandoned is cancelled, not an error.",
+        "Requests that have ended. One whose client disconnected first counts as cancelled, not as an error.",
     );
     for (route, totals) in &routes {
         for outcome in Outcome::ALL {
@@ -31,7 +31,7 @@ pub(super) fn collect(routes: &Routes, out: &mut Families) {
 
     let mut durations = out.family(
         "starvelab_http_request_duration_seconds",
-        "Time from routing to the response's headers, or to cancellation. Leaves out the accept queue.",
+        "Time from routing to the response's headers, or to cancellation. Time in the accept queue is not included.",
     );
     for (route, totals) in &routes {
         durations.histogram(&[("route", route)], histogram(totals));

@@ -1,5 +1,5 @@
 //! Tokio's own figures, through tokio-metrics. They read "idle" during a hang, because a worker
-//! publishes them only between polls; they are here to be seen beside those that do not.
+//! publishes them only between polls; they are exported for comparison with the probe's own.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -7,8 +7,8 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio_metrics::{RuntimeIntervals, RuntimeMonitor, TaskMonitor};
 
-use super::Families;
-use crate::watch::lock;
+use super::family::Families;
+use crate::threads::lock;
 
 /// tokio-metrics reports intervals, and Prometheus wants running totals.
 pub(super) struct RuntimeTotals(Mutex<(RuntimeIntervals, Duration, u64)>);
@@ -56,12 +56,12 @@ pub(super) fn collect_tasks(tasks: &TaskMonitor, out: &mut Families) {
     );
     out.single(
         "tokio_task_slow_polls_total",
-        "Those polls that took 50 microseconds or more.",
+        "Polls of sampled requests that took 50 microseconds or more.",
         tasks.total_slow_poll_count as f64,
     );
     out.single(
         "tokio_task_poll_seconds_total",
-        "Time in those polls.",
+        "Time spent in polls of sampled requests.",
         tasks.total_poll_duration.as_secs_f64(),
     );
     out.single(

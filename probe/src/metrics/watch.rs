@@ -1,8 +1,9 @@
 //! What the sampler saw: the figures that stay true during a hang.
 
-use super::Families;
-use crate::watch::Snapshot;
-use crate::{Kind, WorkerState, platform};
+use super::family::Families;
+use crate::diagnosis::{Kind, WorkerState};
+use crate::platform;
+use crate::shared::Snapshot;
 
 pub(super) const WORKERS: (&str, &str) = (
     "starvelab_workers",
@@ -18,7 +19,7 @@ pub(super) fn collect(latest: &Snapshot, out: &mut Families) {
     out.single(WORKERS.0, WORKERS.1, latest.workers.len() as f64);
     out.single(
         "starvelab_workers_blocked",
-        "Workers that are asleep in the middle of a task right now.",
+        "Workers that are blocked inside a task right now, such as in a sleep, a lock or synchronous I/O.",
         workers(WorkerState::Blocked),
     );
     out.single(
@@ -28,7 +29,7 @@ pub(super) fn collect(latest: &Snapshot, out: &mut Families) {
     );
     out.single(
         "starvelab_workers_blocked_seconds_total",
-        "Time that workers have spent asleep in the middle of a task, by sampling.",
+        "Time that workers have spent blocked inside a task, estimated from samples.",
         latest.blocked_time.as_secs_f64(),
     );
     out.single(
@@ -38,7 +39,7 @@ pub(super) fn collect(latest: &Snapshot, out: &mut Families) {
     );
     out.single(
         "starvelab_accept_queue_length",
-        "Connections that the kernel has completed and the process has not yet accepted.",
+        "Connections that the kernel has established and the process has not yet accepted.",
         platform::accept_queue(&latest.listeners).map(f64::from),
     );
     out.single(
@@ -53,7 +54,10 @@ pub(super) fn collect(latest: &Snapshot, out: &mut Families) {
         let count = findings.filter(|finding| finding.kind == kind).count();
         current.sample(&[("kind", kind.as_str())], count as f64);
     }
-    let mut begun = out.family("starvelab_findings_begun_total", "Findings since the start.");
+    let mut begun = out.family(
+        "starvelab_findings_begun_total",
+        "Findings that have begun since the process started.",
+    );
     for (kind, count) in Kind::ALL.iter().zip(latest.findings_begun) {
         begun.sample(&[("kind", kind.as_str())], count as f64);
     }

@@ -1,4 +1,4 @@
-//! The CPU quota of the process's cgroup, v1 or v2, and how often it bites.
+//! The CPU quota of the process's cgroup, v1 or v2, and how often it runs out.
 
 use std::fs;
 use std::path::{Path, PathBuf};

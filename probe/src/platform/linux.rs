@@ -4,8 +4,9 @@ use std::fs;
 use std::io::Read;
 use std::str::FromStr;
 
+use super::status::ThreadStatus;
 use super::sys::linux as sys;
-use super::{ThreadId, ThreadStatus};
+use crate::samples::ThreadId;
 pub(crate) use sys::{coarse_time, cpu_time, has_events, thread_id};
 
 pub(crate) fn threads() -> Vec<ThreadId> {
@@ -21,7 +22,7 @@ pub(crate) fn thread_status(thread: ThreadId) -> Option<ThreadStatus> {
     let text = String::from_utf8_lossy(&start[..length]);
     let (name, rest) = text.split_once('(')?.1.rsplit_once(") ")?;
     Some(ThreadStatus {
-        family: name.replace(|c: char| c.is_ascii_digit(), ""),
+        base_name: name.replace(|c: char| c.is_ascii_digit(), ""),
         runnable: rest.starts_with('R'),
     })
 }

@@ -5,6 +5,7 @@ mod cgroup;
 mod linux;
 #[cfg(not(target_os = "linux"))]
 mod portable;
+mod status;
 #[cfg(unix)]
 mod sys;
 
@@ -19,24 +20,6 @@ pub(crate) use portable::*;
 pub(crate) use sys::usage;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub(crate) use sys::{release_file_pages, signal};
-
-/// The kernel's id for a thread. Never 0.
-pub(crate) type ThreadId = u32;
-
-/// What the whole process has used.
-#[derive(Clone, Copy)]
-pub(crate) struct Usage {
-    pub cpu: Duration,
-    pub voluntary_switches: u64,
-    pub involuntary_switches: u64,
-}
-
-pub(crate) struct ThreadStatus {
-    /// The thread's name without digits, which the threads of one pool share.
-    pub family: String,
-    /// On a CPU or waiting for one, as opposed to asleep.
-    pub runnable: bool,
-}
 
 pub(crate) fn process_cpu_time() -> Duration {
     usage().map_or_else(

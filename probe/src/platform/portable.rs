@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-
 use std::time::{Duration, Instant};
 
-use super::{ThreadId, ThreadStatus};
+use super::status::ThreadStatus;
+use crate::samples::ThreadId;
 
 pub(crate) fn thread_id() -> ThreadId {
     static NEXT: AtomicU32 = AtomicU32::new(1);
@@ -53,6 +53,6 @@ pub(crate) fn accept_queue(_listeners: &[i32]) -> Option<u32> {
 }
 
 #[cfg(not(unix))]
-pub(crate) fn usage() -> Option<super::Usage> {
+pub(crate) fn usage() -> Option<super::status::Usage> {
     None
 }

@@ -10,9 +10,9 @@ use std::task::{Context, Wake, Waker};
 
 use crate::slots::Slot;
 
-struct Tripwire;
+struct HandoverWaker;
 
-impl Wake for Tripwire {
+impl Wake for HandoverWaker {
     fn wake(self: Arc<Self>) {
         Slot::current().mark_handed_over();
     }
@@ -20,8 +20,8 @@ impl Wake for Tripwire {
 
 /// Covers the current poll, which does not yield for it. The worker will look for I/O once more
 /// before it parks, so this is for sampled requests only. Under a load heavy enough to leave some
-/// out, workers publish often, and seldom look held.
+/// out, workers publish often, and seldom look stale.
 pub(super) fn watch() {
-    static TRIPWIRE: LazyLock<Waker> = LazyLock::new(|| Arc::new(Tripwire).into());
-    let _pending = pin!(tokio::task::yield_now()).poll(&mut Context::from_waker(&TRIPWIRE));
+    static WAKER: LazyLock<Waker> = LazyLock::new(|| Arc::new(HandoverWaker).into());
+    let _pending = pin!(tokio::task::yield_now()).poll(&mut Context::from_waker(&WAKER));
 }

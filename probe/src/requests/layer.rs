@@ -11,8 +11,11 @@ use tokio_metrics::Instrumented;
 use tower_layer::Layer;
 use tower_service::Service;
 
-use super::stats::InFlight;
-use super::{Outcome, Route, Routes, Started, handover};
+use super::clock::Started;
+use super::handover;
+use super::stats::{InFlight, Outcome};
+use super::table::Routes;
+use crate::samples::RouteId;
 use crate::slots::Slot;
 
 /// The label of requests that matched no route. A raw path would let clients invent labels.
@@ -84,7 +87,7 @@ pin_project! {
     pub struct ResponseFuture<F> {
         #[pin]
         inner: Inner<F>,
-        route: Route,
+        route: RouteId,
         in_flight: Option<InFlight>,
     }
 }

@@ -8,6 +8,7 @@ mod route;
 mod stats;
 mod table;
 
+#[cfg(test)]
 pub(crate) use clock::Started;
 pub use layer::{ProbeLayer, ProbeService, ResponseFuture};
 pub use route::{OnRoute, Route};

@@ -1,9 +1,9 @@
-use std::num::NonZeroU32;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
+use crate::samples::RouteId;
 use crate::slots::Slot;
 
 /// The route of a request, to carry onto another task or thread so that findings there name it.
@@ -15,35 +15,25 @@ use crate::slots::Slot;
 /// # }
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Route(NonZeroU32);
+pub struct Route(RouteId);
 
 impl Route {
     /// The route that the calling thread is serving, if it is inside the probe's layer.
     #[inline]
     pub fn current() -> Option<Self> {
-        Slot::current().route()
+        Slot::current().route().map(Self)
     }
 
     /// Runs `work` on behalf of this route.
     #[inline]
     pub fn scope<T>(self, work: impl FnOnce() -> T) -> T {
-        let _entered = Slot::current().enter(self);
+        let _entered = Slot::current().enter(self.0);
         work()
     }
 
     /// Makes `future` run on behalf of the [current](Self::current) route, wherever it is polled.
     pub fn carry<F: Future>(future: F) -> OnRoute<F> {
         OnRoute { future, route: Self::current() }
-    }
-
-    #[inline]
-    pub(crate) fn from_bits(bits: u32) -> Option<Self> {
-        NonZeroU32::new(bits).map(Self)
-    }
-
-    #[inline]
-    pub(crate) fn bits(self) -> u32 {
-        self.0.get()
     }
 }
 

@@ -4,12 +4,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
-use super::{Route, Started};
+use super::clock::Started;
+use crate::samples::RouteId;
 
 const SHARDS: usize = 8;
 
-/// Requests in flight are counted by when they began. The sampler opens a new cohort a few
-/// times a second, and so knows their ages without a list of them.
+/// Requests in flight are counted in cohorts: groups that began at about the same time. The sampler
+/// opens a new cohort a few times a second, and so knows their ages without a list of requests.
 pub(crate) const COHORTS: usize = 32;
 
 /// The upper bounds of the duration histogram's buckets; one more bucket takes the rest.
@@ -48,7 +49,7 @@ impl Outcome {
 }
 
 pub(crate) struct RouteStats {
-    pub route: Route,
+    pub route: RouteId,
     pub template: String,
     cohort: AtomicUsize,
     shards: [Shard; SHARDS],
@@ -77,7 +78,7 @@ impl Totals {
 }
 
 impl RouteStats {
-    pub fn new(route: Route, template: &str) -> Self {
+    pub fn new(route: RouteId, template: &str) -> Self {
         Self {
             route,
             template: template.to_owned(),

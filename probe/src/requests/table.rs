@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use rustc_hash::FxHasher;
 use tokio_metrics::TaskMonitor;
 
-use super::{Route, RouteStats};
+use super::stats::RouteStats;
+use crate::samples::RouteId;
 
 /// Templates past this many share one label, which bounds memory and the size of a scrape.
 const MAX_ROUTES: usize = 1000;
@@ -16,7 +17,7 @@ const OVERFLOW: &str = "other";
 
 /// An open-addressed table that only ever grows.
 pub(crate) struct Routes {
-    /// Tells this table's [`Route`]s from those of another monitor in the process.
+    /// Tells this table's [`RouteId`]s from those of another monitor in the process.
     first_id: u32,
     cells: Box<[OnceLock<Box<RouteStats>>]>,
     len: AtomicUsize,
@@ -55,14 +56,14 @@ impl Routes {
 
     #[cold]
     fn fill(&self, index: usize, template: &str) {
-        let route = Route::from_bits(self.first_id + index as u32).expect("ids start at 1");
+        let route = RouteId::from_bits(self.first_id + index as u32).expect("ids start at 1");
         let stats = Box::new(RouteStats::new(route, template));
         if self.cells[index].set(stats).is_ok() {
             self.len.fetch_add(1, Relaxed);
         }
     }
 
-    pub fn template(&self, route: Route) -> Option<&str> {
+    pub fn template(&self, route: RouteId) -> Option<&str> {
         let index = route.bits().checked_sub(self.first_id)?;
         Some(&self.cells.get(index as usize)?.get()?.template)
     }

@@ -1,9 +1,11 @@
 //! Turns samples into findings. Each rule has its own file, with its thresholds at the top.
 
 mod blocking_pool;
-mod held;
-mod ledger;
+mod detection;
+mod findings;
+mod inputs;
 mod saturated;
+mod stalls;
 mod stuck;
 mod throttled;
 mod wording;
@@ -12,36 +14,26 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::requests::{Route, Routes};
-use crate::slots::Note;
-use crate::watch::{Census, Sample};
-use crate::{Diagnosis, Frame, Kind};
-use ledger::{Ledger, Report};
+use crate::diagnosis::{Diagnosis, Frame, Kind};
+use crate::requests::Routes;
+use crate::samples::RouteId;
+use detection::Detection;
+use findings::Findings;
+pub(crate) use inputs::Inputs;
 
-/// How often the words and figures of findings that are already out are brought up to date.
+/// How often the text and figures of current findings are brought up to date.
 const REFRESH: Duration = Duration::from_millis(100);
-/// How often the rules that watch counters, and not threads, look at them.
+/// How often the rules that read counters, and not threads, run.
 const SLOW_RULES: Duration = Duration::from_millis(200);
-
-/// Takes a census of the runtime's threads and shows it to its argument. It is costly.
-pub(crate) type TakeCensus<'a> = dyn FnMut(&mut dyn FnMut(&Census)) + 'a;
-
-pub(crate) struct Inputs<'a> {
-    pub sample: &'a Sample,
-    pub notes: &'a [Note],
-    /// How long the blocking pool's canary has been waiting.
-    pub blocking_wait: Duration,
-    pub census: &'a mut TakeCensus<'a>,
-}
 
 pub(crate) struct Rules {
     routes: &'static Routes,
-    held: held::Held,
+    stalls: stalls::Stalls,
     blocking_pool: blocking_pool::BlockingPool,
     saturated: saturated::Saturated,
     throttled: throttled::Throttled,
     stuck: stuck::Stuck,
-    ledger: Ledger,
+    findings: Findings,
     refreshed: Instant,
     slow_rules_ran: Instant,
 }
@@ -55,12 +47,12 @@ impl Rules {
     ) -> Self {
         Self {
             routes,
-            held: held::Held::default(),
+            stalls: stalls::Stalls::default(),
             blocking_pool: blocking_pool::BlockingPool::default(),
             saturated: saturated::Saturated::default(),
             throttled: throttled::Throttled::new(Path::new("/")),
             stuck: stuck::Stuck::new(long_lived_routes),
-            ledger: Ledger::new(point_at, limits),
+            findings: Findings::new(point_at, limits),
             refreshed: Instant::now(),
             slow_rules_ran: Instant::now(),
         }
@@ -68,47 +60,48 @@ impl Rules {
 
     pub fn judge(&mut self, inputs: &mut Inputs) {
         let (sample, now) = (inputs.sample, inputs.sample.at);
-        self.held.record(sample);
+        self.stalls.record(sample);
         self.saturated.record(sample);
-        if self.ledger.has(|_| true) && now - self.refreshed < REFRESH {
+        if self.findings.has(|_| true) && now - self.refreshed < REFRESH {
             return;
         }
         self.refreshed = now;
 
-        let mut reports = self.blocking_pool.judge(inputs, self.routes);
+        let mut detections = self.blocking_pool.judge(inputs, self.routes);
         let pool_is_full =
-            !reports.is_empty() || self.ledger.has(|kind| kind == Kind::BlockingPoolFull);
-        reports.extend(self.held.judge(
+            !detections.is_empty() || self.findings.has(|kind| kind == Kind::BlockingPoolFull);
+        detections.extend(self.stalls.judge(
             sample,
             self.routes,
             pool_is_full || inputs.blocking_wait > REFRESH / 2,
         ));
         if now - self.slow_rules_ran >= SLOW_RULES {
             self.slow_rules_ran = now;
-            reports.extend(self.throttled.judge(now, crate::platform::process_cpu_time()));
-            // A look-alike is reported only when nothing else explains the symptom.
-            let explained = |reports: &[Report], by: fn(Kind) -> bool| {
-                self.ledger.has(by) || reports.iter().any(|report| by(report.finding.kind))
+            detections.extend(self.throttled.judge(now, crate::platform::process_cpu_time()));
+            // The last two kinds are reported only when no other finding explains the symptom.
+            let explained = |detections: &[Detection], by: fn(Kind) -> bool| {
+                self.findings.has(by)
+                    || detections.iter().any(|detection| by(detection.finding.kind))
             };
-            if !explained(&reports, |kind| kind.is_starvation() || kind == Kind::CpuThrottled) {
-                reports.extend(self.saturated.judge(sample));
+            if !explained(&detections, |kind| kind.is_starvation() || kind == Kind::CpuThrottled) {
+                detections.extend(self.saturated.judge(sample));
             }
-            let healthy = !explained(&reports, |kind| kind != Kind::RequestsStuck);
-            reports.extend(self.stuck.judge(inputs, self.routes, healthy));
+            let no_other_fault = !explained(&detections, |kind| kind != Kind::RequestsStuck);
+            detections.extend(self.stuck.judge(inputs, self.routes, no_other_fault));
         }
-        self.ledger.update(reports, now);
+        self.findings.update(detections, now);
     }
 
     pub fn add_limit(&mut self, limit: &str) {
-        self.ledger.add_limit(limit);
+        self.findings.add_limit(limit);
     }
 
     pub fn diagnosis(&self) -> Arc<Diagnosis> {
-        self.ledger.diagnosis()
+        self.findings.diagnosis()
     }
 
     pub fn findings_begun(&self) -> [u64; Kind::ALL.len()] {
-        self.ledger.begun
+        self.findings.begun
     }
 
     pub fn throttled_time(&self) -> Option<Duration> {
@@ -116,7 +109,7 @@ impl Rules {
     }
 
     /// When the stack of a busy worker on `route` was last read.
-    pub fn busy_stack_read_at(&self, route: Option<Route>) -> Option<Instant> {
-        self.held.busy_stack_read_at(route)
+    pub fn busy_stack_read_at(&self, route: Option<RouteId>) -> Option<Instant> {
+        self.stalls.busy_stack_read_at(route)
     }
 }

@@ -4,23 +4,23 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::Report;
+use super::detection::Detection;
 use super::wording::{advice, time};
+use crate::diagnosis::{Finding, Kind};
 use crate::platform::{Quota, Throttling};
-use crate::{Finding, Kind};
 
 const WINDOW: Duration = Duration::from_secs(1);
 const MIN_THROTTLED_PERIODS: u64 = 3;
 const MIN_THROTTLED_SHARE: f64 = 0.25;
-/// An idle service that shares a cgroup with a busy neighbour has nothing to be paused in.
+/// An idle service loses nothing when a busy neighbour in its cgroup spends the quota.
 const MIN_SHARE_OF_QUOTA: f64 = 0.2;
 /// A quota can be set or changed while the process runs.
-const LOOK_FOR_QUOTA: Duration = Duration::from_secs(5);
+const QUOTA_REFRESH: Duration = Duration::from_secs(5);
 
 pub(super) struct Throttled {
     root: PathBuf,
     quota: Option<Quota>,
-    looked: Option<Instant>,
+    quota_read_at: Option<Instant>,
     readings: VecDeque<Reading>,
     first_of_episode: Option<Reading>,
 }
@@ -37,7 +37,7 @@ impl Throttled {
         Self {
             root: root.to_owned(),
             quota: None,
-            looked: None,
+            quota_read_at: None,
             readings: VecDeque::new(),
             first_of_episode: None,
         }
@@ -47,9 +47,9 @@ impl Throttled {
         Some(self.readings.back()?.throttling.time)
     }
 
-    pub fn judge(&mut self, now: Instant, process_cpu: Duration) -> Option<Report> {
-        if self.looked.is_none_or(|at| now - at >= LOOK_FOR_QUOTA) {
-            (self.quota, self.looked) = (Quota::find(&self.root), Some(now));
+    pub fn judge(&mut self, now: Instant, process_cpu: Duration) -> Option<Detection> {
+        if self.quota_read_at.is_none_or(|at| now - at >= QUOTA_REFRESH) {
+            (self.quota, self.quota_read_at) = (Quota::find(&self.root), Some(now));
         }
         let first_of_episode = self.first_of_episode.take();
         self.readings.retain(|reading| now - reading.at <= WINDOW);
@@ -70,7 +70,7 @@ impl Throttled {
         }
         let first = *self.first_of_episode.insert(first_of_episode.unwrap_or(old));
         let lost = throttling.time.saturating_sub(first.throttling.time);
-        Some(Report {
+        Some(Detection {
             key: String::new(),
             since: first.at,
             stack: None,
@@ -81,8 +81,10 @@ impl Throttled {
                     quota.cores * 100.0
                 ),
                 evidence: vec![
-                    format!("The quota ran out in {throttled} of the last {periods} periods."),
-                    format!("The kernel counts {} of pauses, over all CPUs.", time(lost)),
+                    format!(
+                        "The quota ran out in {throttled} of the kernel's last {periods} accounting periods."
+                    ),
+                    format!("The kernel counts {} of pauses, added up over all CPUs.", time(lost)),
                     format!("The process uses {:.0}% of one core.", cores_used * 100.0),
                 ],
                 advice: advice(Kind::CpuThrottled, None).into(),
@@ -119,7 +121,7 @@ mod tests {
         write_stat(500, 400);
         assert!(rule.judge(start, Duration::ZERO).is_none(), "the past is no finding");
         write_stat(510, 400 + throttled);
-        rule.judge(start + WINDOW, Duration::from_millis(cpu_ms)).map(|report| report.finding)
+        rule.judge(start + WINDOW, Duration::from_millis(cpu_ms)).map(|detection| detection.finding)
     }
 
     const V2_STAT: &str = "sys/fs/cgroup/pod/cpu.stat";

@@ -1,9 +1,9 @@
-//! The words that findings share.
+//! The phrases and advice that findings share.
 
 use std::time::Duration;
 
+use crate::diagnosis::{Kind, Wait};
 use crate::requests::Routes;
-use crate::{Kind, Wait};
 
 pub(super) fn time(time: Duration) -> String {
     match time.as_millis() {
@@ -34,7 +34,7 @@ pub(super) fn doing(kind: Kind, wait: Option<Wait>) -> &'static str {
         Some(Wait::Channel) => "blocked on a channel",
         Some(Wait::Thread) => "blocked on another thread",
         Some(Wait::Socket) => "blocked on a socket",
-        Some(Wait::Dns) => "blocked on a name look-up",
+        Some(Wait::Dns) => "blocked on a DNS lookup",
         Some(Wait::Pipe) => "blocked on a pipe",
         Some(Wait::File) => "blocked on a file",
         Some(Wait::Process) => "blocked on a child process",
@@ -45,19 +45,19 @@ pub(super) fn advice(kind: Kind, wait: Option<Wait>) -> &'static str {
     match kind {
         Kind::WorkerBlocked => unblock(wait),
         Kind::WorkerBusy => {
-            "Move the computation to spawn_blocking or rayon, behind a semaphore about the size of the CPU count, or cut it into pieces with yield_now().await between them."
+            "Move the computation to spawn_blocking or rayon, and limit it with a semaphore of about one permit per core. Or split it into pieces, with yield_now().await between them."
         }
         Kind::BlockingPoolFull => {
-            "Give the slow call a timeout and a bulkhead: a semaphore whose permit moves into the closure, with a 503 when none is free. A closure runs on after its client has left, and tokio::fs and name look-ups wait in the same queue."
+            "Give the slow call a timeout, and limit how many run at once: take a semaphore permit, move it into the closure, and answer 503 when none is free. A spawn_blocking closure keeps running after its client has disconnected, and tokio::fs and DNS lookups wait in the same queue."
         }
         Kind::RequestsStuck => {
-            "No thread is blocked, so look at what the handler awaits: a lock, a pooled connection or a dependency without a timeout. Check for a second connection taken while holding one, and for a future that select! or a buffered stream has stopped polling while it queues for a lock."
+            "No worker was found blocked, so look at what the handler awaits: a lock, a pooled connection, or a dependency without a timeout. Two common causes are a request that takes a second connection while it holds one, and a future that is queued for a lock but that select! or a buffered stream no longer polls."
         }
         Kind::CpuSaturated => {
             "This is not starvation, and more threads will not help. Shed load, add CPU, or profile the busiest route."
         }
         Kind::CpuThrottled => {
-            "This is not starvation. Raise the CPU limit, or size the worker, blocking and rayon pools to it, so that a burst does not spend a whole period's quota at once."
+            "This is not starvation. Raise the CPU limit, or size the worker, blocking and rayon pools to it, so that a burst does not use up the quota and pause the whole process."
         }
     }
 }
@@ -68,16 +68,16 @@ fn unblock(wait: Option<Wait>) -> &'static str {
             "Await tokio::time::sleep instead. If the sleep is inside a synchronous library, use an asynchronous one or call it in spawn_blocking."
         }
         Some(Wait::Lock) => {
-            "These workers wait for the lock's holder, which may have a finding of its own. Never block or await while holding a synchronous lock, and take locks in one order. If it must be held across a wait, use tokio::sync::Mutex."
+            "These workers wait for the thread that holds the lock, which may have a finding of its own. Never block or await while holding a synchronous lock, and take locks in one order. If a lock must be held across an await, use tokio::sync::Mutex."
         }
         Some(Wait::BlockOn) => {
-            "Await the future instead, making its callers async. block_on holds the worker, and hangs for good if the future needs that worker."
+            "Await the future instead, and make its callers async. block_on blocks the worker until the future is done, which is never if the future needs that worker."
         }
         Some(Wait::Channel) => {
-            "Use a tokio::sync channel and await it. A task that this one has just woken cannot run meanwhile, even if other workers are idle."
+            "Use a tokio::sync channel and await it. While this worker is blocked, the task that it last woke or spawned cannot run, even if other workers are idle."
         }
         Some(Wait::Thread) => {
-            "Await the result instead: a spawn_blocking handle, a tokio::sync::oneshot or a Notify. If the wait is inside a synchronous client, use an asynchronous one or call it in spawn_blocking."
+            "Await the result instead, through a spawn_blocking handle, a tokio::sync::oneshot or a Notify. If the wait is inside a synchronous client, use an asynchronous one or call it in spawn_blocking."
         }
         Some(Wait::Socket) => {
             "Use an asynchronous client, or call this one in spawn_blocking with a timeout and a limit on concurrency."

@@ -3,19 +3,21 @@
 //! Inlined functions carry no crate name, so a frame's crate is read from its file: Cargo keeps
 //! each fetched package in a folder named after it. Every package that Cargo did not fetch is the
 //! service's own. So are the one that started the probe, the one that the program is named after
-//! and, if those were fetched themselves, their siblings.
+//! and, if those were fetched themselves, the packages
+//! from the same repository or with the same first word in their name.
 
-use crate::platform::{self, ThreadId};
+use crate::platform;
+use crate::samples::ThreadId;
 
-/// First words that unrelated packages share, and that therefore make no family.
+/// First words that unrelated packages share, so they do not show that two belong together.
 const COMMON_PREFIXES: [&str; 10] =
     ["async", "axum", "futures", "http", "hyper", "rust", "serde", "tokio", "tower", "tracing"];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct OwnCode {
     /// The file that started the probe, as `Location` gives it.
-    starter: String,
-    pub(super) starter_thread: ThreadId,
+    caller_file: String,
+    pub(super) caller_thread: ThreadId,
     packages: Vec<String>,
     /// Where Tokio's package lies, and so the other dependencies, even if vendored or remapped.
     store: Option<String>,
@@ -30,12 +32,12 @@ enum Fetched<'a> {
 }
 
 impl OwnCode {
-    pub fn new(starter: &str, mut packages: Vec<String>) -> Self {
+    pub fn new(caller_file: &str, mut packages: Vec<String>) -> Self {
         let program = std::env::current_exe().ok();
         packages.extend(program.and_then(|path| Some(path.file_name()?.to_str()?.to_owned())));
         Self {
-            starter: starter.to_owned(),
-            starter_thread: platform::thread_id(),
+            caller_file: caller_file.to_owned(),
+            caller_thread: platform::thread_id(),
             packages: packages.iter().map(|name| name.replace('_', "-")).collect(),
             ..Self::default()
         }
@@ -43,14 +45,14 @@ impl OwnCode {
 
     /// `Location` is relative to the workspace, even one that `cargo install` took from git. The
     /// `files` on the stack of the thread that is starting the probe say where that was.
-    pub(super) fn find_starter(&mut self, mut files: impl Iterator<Item = String>) {
-        if let Some(file) = files.find(|file| file.ends_with(&self.starter) && !is_std(file)) {
-            self.starter = file;
+    pub(super) fn find_caller_file(&mut self, mut files: impl Iterator<Item = String>) {
+        if let Some(file) = files.find(|file| file.ends_with(&self.caller_file) && !is_std(file)) {
+            self.caller_file = file;
         }
     }
 
-    /// Takes its bearings from one source file of Tokio's and one of the probe's.
-    pub(super) fn orient(&mut self, tokio_file: Option<&str>, probe_file: Option<&str>) {
+    /// Learns where the dependencies and the probe are, from one source file of each.
+    pub(super) fn locate_packages(&mut self, tokio_file: Option<&str>, probe_file: Option<&str>) {
         let package = |file: &str| Some(file.rsplit_once("/src/")?.0.to_owned());
         self.probe_sources = probe_file.and_then(package).map(|package| package + "/src/");
         self.store = tokio_file.and_then(package).and_then(|tokio| {
@@ -70,9 +72,9 @@ impl OwnCode {
         let (Fetched::Package(name) | Fetched::Repository(name)) = fetched;
         let name = name.replace('_', "-");
         self.packages.contains(&name)
-            || match self.fetched(&self.starter) {
-                Some(Fetched::Package(starter)) if same_family(starter, &name) => true,
-                starter => starter == Some(fetched),
+            || match self.fetched(&self.caller_file) {
+                Some(Fetched::Package(caller_file)) if same_family(caller_file, &name) => true,
+                caller_file => caller_file == Some(fetched),
             }
     }
 
@@ -123,10 +125,10 @@ mod tests {
 
     const STORE: &str = "/home/me/.cargo/registry/src/index-1f";
 
-    fn started_from(starter: &str, store: &str) -> OwnCode {
-        let mut own = OwnCode::new(starter, vec!["named_crate".into()]);
+    fn started_from(caller_file: &str, store: &str) -> OwnCode {
+        let mut own = OwnCode::new(caller_file, vec!["named_crate".into()]);
         let tokio = format!("{store}/tokio-1.55.1/src/runtime/handle.rs");
-        own.orient(Some(&tokio), Some("/lab/probe/src/lib.rs"));
+        own.locate_packages(Some(&tokio), Some("/lab/probe/src/lib.rs"));
         own
     }
 
@@ -170,7 +172,7 @@ mod tests {
     fn a_service_installed_from_git_owns_its_repository() {
         let mut own = started_from("api/src/main.rs", STORE);
         let stack = ["/lab/probe/src/probe.rs", "/c/git/checkouts/shop-9a/12ab/api/src/main.rs"];
-        own.find_starter(stack.into_iter().map(String::from));
+        own.find_caller_file(stack.into_iter().map(String::from));
         assert!(own.contains("/c/git/checkouts/shop-9a/12ab/db/src/lib.rs"));
         assert!(!own.contains("/c/git/checkouts/driver-77/34cd/src/lib.rs"));
     }
@@ -183,7 +185,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::testing::seeded())]
         #[test]
         fn a_version_is_split_from_any_name(
             name in "[a-z][a-z0-9_]{0,5}(-[a-z0-9]{1,5}){0,3}",

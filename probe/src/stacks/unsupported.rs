@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{Asleep, OwnCode, Stack};
-use crate::platform::ThreadId;
+use super::own::OwnCode;
+use crate::samples::{SleepDetail, Stack, ThreadId};
 
-pub(crate) enum Reader {}
-pub(crate) enum SleepFile {}
+pub(crate) enum StackReader {}
+pub(crate) enum SyscallFile {}
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Sleep {}
+pub(crate) enum Syscall {}
 
-impl Reader {
+impl StackReader {
     pub fn start(_: OwnCode, _current_thread: bool, limits: &mut Vec<String>) -> Option<Self> {
         limits.push("Findings have no stack or source line: those need Linux on x86-64.".into());
         None
@@ -28,8 +28,8 @@ impl Reader {
         match *self {}
     }
 
-    pub fn asleep(&mut self, _: &SleepFile, sleep: Sleep) -> Option<Asleep> {
-        match sleep {}
+    pub fn asleep(&mut self, _: &SyscallFile, syscall: Syscall) -> Option<SleepDetail> {
+        match syscall {}
     }
 
     pub fn running(&mut self, _: ThreadId) -> Option<Arc<Stack>> {
@@ -37,17 +37,17 @@ impl Reader {
     }
 }
 
-impl SleepFile {
+impl SyscallFile {
     pub fn open(_: ThreadId) -> Option<Self> {
         None
     }
 
-    pub fn read(&self) -> Option<Sleep> {
+    pub fn read(&self) -> Option<Syscall> {
         match *self {}
     }
 }
 
-impl Sleep {
+impl Syscall {
     pub fn poller(self) -> Option<i32> {
         match self {}
     }

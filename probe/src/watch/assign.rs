@@ -1,54 +1,38 @@
-//! Matches the threads that were seen with the workers that Tokio says are unparked.
+//! Matches the threads that were sampled with the workers that Tokio says are unparked.
 //!
-//! A thread holds a worker only if some worker has been silent for as long as that thread has
+//! A thread counts as a worker only if some worker has been stale for as long as that thread has
 //! been stuck. That is what keeps `block_in_place`, `spawn_blocking` and other runtimes out.
 
 use std::cmp::Reverse;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::Lap;
-use super::hold::{Doubts, Hold};
-use super::thread::{Activity, Seen};
+use super::stall::{self, ProcessState};
 use super::workers::Workers;
+use crate::diagnosis::{WorkerSample, WorkerState};
+use crate::pool::Pool;
 use crate::requests::Routes;
-use crate::slots::Note;
-use crate::{Pool, WorkerSample, WorkerState};
+use crate::samples::{Activity, CurrentWork, RuntimeSample, ThreadSample};
 
 /// The pool that Tokio's own workers belong to.
 pub(super) const TOKIO: &str = "tokio";
 
-/// One look at the runtime.
-pub(crate) struct Sample {
-    pub at: Instant,
-    /// The time that this sample stands for.
-    pub weight: Duration,
-    pub workers: Vec<WorkerSample>,
-    pub holds: Vec<Hold>,
-    /// Workers are parked, yet none of them waits for I/O or timers.
-    pub io_undriven: bool,
-    /// The recent share of samples in which no worker was parked.
-    pub fullness: f64,
-    pub lap: Lap,
-    pub cores_used: f64,
-}
-
 pub(super) struct Context<'a> {
     pub workers: &'a Workers,
-    pub notes: &'a [Note],
+    pub current_work: &'a [CurrentWork],
     pub pools: &'a [Pool],
     pub routes: &'a Routes,
-    /// How many sleepers there can be, where their stacks do not prove it.
+    /// The most workers that can be asleep, where stacks cannot show which threads are workers.
     pub max_sleepers: Option<usize>,
-    pub doubts: Doubts,
+    pub process: ProcessState,
 }
 
-/// Tokio's workers, by its own account.
-pub(super) fn lanes(workers: &Workers) -> Vec<WorkerSample> {
-    let lanes = workers.all.iter().enumerate();
-    lanes.map(|(id, worker)| lane(id, TOKIO, !worker.is_parked())).collect()
+/// Tokio's workers, as its own metrics show them.
+pub(super) fn tokio_workers(workers: &Workers) -> Vec<WorkerSample> {
+    let all = workers.all.iter().enumerate();
+    all.map(|(id, worker)| worker_sample(id, TOKIO, !worker.is_parked())).collect()
 }
 
-fn lane(id: usize, pool: &str, running: bool) -> WorkerSample {
+fn worker_sample(id: usize, pool: &str, running: bool) -> WorkerSample {
     WorkerSample {
         id,
         pool: pool.to_owned(),
@@ -57,60 +41,69 @@ fn lane(id: usize, pool: &str, running: bool) -> WorkerSample {
     }
 }
 
-/// Fills in the sample's workers and holds.
-pub(super) fn assign(mut seen: Vec<Seen>, context: &Context, sample: &mut Sample) {
+/// Fills in the sample's workers and stalls.
+pub(super) fn assign(
+    mut sampled: Vec<ThreadSample>,
+    context: &Context,
+    sample: &mut RuntimeSample,
+) {
     let tokio = &context.workers.all;
-    sample.workers = lanes(context.workers);
-    for note in context.notes {
-        if let Some(pool) = context.pools.iter().find(|pool| pool.id == note.pool) {
-            sample.workers.push(lane(tokio.len() + note.slot, &pool.name, note.working));
+    sample.workers = tokio_workers(context.workers);
+    for work in context.current_work {
+        if let Some(pool) = context.pools.iter().find(|pool| pool.id == work.pool) {
+            sample.workers.push(worker_sample(tokio.len() + work.slot, &pool.name, work.working));
         }
     }
 
     let mut free: Vec<usize> = (0..tokio.len()).filter(|&id| !tokio[id].is_parked()).collect();
-    free.sort_by_key(|&id| tokio[id].silent);
+    free.sort_by_key(|&id| tokio[id].stale_for);
     let mut sleepers_left = context.max_sleepers.unwrap_or(usize::MAX);
-    // The best evidence chooses first.
-    seen.sort_by_key(|seen| match seen.activity {
-        Activity::Asleep { unbroken, .. } => (0, seen.note.route.is_none(), Reverse(unbroken)),
-        Activity::Running { cpu } if seen.note.handed_over => (2, false, Reverse(cpu)),
-        Activity::Running { cpu } => (1, seen.note.route.is_none(), Reverse(cpu)),
+    // The threads with the strongest evidence are matched first.
+    sampled.sort_by_key(|sampled| match sampled.activity {
+        Activity::Asleep { since_last_run, .. } => {
+            (0, sampled.work.route.is_none(), Reverse(since_last_run))
+        }
+        Activity::Running { cpu } if sampled.work.handed_over => (2, false, Reverse(cpu)),
+        Activity::Running { cpu } => (1, sampled.work.route.is_none(), Reverse(cpu)),
     });
 
-    for seen in seen {
-        let (id, silent) = if seen.note.pool != 0 {
-            (tokio.len() + seen.note.slot, seen.lasted)
+    for sampled in sampled {
+        let (id, stale_for) = if sampled.work.pool != 0 {
+            (tokio.len() + sampled.work.slot, sampled.lasted)
         } else {
-            let silent_for = |time| free.iter().position(|&id| tokio[id].silent >= time);
-            let choice = match seen.activity {
+            let stale_at_least = |time| free.iter().position(|&id| tokio[id].stale_for >= time);
+            let choice = match sampled.activity {
                 Activity::Asleep { .. } if sleepers_left == 0 => None,
-                Activity::Asleep { unbroken, .. } => {
+                Activity::Asleep { since_last_run, .. } => {
                     sleepers_left -= 1;
                     let least = if context.max_sleepers.is_some() {
                         Duration::from_nanos(1)
                     } else {
                         Duration::ZERO
                     };
-                    silent_for(seen.lasted.max(least)).or(silent_for(unbroken.max(least)))
+                    stale_at_least(sampled.lasted.max(least))
+                        .or(stale_at_least(since_last_run.max(least)))
                 }
-                Activity::Running { .. } if seen.note.route.is_some() => silent_for(seen.lasted),
+                Activity::Running { .. } if sampled.work.route.is_some() => {
+                    stale_at_least(sampled.lasted)
+                }
                 Activity::Running { .. } => free.len().checked_sub(1),
             };
             let Some(id) = choice.map(|index| free.remove(index)) else {
                 continue;
             };
-            (id, tokio[id].silent)
+            (id, tokio[id].stale_for)
         };
-        let Some(lane) = sample.workers.iter_mut().find(|lane| lane.id == id) else {
+        let Some(worker) = sample.workers.iter_mut().find(|worker| worker.id == id) else {
             continue;
         };
-        lane.route =
-            seen.note.route.and_then(|route| context.routes.template(route)).map(str::to_owned);
-        if matches!(seen.activity, Activity::Asleep { .. }) {
-            lane.state = WorkerState::Blocked;
+        worker.route =
+            sampled.work.route.and_then(|route| context.routes.template(route)).map(str::to_owned);
+        if matches!(sampled.activity, Activity::Asleep { .. }) {
+            worker.state = WorkerState::Blocked;
         }
-        let pool = lane.pool.clone();
-        let hold = Hold::of(seen, pool, silent, &context.doubts, sample);
-        sample.holds.extend(hold);
+        let pool = worker.pool.clone();
+        let stall = stall::of(sampled, pool, stale_for, &context.process, sample);
+        sample.stalls.extend(stall);
     }
 }

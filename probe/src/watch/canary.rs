@@ -1,4 +1,4 @@
-//! Small jobs sent into the runtime, to see how long they wait.
+//! Canaries: empty jobs that are sent into the runtime, to see how long they wait.
 
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,40 +8,32 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-use super::witness::{Witness, Witnesses};
-use super::{lock, spawn};
-use crate::platform::{self, ThreadId};
+use super::idle_threads::{CanaryThread, IdleThreads};
+use crate::platform;
+use crate::samples::{QueueDelay, ThreadId};
+use crate::threads::{lock, spawn};
 
 const BLOCKING_GAP: Duration = Duration::from_millis(100);
-const LAP_GAP: Duration = Duration::from_millis(50);
+const QUEUE_GAP: Duration = Duration::from_millis(50);
 
 pub(super) struct Canaries {
     runtime: Handle,
-    reports: Arc<Reports>,
-    lap: Option<Arc<LapTimes>>,
-    last_lap: Lap,
+    results: Arc<CanaryResults>,
+    queue_canary: Option<Arc<QueueCanary>>,
+    last_queue_delay: QueueDelay,
 }
 
 #[derive(Default)]
-struct Reports {
+struct CanaryResults {
     /// When the unanswered blocking canary was queued, and how long the last one waited.
     blocking: Mutex<(Option<Instant>, Duration)>,
-    thread_family: OnceLock<String>,
-    /// The thread that started the probe or, on a current-thread runtime, that last ran a lap.
+    thread_base_name: OnceLock<String>,
+    /// The thread that started the probe or, on a current-thread runtime, that last ran a canary.
     main_thread: AtomicU32,
     shut_down: AtomicBool,
 }
 
-/// A task's trip through the runtime's queues.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Lap {
-    /// Until its first poll: long only if no worker finishes a poll.
-    pub first_poll: Duration,
-    /// Until its second, after yielding to everything that was ready.
-    pub total: Duration,
-}
-
-struct LapTimes {
+struct QueueCanary {
     sent: Instant,
     first_poll: OnceLock<Duration>,
     total: OnceLock<Duration>,
@@ -51,22 +43,22 @@ impl Canaries {
     pub fn start(runtime: Handle) -> io::Result<Self> {
         let mut canaries = Self {
             runtime: runtime.clone(),
-            reports: Arc::default(),
-            lap: None,
-            last_lap: Lap::default(),
+            results: Arc::default(),
+            queue_canary: None,
+            last_queue_delay: QueueDelay::default(),
         };
-        canaries.reports.main_thread.store(platform::thread_id(), Relaxed);
+        canaries.results.main_thread.store(platform::thread_id(), Relaxed);
         if canaries.is_current_thread() {
-            canaries.send_lap();
+            canaries.send_queue_canary();
         }
         // `spawn_blocking` takes a lock that workers share, so the sampler must not call it.
-        let reports = Arc::clone(&canaries.reports);
+        let results = Arc::clone(&canaries.results);
         spawn("probe-canary", move || {
-            let mut witnesses = Witnesses::default();
-            while let Ok(witness) = visit_blocking_pool(&runtime, &reports) {
-                witnesses.rest(witness, BLOCKING_GAP);
+            let mut idle_threads = IdleThreads::default();
+            while let Ok(canary_thread) = visit_blocking_pool(&runtime, &results) {
+                idle_threads.wait_while_idle(canary_thread, BLOCKING_GAP);
             }
-            reports.shut_down.store(true, Relaxed);
+            results.shut_down.store(true, Relaxed);
         })?;
         Ok(canaries)
     }
@@ -76,60 +68,60 @@ impl Canaries {
     }
 
     pub fn runtime_is_gone(&self) -> bool {
-        self.reports.shut_down.load(Relaxed)
+        self.results.shut_down.load(Relaxed)
     }
 
     /// The thread that is in the runtime's `block_on`, as far as is known.
     pub fn main_thread(&self) -> ThreadId {
-        self.reports.main_thread.load(Relaxed)
+        self.results.main_thread.load(Relaxed)
     }
 
     /// The name that the runtime gives its threads, without digits.
-    pub fn thread_family(&self) -> Option<&str> {
-        self.reports.thread_family.get().map(String::as_str)
+    pub fn thread_base_name(&self) -> Option<&str> {
+        self.results.thread_base_name.get().map(String::as_str)
     }
 
     /// How long the current blocking canary has waited so far, and how long the last one did.
     pub fn blocking_waits(&self) -> (Duration, Duration) {
-        let (queued, last) = *lock(&self.reports.blocking);
+        let (queued, last) = *lock(&self.results.blocking);
         (queued.map_or(Duration::ZERO, |at| at.elapsed()), last)
     }
 
     /// Times the queues while no worker is parked. At any other time the task would wake a parked
     /// worker, which would take over I/O from a blocked one and so hide that stall.
-    pub fn lap(&mut self, all_unparked: bool) -> Lap {
-        let mut lap = self.last_lap;
-        if let Some(times) = &self.lap {
+    pub fn queue_delay(&mut self, all_unparked: bool) -> QueueDelay {
+        let mut queue_delay = self.last_queue_delay;
+        if let Some(times) = &self.queue_canary {
             let age = times.sent.elapsed();
             let so_far = |time: &OnceLock<Duration>, last: Duration| {
                 time.get().copied().unwrap_or(age.max(last))
             };
-            lap.first_poll = so_far(&times.first_poll, lap.first_poll);
-            lap.total = so_far(&times.total, lap.total);
-            if times.total.get().is_some() && age > LAP_GAP {
-                (self.lap, self.last_lap) = (None, lap);
+            queue_delay.first_poll = so_far(&times.first_poll, queue_delay.first_poll);
+            queue_delay.total = so_far(&times.total, queue_delay.total);
+            if times.total.get().is_some() && age > QUEUE_GAP {
+                (self.queue_canary, self.last_queue_delay) = (None, queue_delay);
             }
         }
-        if self.lap.is_none() {
+        if self.queue_canary.is_none() {
             match all_unparked {
-                true => self.send_lap(),
-                false => self.last_lap = Lap::default(),
+                true => self.send_queue_canary(),
+                false => self.last_queue_delay = QueueDelay::default(),
             }
         }
-        lap
+        queue_delay
     }
 
-    fn send_lap(&mut self) {
-        let times = Arc::new(LapTimes {
+    fn send_queue_canary(&mut self) {
+        let times = Arc::new(QueueCanary {
             sent: Instant::now(),
             first_poll: OnceLock::new(),
             total: OnceLock::new(),
         });
-        self.lap = Some(Arc::clone(&times));
-        let reports = self.is_current_thread().then(|| Arc::clone(&self.reports));
+        self.queue_canary = Some(Arc::clone(&times));
+        let results = self.is_current_thread().then(|| Arc::clone(&self.results));
         self.runtime.spawn(async move {
-            if let Some(reports) = reports {
-                reports.main_thread.store(platform::thread_id(), Relaxed);
+            if let Some(results) = results {
+                results.main_thread.store(platform::thread_id(), Relaxed);
             }
             let _ = times.first_poll.set(times.sent.elapsed());
             tokio::task::yield_now().await;
@@ -142,22 +134,22 @@ impl Canaries {
 /// shut down, since that drops the job unrun.
 fn visit_blocking_pool(
     runtime: &Handle,
-    reports: &Arc<Reports>,
-) -> Result<Option<Witness>, mpsc::RecvError> {
+    results: &Arc<CanaryResults>,
+) -> Result<Option<CanaryThread>, mpsc::RecvError> {
     let (answer, answered) = mpsc::sync_channel(1);
-    let for_job = Arc::clone(reports);
+    let for_job = Arc::clone(results);
     runtime.spawn_blocking(move || {
-        if for_job.thread_family.get().is_none()
+        if for_job.thread_base_name.get().is_none()
             && let Some(status) = platform::thread_status(platform::thread_id())
         {
-            let _ = for_job.thread_family.set(status.family);
+            let _ = for_job.thread_base_name.set(status.base_name);
         }
-        let _ = answer.send((Instant::now(), Witness::this_thread()));
+        let _ = answer.send((Instant::now(), CanaryThread::this_thread()));
     });
     let queued = Instant::now();
-    lock(&reports.blocking).0 = Some(queued);
-    let (ran, witness) = answered.recv()?;
+    lock(&results.blocking).0 = Some(queued);
+    let (ran, canary_thread) = answered.recv()?;
     let waited = ran.saturating_duration_since(queued);
-    *lock(&reports.blocking) = (None, waited);
-    Ok(witness.filter(|_| waited < BLOCKING_GAP / 10))
+    *lock(&results.blocking) = (None, waited);
+    Ok(canary_thread.filter(|_| waited < BLOCKING_GAP / 10))
 }

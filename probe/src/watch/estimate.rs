@@ -1,71 +1,71 @@
-//! The portable stand-in for thread states: workers that are silent while the process uses no
-//! CPU must be asleep, and the rest share what it does use.
+//! Estimates thread states on systems that do not show them. Stale workers are asleep if the
+//! process uses no CPU; otherwise they share the CPU time that it uses.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::thread::{Activity, Seen};
 use super::workers::Workers;
-use crate::slots::Note;
+use crate::samples::{Activity, CurrentWork, ThreadSample};
 
-/// The share of a core that a process may use with none of its silent workers running.
+/// The share of a core that a process may use with none of its stale workers running.
 const BACKGROUND_CORES: f64 = 0.15;
 
 #[derive(Default)]
-pub(super) struct Estimate {
-    /// By note for a thread in a known poll, and by worker for the rest.
-    stretches: HashMap<(usize, u64, bool), Stretch>,
-    turns: u64,
+pub(super) struct CpuEstimate {
+    /// The key is a slot and its poll count (`true`), or a worker that is in no known poll.
+    periods: HashMap<(usize, u64, bool), Period>,
+    polls: u64,
 }
 
 #[derive(Clone, Copy)]
-struct Stretch {
+struct Period {
     asleep: bool,
     began: Instant,
     cpu: Duration,
 }
 
-impl Estimate {
-    pub fn look(
+impl CpuEstimate {
+    pub fn sample(
         &mut self,
         workers: &Workers,
-        notes: &[Note],
+        current_work: &[CurrentWork],
         cores_used: f64,
         now: Instant,
         elapsed: Duration,
-    ) -> Vec<Seen> {
-        let silent = workers.silent_for(Duration::ZERO);
+    ) -> Vec<ThreadSample> {
+        let stale = workers.count_stale(Duration::ZERO);
         let in_polls =
-            notes.iter().filter(|note| note.pool == 0 && note.route.is_some()).take(silent);
-        let mut suspects: Vec<_> =
-            in_polls.map(|note| ((note.slot, note.turns, true), *note)).collect();
-        suspects
-            .extend((suspects.len()..silent).map(|worker| ((worker, 0, false), Note::default())));
-        let in_pools = notes.iter().filter(|note| note.pool != 0 && note.working);
-        suspects.extend(in_pools.map(|note| ((note.slot, note.turns, true), *note)));
+            current_work.iter().filter(|work| work.pool == 0 && work.route.is_some()).take(stale);
+        let mut candidates: Vec<_> =
+            in_polls.map(|work| ((work.slot, work.polls, true), *work)).collect();
+        candidates.extend(
+            (candidates.len()..stale).map(|worker| ((worker, 0, false), CurrentWork::default())),
+        );
+        let in_pools = current_work.iter().filter(|work| work.pool != 0 && work.working);
+        candidates.extend(in_pools.map(|work| ((work.slot, work.polls, true), *work)));
 
         // CPU time cannot be split between threads, so either all of them sleep or none does.
         let asleep = cores_used < BACKGROUND_CORES;
-        let share = elapsed.mul_f64((cores_used / suspects.len().max(1) as f64).min(1.0));
-        let turns = notes.iter().map(|note| note.turns).sum();
-        let polls_finish = std::mem::replace(&mut self.turns, turns) != turns;
-        let before = std::mem::take(&mut self.stretches);
-        let see = |(key, note): ((usize, u64, bool), Note)| {
+        let share = elapsed.mul_f64((cores_used / candidates.len().max(1) as f64).min(1.0));
+        let polls = current_work.iter().map(|work| work.polls).sum();
+        let polls_finish = std::mem::replace(&mut self.polls, polls) != polls;
+        let before = std::mem::take(&mut self.periods);
+        let to_sample = |(key, work): ((usize, u64, bool), CurrentWork)| {
             let (.., known_poll) = key;
-            let continues = |stretch: &&Stretch| {
-                stretch.asleep == asleep && (asleep || known_poll || !polls_finish)
+            let continues = |period: &&Period| {
+                period.asleep == asleep && (asleep || known_poll || !polls_finish)
             };
-            let stretch = match before.get(&key).filter(continues) {
-                Some(&stretch) => Stretch { cpu: stretch.cpu + share, ..stretch },
-                None => Stretch { asleep, began: now, cpu: Duration::ZERO },
+            let period = match before.get(&key).filter(continues) {
+                Some(&period) => Period { cpu: period.cpu + share, ..period },
+                None => Period { asleep, began: now, cpu: Duration::ZERO },
             };
-            self.stretches.insert(key, stretch);
+            self.periods.insert(key, period);
             let activity = match asleep {
-                true => Activity::Asleep { unbroken: Duration::ZERO, detail: None },
-                false => Activity::Running { cpu: stretch.cpu },
+                true => Activity::Asleep { since_last_run: Duration::ZERO, detail: None },
+                false => Activity::Running { cpu: period.cpu },
             };
-            Seen { note, lasted: now - stretch.began, activity }
+            ThreadSample { work, lasted: now - period.began, activity }
         };
-        suspects.into_iter().map(see).collect()
+        candidates.into_iter().map(to_sample).collect()
     }
 }

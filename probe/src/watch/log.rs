@@ -1,14 +1,15 @@
-//! Logs from a thread of its own: a stuck log pipe holds that thread, and not the sampler.
+//! Logs from a thread of its own: a stuck log pipe blocks that thread, and not the sampler.
 
 use std::collections::HashMap;
 use std::io;
 use std::sync::mpsc::{self, SyncSender};
 use std::time::{Duration, Instant};
 
-use crate::{Finding, Kind};
+use crate::diagnosis::{Finding, Kind};
+use crate::threads::spawn;
 
 /// A finding that lasts, or keeps coming back, is logged once in this time.
-const QUIET: Duration = Duration::from_secs(60);
+const REPEAT_AFTER: Duration = Duration::from_secs(60);
 /// And no more than this many different ones.
 const MAX_WARNINGS: usize = 16;
 
@@ -25,7 +26,7 @@ enum Line {
 impl Log {
     pub fn start() -> io::Result<Self> {
         let (lines, queue) = mpsc::sync_channel(MAX_WARNINGS);
-        super::spawn("probe-log", || queue.into_iter().for_each(write))?;
+        spawn("probe-log", || queue.into_iter().for_each(write))?;
         Ok(Self { lines, recent: HashMap::new() })
     }
 
@@ -34,7 +35,7 @@ impl Log {
     }
 
     pub fn finding(&mut self, finding: &Finding, now: Instant) {
-        self.recent.retain(|_, logged| now - *logged < QUIET);
+        self.recent.retain(|_, logged| now - *logged < REPEAT_AFTER);
         // A busy thread is caught at another line each time.
         let location = finding.location().filter(|_| finding.kind != Kind::WorkerBusy);
         let key = (finding.kind, finding.route.clone(), location);

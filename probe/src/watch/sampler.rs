@@ -6,27 +6,30 @@ use std::time::{Duration, Instant};
 
 use super::assign::{self, Context};
 use super::canary::Canaries;
-use super::estimate::Estimate;
-use super::hold::Doubts;
+use super::estimate::CpuEstimate;
 use super::log::Log;
 use super::main_task::MainTask;
-use super::observer::Observer;
-use super::thread::{Activity, Seen};
+use super::options::Options;
+use super::stall::ProcessState;
+use super::tracker::ThreadTracker;
 use super::workers::Workers;
-use super::{Options, Pace, Sample, Shared, Snapshot, lock};
+use crate::diagnosis::{Kind, WorkerState};
+use crate::rate_limit::RateLimit;
 use crate::rules::{Inputs, Rules};
-use crate::slots::{self, Note};
-use crate::stacks::{OwnCode, Reader, Role};
-use crate::{Kind, WorkerState, platform};
+use crate::samples::{Activity, CurrentWork, Role, RuntimeSample, ThreadSample};
+use crate::shared::{Shared, Snapshot};
+use crate::stacks::{OwnCode, StackReader};
+use crate::threads::lock;
+use crate::{platform, slots};
 
 /// The time between samples varies in this range, so as not to fall in step with a periodic task.
 const GAP_MICROS: std::ops::Range<u64> = 14_000..26_000;
 /// A costly sample is followed by a longer gap, up to this.
-const LONGEST_REST: Duration = Duration::from_millis(40);
-/// A sample that comes later than this, as after a pause of the whole process, stands for no more.
-const MAX_WEIGHT: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_millis(40);
+/// A sample that comes later than this, as after a pause of the whole process, counts as this long.
+const MAX_INTERVAL: Duration = Duration::from_millis(100);
 
-const ESTIMATED: &str = "Thread states cannot be read here, so blocked and busy are told apart by the \
+const ESTIMATED: &str = "Thread states cannot be read here, so blocked workers are told from busy ones by the \
     CPU time of the whole process. A worker that blocks while others compute goes unnoticed.";
 
 pub(super) struct Sampler {
@@ -34,21 +37,21 @@ pub(super) struct Sampler {
     sample_busy_threads: bool,
     workers: Workers,
     canaries: Canaries,
-    observer: Observer,
+    tracker: ThreadTracker,
     /// None on a current-thread runtime, where it is a task like any other.
     main_task: Option<MainTask>,
-    /// Takes the observer's place where the system shows no thread states.
-    estimate: Option<Estimate>,
+    /// Takes the tracker's place where the system shows no thread states.
+    estimate: Option<CpuEstimate>,
     rules: Rules,
     log: Log,
     last: (Instant, Duration),
     cores_used: f64,
-    fullness: f64,
+    all_unparked_share: f64,
     was_full: bool,
     blocked_time: Duration,
     listeners: Vec<i32>,
-    listener_pace: Pace,
-    signal_pace: Pace,
+    listener_limit: RateLimit,
+    signal_limit: RateLimit,
 }
 
 impl Sampler {
@@ -65,7 +68,7 @@ impl Sampler {
             options.portable || platform::thread_status(platform::thread_id()).is_none();
         let reader = match options.portable {
             true => None,
-            false => Reader::start(own, canaries.is_current_thread(), &mut limits),
+            false => StackReader::start(own, canaries.is_current_thread(), &mut limits),
         };
         limits.extend(estimated.then(|| ESTIMATED.to_owned()));
         limits.iter().for_each(|limit| log.limit(limit));
@@ -77,17 +80,17 @@ impl Sampler {
             main_task: (!canaries.is_current_thread())
                 .then(|| MainTask::new(canaries.main_thread())),
             canaries,
-            observer: Observer::new(reader),
-            estimate: estimated.then(Estimate::default),
+            tracker: ThreadTracker::new(reader),
+            estimate: estimated.then(CpuEstimate::default),
             log,
             last: (Instant::now(), platform::process_cpu_time()),
             cores_used: 0.0,
-            fullness: 0.0,
+            all_unparked_share: 0.0,
             was_full: false,
             blocked_time: Duration::ZERO,
             listeners: Vec::new(),
-            listener_pace: Pace::default(),
-            signal_pace: Pace::default(),
+            listener_limit: RateLimit::default(),
+            signal_limit: RateLimit::default(),
         }
     }
 
@@ -97,138 +100,143 @@ impl Sampler {
         let random = RandomState::new();
         while !self.canaries.runtime_is_gone() {
             let began = Instant::now();
-            self.look_around();
-            let notes = self.notes();
-            let sample = self.sample(&notes);
-            self.judge_and_publish(sample, &notes);
+            self.do_periodic_work();
+            let current_work = self.current_work();
+            let sample = self.sample(&current_work);
+            self.judge_and_publish(sample, &current_work);
             drop(ready.take());
             let gap = GAP_MICROS.start
                 + random.hash_one(self.last.0) % (GAP_MICROS.end - GAP_MICROS.start);
-            let rest = (began.elapsed() * 10).min(LONGEST_REST);
-            std::thread::sleep(Duration::from_micros(gap).max(rest));
+            let pause = (began.elapsed() * 10).min(LONGEST_PAUSE);
+            std::thread::sleep(Duration::from_micros(gap).max(pause));
         }
     }
 
-    /// The chores that can wait: listening sockets, memory, and the right to read stacks.
-    fn look_around(&mut self) {
+    /// What need not be done in each sample: find listening sockets, free memory, and check that
+    /// stacks can still be read.
+    fn do_periodic_work(&mut self) {
         let Some(listeners) =
-            self.listener_pace.run(Duration::from_millis(250), 500, platform::listeners)
+            self.listener_limit.run(Duration::from_millis(250), 500, platform::listeners)
         else {
             return;
         };
         if let Some(listeners) = listeners {
             self.listeners = listeners;
         }
-        self.observer.reader.iter_mut().for_each(Reader::release_memory);
-        if let Some(limit) = self.observer.give_up_lost_access(self.workers.all.len()) {
+        self.tracker.reader.iter_mut().for_each(StackReader::release_memory);
+        if let Some(limit) = self.tracker.drop_stacks_if_access_lost(self.workers.all.len()) {
             self.log.limit(limit);
             self.rules.add_limit(limit);
         }
     }
 
-    /// The threads' notes, without what belongs to another monitor in the process.
-    fn notes(&self) -> Vec<Note> {
+    /// What each thread is working on, without what belongs to another monitor in the process.
+    fn current_work(&self) -> Vec<CurrentWork> {
         let pools: Vec<_> = lock(&self.shared.pools).iter().map(|pool| pool.id).collect();
-        let mut notes = slots::notes();
-        notes.retain(|note| note.pool == 0 || pools.contains(&note.pool));
-        notes
+        let mut current_work = slots::read_all();
+        current_work.retain(|work| work.pool == 0 || pools.contains(&work.pool));
+        current_work
     }
 
-    fn sample(&mut self, notes: &[Note]) -> Sample {
+    fn sample(&mut self, current_work: &[CurrentWork]) -> RuntimeSample {
         let (now, cpu) = (Instant::now(), platform::process_cpu_time());
         let (before, cpu_before) = std::mem::replace(&mut self.last, (now, cpu));
-        let weight = (now - before).min(MAX_WEIGHT);
+        let interval = (now - before).min(MAX_INTERVAL);
         let cores =
             cpu.saturating_sub(cpu_before).as_secs_f64() / (now - before).as_secs_f64().max(1e-3);
         self.cores_used += (cores - self.cores_used) / 2.0;
 
         self.workers.read(now);
-        let seen = match &mut self.estimate {
-            Some(estimate) => estimate.look(&self.workers, notes, self.cores_used, now, weight),
-            None => self.observer.look(&self.workers, notes, &self.canaries, now),
+        let sampled = match &mut self.estimate {
+            Some(estimate) => {
+                estimate.sample(&self.workers, current_work, self.cores_used, now, interval)
+            }
+            None => self.tracker.sample(&self.workers, current_work, &self.canaries, now),
         };
-        let unproven = self.estimate.is_none() && !self.observer.is_exact();
-        let waits = || seen.iter().filter_map(Seen::asleep);
-        let sleeper_in_sight = waits().any(|asleep| !asleep.is_contention());
-        let in_doubt = match unproven {
-            true => seen.iter().any(|seen| matches!(seen.activity, Activity::Asleep { .. })),
-            false => waits().next().is_some() && !sleeper_in_sight,
+        let lacks_exact_stacks = self.estimate.is_none() && !self.tracker.has_exact_stacks();
+        let waits = || sampled.iter().filter_map(ThreadSample::asleep);
+        let possible_lock_holder = waits().any(|asleep| !asleep.is_contention());
+        let needs_runnable_count = match lacks_exact_stacks {
+            true => {
+                sampled.iter().any(|sampled| matches!(sampled.activity, Activity::Asleep { .. }))
+            }
+            false => waits().next().is_some() && !possible_lock_holder,
         };
-        let runnable = if in_doubt { platform::runnable_threads() } else { 0 };
-        // Once more, so that a worker which has moved on meanwhile explains no thread.
+        let runnable = if needs_runnable_count { platform::runnable_threads() } else { 0 };
+        // Read again, so that no thread is matched with a worker that has moved on meanwhile.
         self.workers.read(now);
 
         let full = self.workers.unparked() == self.workers.all.len();
-        self.fullness += (f64::from(u8::from(full)) - self.fullness) / 10.0;
+        self.all_unparked_share += (f64::from(u8::from(full)) - self.all_unparked_share) / 10.0;
         let stays_full = std::mem::replace(&mut self.was_full, full) && full;
-        let mut sample = Sample {
+        let mut sample = RuntimeSample {
             at: now,
-            weight,
+            interval,
             workers: Vec::new(),
-            holds: Vec::new(),
-            io_undriven: !full && self.observer.io_is_undriven(),
-            fullness: self.fullness,
-            lap: self.canaries.lap(stays_full),
+            stalls: Vec::new(),
+            io_undriven: !full && self.tracker.io_is_undriven(),
+            all_unparked_share: self.all_unparked_share,
+            queue_delay: self.canaries.queue_delay(stays_full),
             cores_used: self.cores_used,
         };
         let pools = lock(&self.shared.pools).clone();
         let context = Context {
             workers: &self.workers,
-            notes,
+            current_work,
             pools: &pools,
             routes: self.shared.routes,
-            max_sleepers: unproven
-                .then(|| self.workers.silent_for(Duration::ZERO).saturating_sub(runnable)),
-            doubts: Doubts {
-                has_stacks: self.observer.reader.is_some(),
-                sleeper_in_sight,
+            max_sleepers: lacks_exact_stacks
+                .then(|| self.workers.count_stale(Duration::ZERO).saturating_sub(runnable)),
+            process: ProcessState {
+                has_stacks: self.tracker.reader.is_some(),
+                possible_lock_holder,
                 runnable,
-                io_waiting: self.observer.io_waiting(!full, now),
+                io_waiting: self.tracker.io_waiting(!full, now),
             },
         };
-        assign::assign(seen, &context, &mut sample);
-        let workers_idle = sample.holds.is_empty() && !full && !sample.io_undriven;
-        if let (Some(main_task), Some(reader)) = (&mut self.main_task, &mut self.observer.reader) {
-            sample.holds.extend(main_task.look(reader, &self.listeners, workers_idle, now));
+        assign::assign(sampled, &context, &mut sample);
+        let workers_idle = sample.stalls.is_empty() && !full && !sample.io_undriven;
+        if let (Some(main_task), Some(reader)) = (&mut self.main_task, &mut self.tracker.reader) {
+            sample.stalls.extend(main_task.sample(reader, &self.listeners, workers_idle, now));
         }
-        self.read_a_busy_stack(&mut sample, notes);
+        self.read_a_busy_stack(&mut sample, current_work);
         sample
     }
 
-    fn read_a_busy_stack(&mut self, sample: &mut Sample, notes: &[Note]) {
-        let Some(reader) = self.observer.reader.as_mut().filter(|_| self.sample_busy_threads)
+    fn read_a_busy_stack(&mut self, sample: &mut RuntimeSample, current_work: &[CurrentWork]) {
+        let Some(reader) = self.tracker.reader.as_mut().filter(|_| self.sample_busy_threads) else {
+            return;
+        };
+        let busy = sample.stalls.iter_mut().filter(|stall| stall.kind == Kind::WorkerBusy);
+        let Some(stall) = busy.min_by_key(|stall| self.rules.busy_stack_read_at(stall.route))
         else {
             return;
         };
-        let busy = sample.holds.iter_mut().filter(|hold| hold.kind == Kind::WorkerBusy);
-        let Some(hold) = busy.min_by_key(|hold| self.rules.busy_stack_read_at(hold.route)) else {
-            return;
-        };
-        let gap = match self.rules.busy_stack_read_at(hold.route) {
+        let gap = match self.rules.busy_stack_read_at(stall.route) {
             Some(_) => Duration::from_millis(500),
             None => Duration::ZERO,
         };
-        let note = notes.iter().find(|note| note.thread == hold.thread);
-        let stack = self.signal_pace.run(gap, 0, || reader.running(hold.thread)).flatten();
-        let same_route = note
-            .is_none_or(|note| slots::note(note.slot).is_some_and(|now| now.route == note.route));
-        let in_pool = note.is_some_and(|note| note.pool != 0);
+        let work = current_work.iter().find(|work| work.thread == stall.thread);
+        let stack = self.signal_limit.run(gap, 0, || reader.running(stall.thread)).flatten();
+        let same_route = work
+            .is_none_or(|work| slots::read(work.slot).is_some_and(|now| now.route == work.route));
+        let in_pool = work.is_some_and(|work| work.pool != 0);
         if !in_pool && stack.as_ref().is_some_and(|stack| stack.role == Role::Offloaded) {
-            // It was matched with a worker that is silent for some other reason.
-            let thread = hold.thread;
-            sample.holds.retain(|hold| hold.thread != thread);
-            return self.observer.dismiss(thread);
+            // It was matched with a worker that is stale for some other reason.
+            let thread = stall.thread;
+            sample.stalls.retain(|stall| stall.thread != thread);
+            return self.tracker.forget(thread);
         }
-        hold.stack = stack.filter(|stack| same_route && (in_pool || stack.role == Role::Polling));
+        stall.stack = stack.filter(|stack| same_route && (in_pool || stack.role == Role::Polling));
     }
 
-    fn judge_and_publish(&mut self, sample: Sample, notes: &[Note]) {
+    fn judge_and_publish(&mut self, sample: RuntimeSample, current_work: &[CurrentWork]) {
         let (waiting, last_wait) = self.canaries.blocking_waits();
         let mut inputs = Inputs {
             sample: &sample,
-            notes,
+            current_work,
             blocking_wait: waiting,
-            census: &mut |visit| visit(self.observer.take_census(&self.canaries)),
+            scan: &mut |visit| visit(self.tracker.scan_threads(&self.canaries)),
         };
         self.rules.judge(&mut inputs);
         let diagnosis = self.rules.diagnosis();
@@ -237,7 +245,7 @@ impl Sampler {
         }
 
         let blocked = sample.workers.iter().filter(|worker| worker.state == WorkerState::Blocked);
-        self.blocked_time += sample.weight * blocked.count() as u32;
+        self.blocked_time += sample.interval * blocked.count() as u32;
         let snapshot = Arc::new(Snapshot {
             diagnosis,
             workers: sample.workers,

@@ -1,4 +1,4 @@
-//! What stable Tokio tells about its workers.
+//! What Tokio's stable metrics say about its workers.
 
 use std::time::{Duration, Instant};
 
@@ -14,9 +14,9 @@ pub(super) struct Worker {
     parks_and_unparks: u64,
     busy: Duration,
     changed: Instant,
-    /// How long it has been unparked without publishing anything. That is only a reason to look:
-    /// a healthy worker publishes as seldom as once in 61 polls.
-    pub silent: Duration,
+    /// How long it has been unparked without publishing new metrics. That alone proves nothing: a
+    /// worker that yields properly may publish only once in 61 polls.
+    pub stale_for: Duration,
 }
 
 impl Worker {
@@ -31,7 +31,7 @@ impl Workers {
             parks_and_unparks: u64::MAX,
             busy: Duration::ZERO,
             changed: now,
-            silent: Duration::ZERO,
+            stale_for: Duration::ZERO,
         };
         let all = vec![unread; metrics.num_workers()];
         Self { metrics, all }
@@ -44,7 +44,7 @@ impl Workers {
             if count % 2 == 1 || (count, busy) != (worker.parks_and_unparks, worker.busy) {
                 (worker.parks_and_unparks, worker.busy, worker.changed) = (count, busy, now);
             }
-            worker.silent = now - worker.changed;
+            worker.stale_for = now - worker.changed;
         }
     }
 
@@ -52,7 +52,7 @@ impl Workers {
         self.all.iter().filter(|worker| !worker.is_parked()).count()
     }
 
-    pub fn silent_for(&self, time: Duration) -> usize {
-        self.all.iter().filter(|worker| worker.silent > time).count()
+    pub fn count_stale(&self, time: Duration) -> usize {
+        self.all.iter().filter(|worker| worker.stale_for > time).count()
     }
 }

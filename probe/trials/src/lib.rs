@@ -1,4 +1,4 @@
-//! Runs the subject in a process of its own, and looks at it as an operator would: over HTTP.
+//! Runs the example `faulty-server` in a process of its own, and looks at it as an operator would: over HTTP.
 #![cfg(unix)]
 #![allow(clippy::disallowed_methods, reason = "none of this is asynchronous")]
 
@@ -16,10 +16,10 @@ use std::time::{Duration, Instant};
 
 use starvelab_probe::{Diagnosis, Finding};
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 const NOBODY: u32 = 65534;
 
-pub struct Subject {
+pub struct Server {
     pub child: Child,
     pub address: SocketAddr,
     pub probe: SocketAddr,
@@ -29,15 +29,15 @@ pub struct Subject {
     _one_at_a_time: MutexGuard<'static, ()>,
 }
 
-impl Subject {
-    /// Starts a copy of the subject, after `prepare` has had its way with it, and never as root.
+impl Server {
+    /// Starts a copy of the server's program, which `prepare` may alter first, and never as root.
     pub fn start(switches: &[&str], prepare: impl FnOnce(&Path)) -> Self {
         static MACHINE: Mutex<()> = Mutex::new(());
         let one_at_a_time = MACHINE.lock().unwrap_or_else(PoisonError::into_inner);
         let folder = tempfile::tempdir().unwrap();
         fs::set_permissions(&folder, Permissions::from_mode(0o755)).unwrap();
-        let copy = folder.path().join("subject");
-        fs::copy(program(), &copy).expect("the subject; build it with `--examples`");
+        let copy = folder.path().join("server");
+        fs::copy(program(), &copy).expect("the server; build it with `--examples`");
         prepare(&copy);
 
         let mut command = Command::new(&copy);
@@ -48,7 +48,7 @@ impl Subject {
         let mut child = command.args(switches).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        let (address, probe) = line.trim().split_once(' ').expect("the subject's addresses");
+        let (address, probe) = line.trim().split_once(' ').expect("the server's addresses");
         Self {
             address: address.parse().unwrap(),
             probe: probe.parse().unwrap(),
@@ -62,19 +62,19 @@ impl Subject {
 
     /// Sends one request, which stays open until the result is dropped.
     pub fn send(&self, path: &str) -> TcpStream {
-        send(self.address, path, PATIENCE).unwrap()
+        send(self.address, path, TIMEOUT).unwrap()
     }
 
     pub fn get(&self, path: &str) -> String {
         body(self.send(path)).unwrap()
     }
 
-    /// Keeps `clients` requests going until the subject is dropped.
+    /// Keeps `clients` requests going until the server is dropped.
     pub fn load(&mut self, clients: usize, path: &str) {
-        self.impatient_load(clients, path, PATIENCE);
+        self.load_with_timeout(clients, path, TIMEOUT);
     }
 
-    pub fn impatient_load(&mut self, clients: usize, path: &str, timeout: Duration) {
+    pub fn load_with_timeout(&mut self, clients: usize, path: &str, timeout: Duration) {
         for _ in 0..clients {
             let (address, path, stop) = (self.address, path.to_owned(), Arc::clone(&self.stop));
             self.clients.push(thread::spawn(move || {
@@ -90,7 +90,7 @@ impl Subject {
     }
 
     pub fn ask_probe(&self, path: &str) -> String {
-        send(self.probe, path, PATIENCE).and_then(body).unwrap()
+        send(self.probe, path, TIMEOUT).and_then(body).unwrap()
     }
 
     /// The value of a series, written as it is in `/metrics`.
@@ -108,14 +108,14 @@ impl Subject {
     #[track_caller]
     pub fn until<T>(&self, mut check: impl FnMut() -> Option<T>) -> T {
         let started = Instant::now();
-        while started.elapsed() < PATIENCE {
+        while started.elapsed() < TIMEOUT {
             if let Some(result) = check() {
                 return result;
             }
             thread::sleep(Duration::from_millis(10));
         }
         panic!(
-            "waited in vain; the probe found {:#?}",
+            "timed out; the probe found {:#?}",
             self.all_findings().iter().map(|found| &found.summary).collect::<Vec<_>>()
         );
     }
@@ -126,14 +126,14 @@ impl Subject {
         [diagnosis.findings, diagnosis.history].concat()
     }
 
-    /// Ends the subject, and returns its log.
+    /// Ends the server, and returns its log.
     pub fn log(mut self) -> String {
         self.child.kill().unwrap();
         io::read_to_string(self.child.stderr.take().unwrap()).unwrap()
     }
 }
 
-impl Drop for Subject {
+impl Drop for Server {
     fn drop(&mut self) {
         self.stop.store(true, Relaxed);
         let _ = self.child.kill();
@@ -142,11 +142,11 @@ impl Drop for Subject {
     }
 }
 
-/// The subject is an example, since `cargo install --git` allows binaries in one package only.
+/// The server is an example, since `cargo install --git` allows binaries in one package only.
 /// `cargo test` builds it, unless it is told to build one test alone.
 pub fn program() -> PathBuf {
     let caller = std::env::current_exe().unwrap();
-    caller.ancestors().nth(2).unwrap().join("examples/subject")
+    caller.ancestors().nth(2).unwrap().join("examples/faulty-server")
 }
 
 fn send(address: SocketAddr, path: &str, timeout: Duration) -> io::Result<TcpStream> {

@@ -1,7 +1,7 @@
 use std::mem;
 use std::time::Duration;
 
-use crate::platform::ThreadId;
+use crate::samples::ThreadId;
 
 pub(crate) fn thread_id() -> ThreadId {
     // SAFETY: takes no arguments and cannot fail.

@@ -9,7 +9,7 @@ pub(crate) mod signal;
 use std::mem;
 use std::time::Duration;
 
-use super::Usage;
+use super::status::Usage;
 
 /// Takes pages out of the resident set; they are read back from their file when next touched.
 /// `pages` must be a read-only file mapping that the caller keeps mapped.

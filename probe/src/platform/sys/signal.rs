@@ -13,7 +13,7 @@ use std::time::Duration;
 use std::{mem, ptr, thread};
 
 use super::linux::{cpu_clock, thread_id};
-use crate::platform::ThreadId;
+use crate::samples::ThreadId;
 
 const WORDS: usize = 64 * 1024;
 /// Values of `WANTED` that are no thread's id.

@@ -1,4 +1,4 @@
-//! `requests-stuck`: the runtime is healthy, yet a route's requests do not finish.
+//! `requests-stuck`: a route's requests do not finish, and no other finding explains that.
 
 #[cfg(test)]
 mod tests;
@@ -6,41 +6,43 @@ mod tests;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use super::detection::Detection;
+use super::inputs::Inputs;
 use super::wording::{advice, count, time};
-use super::{Inputs, Report};
-use crate::requests::{BOUNDS, COHORTS, Outcome, Route, RouteStats, Routes, Totals};
-use crate::watch::Pace;
-use crate::{Finding, Kind};
+use crate::diagnosis::{Finding, Kind};
+use crate::rate_limit::RateLimit;
+use crate::requests::{BOUNDS, COHORTS, Outcome, RouteStats, Routes, Totals};
+use crate::samples::RouteId;
 
 /// A request is overdue after the greater of this, and this many times its route's usual p99.
-const MIN_PATIENCE: Duration = Duration::from_secs(2);
+const MIN_OVERDUE_AGE: Duration = Duration::from_secs(2);
 const P99_FACTOR: u32 = 10;
 /// Clients may give up before that. Then this many must have done so, with no answer in between.
 const MIN_ABANDONED: u64 = 3;
-/// A route that has never answered has no usual time. While the blocking pool is at work for
-/// each of its requests, it gets this long.
+/// A route that has never answered has no usual time. It gets this long, as long as the runtime
+/// has a working thread for each of its requests.
 const FIRST_OFFLOAD: Duration = Duration::from_secs(10);
-/// A route's past answers count for half after this long, so that one outage does not blind the
-/// rule to the next. One with few answers keeps them all, since it has nothing else to go by.
+/// A route's past answers count for half after this long, so that one outage does not hide
+/// the next. One with few answers keeps them all, since it has nothing else to go by.
 const HALF_LIFE: Duration = Duration::from_secs(60);
 const FEW_ANSWERS: u64 = 1000;
 
 pub(super) struct Stuck {
     long_lived: Vec<String>,
-    routes: HashMap<Route, Tracked>,
+    routes: HashMap<RouteId, RouteHistory>,
     /// Waits that began during another fault count from its end.
-    healthy_since: Instant,
+    other_fault_ended: Instant,
     offloads: usize,
-    census_pace: Pace,
+    scan_limit: RateLimit,
 }
 
 #[derive(Default)]
-struct Tracked {
+struct RouteHistory {
     last: Totals,
     /// When each cohort stopped taking requests; `None` for the open one and the empty ones.
     closed: [Option<Instant>; COHORTS],
     open: usize,
-    /// The durations of good answers given while the runtime was healthy, by bucket.
+    /// The durations of good answers given while there was no other fault, by bucket.
     usual: [u64; BOUNDS.len() + 1],
     halved: Option<Instant>,
     /// Since when requests have come and none was answered, and how many were abandoned before.
@@ -53,43 +55,48 @@ impl Stuck {
         Self {
             long_lived,
             routes: HashMap::new(),
-            healthy_since: Instant::now(),
+            other_fault_ended: Instant::now(),
             offloads: 0,
-            census_pace: Pace::default(),
+            scan_limit: RateLimit::default(),
         }
     }
 
-    pub fn judge(&mut self, inputs: &mut Inputs, routes: &Routes, healthy: bool) -> Vec<Report> {
+    pub fn judge(
+        &mut self,
+        inputs: &mut Inputs,
+        routes: &Routes,
+        no_other_fault: bool,
+    ) -> Vec<Detection> {
         let now = inputs.sample.at;
-        if !healthy {
-            self.healthy_since = now;
+        if !no_other_fault {
+            self.other_fault_ended = now;
         }
-        let mut reports = Vec::new();
+        let mut detections = Vec::new();
         for stats in routes.iter().filter(|stats| !self.long_lived.contains(&stats.template)) {
-            let tracked = self.routes.entry(stats.route).or_default();
-            tracked.update(stats, healthy, now);
-            let Some(overdue) = tracked.overdue(self.healthy_since, now) else {
+            let history = self.routes.entry(stats.route).or_default();
+            history.update(stats, no_other_fault, now);
+            let Some(overdue) = history.overdue(self.other_fault_ended, now) else {
                 continue;
             };
             // A request that is on a thread, as in `block_in_place`, is being worked on.
             let mut at_work =
-                inputs.notes.iter().filter(|note| note.route == Some(stats.route)).count();
+                inputs.current_work.iter().filter(|work| work.route == Some(stats.route)).count();
             if !overdue.has_answered && now - overdue.since < FIRST_OFFLOAD {
-                self.census_pace.run(Duration::from_millis(500), 100, || {
-                    (inputs.census)(&mut |census| self.offloads = census.at_work());
+                self.scan_limit.run(Duration::from_millis(500), 100, || {
+                    (inputs.scan)(&mut |scan| self.offloads = scan.at_work());
                 });
                 at_work = at_work.max(self.offloads);
             }
             if overdue.requests.max(1) > at_work {
-                reports.push(overdue.report(&stats.template, now));
+                detections.push(overdue.detection(&stats.template, now));
             }
         }
-        reports
+        detections
     }
 }
 
-impl Tracked {
-    fn update(&mut self, stats: &RouteStats, healthy: bool, now: Instant) {
+impl RouteHistory {
+    fn update(&mut self, stats: &RouteStats, no_other_fault: bool, now: Instant) {
         let totals = stats.totals();
         let last = std::mem::replace(&mut self.last, totals.clone());
         if self.usual.iter().sum::<u64>() > FEW_ANSWERS
@@ -97,7 +104,7 @@ impl Tracked {
         {
             (self.usual, self.halved) = (self.usual.map(|count| count / 2), Some(now));
         }
-        if healthy {
+        if no_other_fault {
             let ok = Outcome::Ok as usize;
             for (bucket, usual) in self.usual.iter_mut().enumerate() {
                 *usual += totals.finished[ok][bucket] - last.finished[ok][bucket];
@@ -109,7 +116,7 @@ impl Tracked {
             self.active = Some(now);
             self.unanswered.get_or_insert((now, last.count(Outcome::Cancelled)));
         }
-        let quiet = self.active.is_none_or(|at| now - at > MIN_PATIENCE / 4);
+        let quiet = self.active.is_none_or(|at| now - at > MIN_OVERDUE_AGE / 4);
         if quiet || [Outcome::Ok, Outcome::ClientError, Outcome::ServerError].into_iter().any(ended)
         {
             self.unanswered = None;
@@ -129,7 +136,7 @@ impl Tracked {
         }
     }
 
-    /// The lower edge of the bucket that holds it.
+    /// The lower edge of the bucket that contains it.
     fn p99(&self) -> Option<Duration> {
         let total: u64 = self.usual.iter().sum();
         let mut slower = 0;
@@ -140,9 +147,9 @@ impl Tracked {
         Some(bucket.checked_sub(1).map_or(Duration::ZERO, |below| BOUNDS[below]))
     }
 
-    fn overdue(&self, healthy_since: Instant, now: Instant) -> Option<Overdue> {
-        let patience = MIN_PATIENCE.max(self.p99().unwrap_or_default() * P99_FACTOR);
-        let too_old = |since: Instant| now - since.max(healthy_since) >= patience;
+    fn overdue(&self, other_fault_ended: Instant, now: Instant) -> Option<Overdue> {
+        let age_limit = MIN_OVERDUE_AGE.max(self.p99().unwrap_or_default() * P99_FACTOR);
+        let too_old = |since: Instant| now - since.max(other_fault_ended) >= age_limit;
         let cohorts = self
             .closed
             .iter()
@@ -164,7 +171,7 @@ impl Tracked {
             waited: old.iter().map(|(closed, count)| (now - *closed) * *count).sum(),
             abandoned: abandoned.map(|(_, count)| count),
             in_flight: self.last.in_flight.iter().sum(),
-            patience,
+            age_limit,
             has_answered: self.p99().is_some(),
         })
     }
@@ -176,30 +183,32 @@ struct Overdue {
     waited: Duration,
     abandoned: Option<u64>,
     in_flight: u32,
-    patience: Duration,
+    age_limit: Duration,
     has_answered: bool,
 }
 
 impl Overdue {
-    fn report(&self, route: &str, now: Instant) -> Report {
+    fn detection(&self, route: &str, now: Instant) -> Detection {
         let mut evidence = Vec::new();
         if self.requests > 0 {
             evidence.push(format!(
                 "Of {} in flight, at least {} began over {} ago.",
                 count(self.in_flight as usize, "request"),
                 self.requests,
-                time(self.patience),
+                time(self.age_limit),
             ));
         }
         evidence.extend(self.abandoned.map(|clients| {
             format!("{clients} clients have given up since the route last answered.")
         }));
         evidence.push(match self.has_answered {
-            true => "That is several times the route's usual p99.".to_owned(),
-            false => "The route has no good answer to compare with. If it is meant to wait, mark it with long_lived_route.".into(),
+            true => "That wait is several times the route's usual p99 latency.".to_owned(),
+            false => "The route has no successful response to compare with. If it is meant to wait, pass it to the probe's long_lived_route option.".into(),
         });
-        evidence.push("No worker is blocked or busy, and the blocking pool has room.".into());
-        Report {
+        evidence.push(
+            "The probe found no blocked or busy worker, and the blocking pool has room.".into(),
+        );
+        Detection {
             key: route.to_owned(),
             since: self.since,
             stack: None,
@@ -207,7 +216,7 @@ impl Overdue {
                 kind: Kind::RequestsStuck,
                 route: Some(route.to_owned()),
                 headline: format!(
-                    "requests to {route} do not finish, although the runtime is healthy"
+                    "requests to {route} do not finish, although no worker is blocked"
                 ),
                 evidence,
                 advice: advice(Kind::RequestsStuck, None).into(),

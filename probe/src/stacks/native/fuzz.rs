@@ -1,37 +1,38 @@
 //! The parsers that run inside a user's service, where a panic would end the sampler.
 
-use super::{Sleep, modules, unwind, wait};
-use crate::Frame;
-use crate::stacks::{OwnCode, Stack};
+use super::syscall::Syscall;
+use super::{modules, unwind, wait};
+use crate::diagnosis::Frame;
+use crate::stacks::classify;
+use crate::stacks::own::OwnCode;
 
-/// Takes the input as machine code, and each of its lines as one of `/proc` and as a frame.
+/// Takes the input as machine code, and its lines as a system call, three paths and some frames.
 pub fn fuzz_parsers(input: &[u8]) {
     unwind::reserved_by_last_prologue(input);
 
     let text = String::from_utf8_lossy(input);
     let mut lines = text.lines();
-    let sleep = lines.next().and_then(Sleep::parse);
+    let syscall = lines.next().and_then(Syscall::parse);
     let mut own = OwnCode::new(lines.next().unwrap_or_default(), Vec::new());
-    own.orient(lines.next(), lines.next());
+    own.locate_packages(lines.next(), lines.next());
     let frame = |line: &str| {
-        modules::file_mapping(line, "r-xp");
         let (function, file) = line.split_once(' ').map_or((line, None), |(a, b)| (a, Some(b)));
         let own = file.is_some_and(|file| own.contains(file));
         Frame { file: file.map(str::to_owned), own, ..modules::named(function) }
     };
     let frames: Vec<_> = lines.map(frame).collect();
     for current_thread in [false, true] {
-        let stack = Stack::new(frames.clone(), current_thread);
+        let stack = classify::stack(frames.clone(), current_thread);
         assert!(frames.starts_with(&stack.frames));
-        if let Some(sleep) = sleep {
-            wait::of(sleep, &stack.frames);
+        if let Some(syscall) = syscall {
+            wait::of(syscall, &stack.frames);
         }
     }
 }
 
 #[cfg(test)]
 proptest::proptest! {
-    #![proptest_config(crate::seeded())]
+    #![proptest_config(crate::testing::seeded())]
 
     #[test]
     fn no_mixture_of_their_words_trips_them(

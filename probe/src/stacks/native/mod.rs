@@ -6,9 +6,10 @@
 
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
+mod maps;
 mod memory;
 mod modules;
-mod sleep;
+mod syscall;
 mod unwind;
 mod wait;
 
@@ -17,24 +18,26 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{io, thread};
 
-use super::{Asleep, OwnCode, Stack};
-use crate::platform::{self, ThreadId, signal};
+use super::classify;
+use super::own::OwnCode;
+use crate::platform::{self, signal};
+use crate::samples::{SleepDetail, Stack, ThreadId};
 use memory::Memory;
 use modules::Modules;
-pub(crate) use sleep::{Sleep, SleepFile};
+pub(crate) use syscall::{Syscall, SyscallFile};
 
 /// Distinct stacks kept resolved, at some 20 kB each.
 const MAX_STACKS: usize = 256;
 
 const NO_ACCESS: &str = "Findings have no stack or source line: this process may not read \
-    /proc/self/task/*/syscall and /proc/self/mem. That follows a setuid call or file capabilities; \
+    /proc/self/task/*/syscall and /proc/self/mem. That happens after a setuid call, or with file capabilities; \
     start it as its final user, or call prctl(PR_SET_DUMPABLE, 1). Some sandboxes lack those files.";
 const STRIPPED: &str = "Findings have no stack or source line, as the program is stripped. Remove \
     `strip`, and set `debug = \"line-tables-only\"` under [profile.release] in Cargo.toml.";
 const NO_LINES: &str = "Findings may name functions but no source line, as line tables are missing. \
     Set `debug = \"line-tables-only\"` under [profile.release] in Cargo.toml, for dependencies too.";
 
-pub(crate) struct Reader {
+pub(crate) struct StackReader {
     memory: Memory,
     modules: Modules,
     own: OwnCode,
@@ -44,8 +47,8 @@ pub(crate) struct Reader {
     resolved: HashMap<Vec<u64>, Arc<Stack>>,
 }
 
-impl Reader {
-    /// Tests itself on a thread of its own, and adds what is missing to `limits`.
+impl StackReader {
+    /// Reads the stack of a test thread, and adds what is missing to `limits`.
     pub fn start(mut own: OwnCode, current_thread: bool, limits: &mut Vec<String>) -> Option<Self> {
         let mut lacks = |limit: &str| {
             limits.push(limit.into());
@@ -55,12 +58,13 @@ impl Reader {
             return lacks(NO_ACCESS);
         };
         let mut modules = Modules::load();
-        let starter = SleepFile::open(own.starter_thread).and_then(|file| file.read());
-        let starter = starter.map(|sleep| {
-            unwind::walk(&mut modules, &memory, sleep.registers(), &mut memory.words())
+        let caller_file = SyscallFile::open(own.caller_thread).and_then(|file| file.read());
+        let caller_file = caller_file.map(|syscall| {
+            unwind::walk(&mut modules, &memory, syscall.registers(), &mut memory.words())
         });
-        let frames = starter.into_iter().flatten().flat_map(|address| modules.frames_at(address));
-        own.find_starter(frames.filter_map(|frame| frame.file));
+        let frames =
+            caller_file.into_iter().flatten().flat_map(|address| modules.frames_at(address));
+        own.find_caller_file(frames.filter_map(|frame| frame.file));
         let mut function_at =
             |address: *const ()| modules.frames_at(address as u64).pop().unwrap_or_default();
         let in_tokio = function_at(tokio::runtime::Handle::try_current as _);
@@ -68,7 +72,7 @@ impl Reader {
         if !in_tokio.is_in("runtime") {
             return lacks(STRIPPED);
         }
-        own.orient(in_tokio.file.as_deref(), in_probe.file.as_deref());
+        own.locate_packages(in_tokio.file.as_deref(), in_probe.file.as_deref());
         let mut reader = Self {
             memory,
             modules,
@@ -90,16 +94,16 @@ impl Reader {
     fn passes_self_test(&mut self) -> bool {
         let (tell, told) = mpsc::channel();
         let (_release, released) = mpsc::channel::<()>();
-        let _subject = thread::Builder::new().name("probe-self-test".into()).spawn(move || {
+        let _sleeper = thread::Builder::new().name("probe-self-test".into()).spawn(move || {
             let _ = tell.send(platform::thread_id());
             let _ = released.recv();
         });
-        let Some(file) = told.recv().ok().and_then(SleepFile::open) else {
+        let Some(file) = told.recv().ok().and_then(SyscallFile::open) else {
             return false;
         };
         (0..500).any(|_| {
             thread::sleep(Duration::from_millis(2));
-            file.read().and_then(|sleep| self.asleep(&file, sleep)).is_some()
+            file.read().and_then(|syscall| self.asleep(&file, syscall)).is_some()
         })
     }
 
@@ -115,30 +119,30 @@ impl Reader {
         refused.then_some(NO_ACCESS)
     }
 
-    /// Without them `block_in_place` looks like any other blocking.
+    /// Without inlined frames, `block_in_place` looks like any other blocking.
     pub fn sees_inlined_frames(&self) -> bool {
         self.tokio_has_lines
     }
 
-    /// The stack of a thread found in `sleep`, unless it has moved on meanwhile.
-    pub fn asleep(&mut self, file: &SleepFile, sleep: Sleep) -> Option<Asleep> {
+    /// The stack of a thread found in `syscall`, unless it has moved on meanwhile.
+    pub fn asleep(&mut self, file: &SyscallFile, syscall: Syscall) -> Option<SleepDetail> {
         let cpu_before = platform::cpu_time(file.thread);
-        if file.read() != Some(sleep) {
+        if file.read() != Some(syscall) {
             return None;
         }
         let addresses = unwind::walk(
             &mut self.modules,
             &self.memory,
-            sleep.registers(),
+            syscall.registers(),
             &mut self.memory.words(),
         );
-        if platform::cpu_time(file.thread) != cpu_before || file.read() != Some(sleep) {
+        if platform::cpu_time(file.thread) != cpu_before || file.read() != Some(syscall) {
             return None;
         }
         let stack = self.resolve(addresses);
-        let (wait, call) = wait::of(sleep, &stack.frames);
-        let incidental = wait::is_incidental(sleep, &stack.frames);
-        Some(Asleep { stack, wait, call, incidental, poller: sleep.poller() })
+        let (wait, call) = wait::of(syscall, &stack.frames);
+        let in_kernel_housekeeping = wait::is_kernel_housekeeping(syscall, &stack.frames);
+        Some(SleepDetail { stack, wait, call, in_kernel_housekeeping, poller: syscall.poller() })
     }
 
     /// The stack of a thread that is computing, by a signal.
@@ -160,7 +164,7 @@ impl Reader {
         for frame in &mut frames {
             frame.own = frame.file.as_ref().is_some_and(|file| self.own.contains(file));
         }
-        let stack = Arc::new(Stack::new(frames, self.current_thread));
+        let stack = Arc::new(classify::stack(frames, self.current_thread));
         if self.resolved.len() >= MAX_STACKS {
             self.resolved.clear();
         }

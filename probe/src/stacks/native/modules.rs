@@ -11,7 +11,9 @@ use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ObjectSegment, ReadCache};
 
-use crate::{Frame, platform};
+use super::maps::{self, FileMapping};
+use crate::diagnosis::Frame;
+use crate::platform;
 
 /// How often an unknown address may send us looking for a library that was loaded late.
 const RESCAN_GAP: Duration = Duration::from_secs(2);
@@ -45,11 +47,10 @@ impl DebugData {
         // A symbol's name is borrowed from the loader's mapping, and so gives it away.
         let name = loader
             .find_symbol((module.code.start.midpoint(module.code.end)).wrapping_sub(module.bias));
-        let maps = read_maps();
-        let mut shared = maps.lines().filter_map(|line| file_mapping(line, "r--s"));
-        let pages = name
-            .and_then(|name| shared.find(|(pages, ..)| pages.contains(&(name.as_ptr() as u64))));
-        Some(Self { pages: pages.map(|(pages, ..)| pages), loader })
+        let mut shared = maps::shared_read_only().into_iter().map(|mapping| mapping.addresses);
+        let pages =
+            name.and_then(|name| shared.find(|pages| pages.contains(&(name.as_ptr() as u64))));
+        Some(Self { pages, loader })
     }
 }
 
@@ -68,12 +69,10 @@ impl Modules {
     fn scan(&mut self) {
         self.scanned = Instant::now();
         let program = fs::read_link("/proc/self/exe").unwrap_or_default();
-        for (code, offset, path) in
-            read_maps().lines().filter_map(|line| file_mapping(line, "r-xp"))
-        {
+        for FileMapping { addresses: code, offset, path } in maps::code() {
             if self.at(code.start).is_none() {
                 // This link still leads to the running program after a deploy has replaced it.
-                let path = if program == *path { "/proc/self/exe" } else { path };
+                let path = if program == *path { "/proc/self/exe" } else { &path };
                 self.add(code, offset, path);
             }
         }
@@ -180,20 +179,4 @@ pub(super) fn named(function: &str) -> Frame {
         function: function[..function.floor_char_boundary(MAX_NAME)].to_owned(),
         ..Frame::default()
     }
-}
-
-fn read_maps() -> String {
-    String::from_utf8_lossy(&fs::read("/proc/self/maps").unwrap_or_default()).into_owned()
-}
-
-/// The addresses, file offset and path in a line of the maps, if it maps a file with `permissions`.
-pub(super) fn file_mapping<'a>(
-    line: &'a str,
-    permissions: &str,
-) -> Option<(Range<u64>, u64, &'a str)> {
-    let hex = |text| u64::from_str_radix(text, 16).ok();
-    let mut fields = line.split(' ');
-    let (start, end) = fields.next()?.split_once('-')?;
-    fields.next().filter(|found| *found == permissions)?;
-    Some((hex(start)?..hex(end)?, hex(fields.next()?)?, &line[line.find('/')?..]))
 }

@@ -6,7 +6,8 @@
 use framehop::FrameAddress;
 use framehop::x86_64::UnwindRegsX86_64;
 
-use super::{Memory, Modules};
+use super::memory::Memory;
+use super::modules::Modules;
 
 /// Stands for an `rbp` that is not known. Not 0, which marks the root.
 pub(super) const UNKNOWN: u64 = 1;

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use super::Sleep;
-use crate::{Frame, Wait};
+use super::syscall::Syscall;
+use crate::diagnosis::{Frame, Wait};
 
 /// Words in a library frame's file or name. Channels and executors are built from condition
 /// variables and locks, so they are looked for first.
@@ -22,10 +22,10 @@ const FUTEX_USERS: [(Wait, &[&str]); 5] = [
 ];
 
 /// The kind of wait, and the system call in words.
-pub(super) fn of(sleep: Sleep, frames: &[Frame]) -> (Wait, String) {
+pub(super) fn of(syscall: Syscall, frames: &[Frame]) -> (Wait, String) {
     let mentions = |words: &[&str]| mentions(frames, words);
     let on_descriptor = |call: &str| {
-        let target = fs::read_link(format!("/proc/self/fd/{}", sleep.first_argument));
+        let target = fs::read_link(format!("/proc/self/fd/{}", syscall.first_argument));
         let target = target.unwrap_or_default().to_string_lossy().into_owned();
         let wait = match target.split([':', '/']).collect::<Vec<_>>()[..] {
             ["socket", ..] => Wait::Socket,
@@ -35,7 +35,7 @@ pub(super) fn of(sleep: Sleep, frames: &[Frame]) -> (Wait, String) {
         (wait, format!("{call} on {target}"))
     };
 
-    let (wait, call) = match sleep.call {
+    let (wait, call) = match syscall.call {
         libc::SYS_nanosleep | libc::SYS_clock_nanosleep => (Wait::Sleep, "nanosleep".into()),
         libc::SYS_futex => {
             let user = FUTEX_USERS.iter().find(|(_, words)| mentions(words));
@@ -58,14 +58,14 @@ pub(super) fn of(sleep: Sleep, frames: &[Frame]) -> (Wait, String) {
         libc::SYS_flock | libc::SYS_fcntl => on_descriptor("a file lock"),
         libc::SYS_open | libc::SYS_openat => (Wait::File, "open".into()),
         libc::SYS_stat | libc::SYS_statx | libc::SYS_newfstatat | libc::SYS_getdents64 => {
-            (Wait::File, "a look-up in the file system".into())
+            (Wait::File, "a file system lookup".into())
         }
         libc::SYS_wait4 | libc::SYS_waitid => (Wait::Process, "wait".into()),
         libc::SYS_poll | libc::SYS_ppoll | libc::SYS_select | libc::SYS_pselect6 => {
             (Wait::Socket, "poll".into())
         }
-        _ if sleep.polls_io() && mentions(&["block_on"]) => (Wait::BlockOn, "epoll_wait".into()),
-        _ if sleep.polls_io() => (Wait::Socket, "epoll_wait".into()),
+        _ if syscall.polls_io() && mentions(&["block_on"]) => (Wait::BlockOn, "epoll_wait".into()),
+        _ if syscall.polls_io() => (Wait::Socket, "epoll_wait".into()),
         -1 => (Wait::Other, "a page fault".into()),
         number => (Wait::Other, format!("system call {number}")),
     };
@@ -78,13 +78,13 @@ pub(super) fn of(sleep: Sleep, frames: &[Frame]) -> (Wait, String) {
     }
 }
 
-/// Whether the call is one that healthy code makes: mio's are all non-blocking, and the rest
+/// Whether the call is one that correct async code also makes: mio's are all non-blocking, and the rest
 /// manage memory, threads and descriptors.
-pub(super) fn is_incidental(sleep: Sleep, frames: &[Frame]) -> bool {
+pub(super) fn is_kernel_housekeeping(syscall: Syscall, frames: &[Frame]) -> bool {
     use libc::{SYS_brk, SYS_clone, SYS_clone3, SYS_madvise, SYS_mmap, SYS_mprotect, SYS_munmap};
     let housekeeping =
         [SYS_brk, SYS_clone, SYS_clone3, SYS_madvise, SYS_mmap, SYS_mprotect, SYS_munmap];
-    housekeeping.contains(&sleep.call) || (!sleep.polls_io() && mentions(frames, &["mio"]))
+    housekeeping.contains(&syscall.call) || (!syscall.polls_io() && mentions(frames, &["mio"]))
 }
 
 /// Whether the library code under the service's own has one of `words` in a file or function name.
@@ -112,11 +112,14 @@ mod tests {
 
     #[test]
     fn accept_blocks_in_the_standard_library_and_not_in_mio() {
-        let accept = Sleep { call: libc::SYS_accept4, first_argument: 3, sp: 0, pc: 0 };
+        let accept = Syscall { call: libc::SYS_accept4, first_argument: 3, sp: 0, pc: 0 };
         let from = |file: &str| [Frame { file: Some(file.into()), ..Frame::default() }];
-        assert!(is_incidental(accept, &from("/c/registry/src/i/mio-1.2.6/src/sys/unix/tcp.rs")));
-        assert!(!is_incidental(accept, &from("/rustc/59/library/std/src/net/tcp.rs")));
-        assert!(!is_incidental(
+        assert!(is_kernel_housekeeping(
+            accept,
+            &from("/c/registry/src/i/mio-1.2.6/src/sys/unix/tcp.rs")
+        ));
+        assert!(!is_kernel_housekeeping(accept, &from("/rustc/59/library/std/src/net/tcp.rs")));
+        assert!(!is_kernel_housekeeping(
             accept,
             &from("/home/mio/.cargo/registry/src/i/ftp-1.0.0/src/lib.rs")
         ));

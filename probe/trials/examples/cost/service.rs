@@ -4,7 +4,7 @@ use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use starvelab_probe_trials::{Subject, program};
+use starvelab_probe_trials::{Server, program};
 
 use crate::percentile;
 
@@ -18,14 +18,14 @@ pub fn measure() {
     scrape();
 }
 
-fn start(switches: &[&str]) -> Subject {
-    Subject::start(switches, |_| {})
+fn start(switches: &[&str]) -> Server {
+    Server::start(switches, |_| {})
 }
 
 /// The percentage of a core that the threads whose names start with `prefix` use.
-fn cpu_percent(subject: &Subject, prefix: &str) -> f64 {
+fn cpu_percent(server: &Server, prefix: &str) -> f64 {
     let nanos = || -> f64 {
-        let threads = fs::read_dir(format!("/proc/{}/task", subject.child.id())).unwrap();
+        let threads = fs::read_dir(format!("/proc/{}/task", server.child.id())).unwrap();
         let of_thread = |thread: fs::DirEntry| {
             let read = |name| fs::read_to_string(thread.path().join(name)).ok();
             read("comm").filter(|name| name.starts_with(prefix))?;
@@ -45,9 +45,9 @@ fn cpu() {
     for (label, clients, path) in
         [("under full load", 8, "/healthz"), ("while starved", 16, "/sleep/200")]
     {
-        let mut subject = start(&[]);
-        subject.load(clients, path);
-        println!("  {label:25} {:7.2}  (the probe's threads)", cpu_percent(&subject, "probe-"));
+        let mut server = start(&[]);
+        server.load(clients, path);
+        println!("  {label:25} {:7.2}  (the probe's threads)", cpu_percent(&server, "probe-"));
     }
 }
 
@@ -77,11 +77,11 @@ fn debug_data_ceiling() {
 }
 
 fn memory() {
-    let megabytes = |subject: &Subject| resident_megabytes(subject.child.id());
+    let megabytes = |server: &Server| resident_megabytes(server.child.id());
     let measure = |switch| {
-        let mut subject = start(&[switch]);
+        let mut server = start(&[switch]);
         sleep(Duration::from_secs(1));
-        let at_start = megabytes(&subject);
+        let at_start = megabytes(&server);
         for path in [
             "/sleep/120",
             "/socket/120",
@@ -90,10 +90,10 @@ fn memory() {
             "/compute/120",
             "/offload/120",
         ] {
-            subject.load(2, path);
+            server.load(2, path);
         }
         sleep(WATCH);
-        [at_start, megabytes(&subject)]
+        [at_start, megabytes(&server)]
     };
     let (with, without) = (measure("signals"), measure("no-probe"));
     println!("Memory added, in MB: heap, and mapped files that the kernel may drop");
@@ -115,11 +115,11 @@ fn time_to_finding() {
         ("a futurelock", 1, "/futurelock"),
     ] {
         let once = |_| {
-            let mut subject = start(&["small-pool"]);
+            let mut server = start(&["small-pool"]);
             let started = Instant::now();
-            let _only = (clients == 1).then(|| subject.send(path));
-            subject.load(if clients == 1 { 0 } else { clients }, path);
-            subject.finding(|_| true);
+            let _only = (clients == 1).then(|| server.send(path));
+            server.load(if clients == 1 { 0 } else { clients }, path);
+            server.finding(|_| true);
             started.elapsed().as_secs_f64() * 1000.0
         };
         let times: Vec<_> = (0..5).map(once).collect();
@@ -132,26 +132,26 @@ fn time_to_finding() {
 }
 
 fn scrape() {
-    let subject = start(&[]);
-    let mut open: Vec<_> = (0..500).map(|_| subject.send("/offload/60000")).collect();
+    let server = start(&[]);
+    let mut open: Vec<_> = (0..500).map(|_| server.send("/offload/60000")).collect();
     for batch in 1..=8 {
-        open.extend((0..500).map(|_| subject.send("/long-poll")));
+        open.extend((0..500).map(|_| server.send("/long-poll")));
         let arrived = |count: &f64| *count >= f64::from(500 * batch);
-        subject.until(|| {
-            subject
+        server.until(|| {
+            server
                 .metric(r#"starvelab_http_requests_in_flight{route="/long-poll"}"#)
                 .filter(arrived)
         });
     }
-    open.extend((0..8).map(|_| subject.send("/deadlock")));
-    subject.finding(|found| found.kind.is_starvation());
+    open.extend((0..8).map(|_| server.send("/deadlock")));
+    server.finding(|found| found.kind.is_starvation());
     let once = |_| {
         let started = Instant::now();
-        subject.ask_probe("/metrics");
+        server.ask_probe("/metrics");
         started.elapsed().as_secs_f64() * 1000.0
     };
     let times: Vec<_> = (0..2000).map(once).collect();
-    let figure = |name| subject.metric(name).unwrap();
+    let figure = |name| server.metric(name).unwrap();
     println!(
         "A scrape with {} threads, {} descriptors and a hung runtime, in ms",
         figure("process_threads"),

@@ -6,9 +6,9 @@ use std::path::Path;
 use std::process::Command;
 
 use starvelab_probe::Kind::{BlockingPoolFull, WorkerBlocked, WorkerBusy};
-use starvelab_probe_trials::Subject;
+use starvelab_probe_trials::Server;
 
-use crate::assert_no_alarm;
+use crate::assert_no_finding;
 
 fn names_kind_and_route(switch: &str, alter: impl Fn(&Path), remedy: &str) {
     for (path, route, kind) in [
@@ -16,19 +16,19 @@ fn names_kind_and_route(switch: &str, alter: impl Fn(&Path), remedy: &str) {
         ("/compute/60000", "/compute/{ms}", WorkerBusy),
         ("/offload/60000", "/offload/{ms}", BlockingPoolFull),
     ] {
-        let mut subject = Subject::start(&[switch, "small-pool"], &alter);
-        subject.load(if kind == BlockingPoolFull { 8 } else { 1 }, path);
-        let finding = subject.finding(|found| found.kind == kind);
+        let mut server = Server::start(&[switch, "small-pool"], &alter);
+        server.load(if kind == BlockingPoolFull { 8 } else { 1 }, path);
+        let finding = server.finding(|found| found.kind == kind);
         assert_eq!((finding.route.as_deref(), finding.line), (Some(route), None));
-        assert!(subject.diagnosis().limits.concat().contains(remedy));
-        assert!(subject.log().contains(remedy));
+        assert!(server.diagnosis().limits.concat().contains(remedy));
+        assert!(server.log().contains(remedy));
     }
 
-    let mut subject = Subject::start(&[switch], &alter);
-    subject.load(8, "/offload/200");
-    subject.load(8, "/in-place/200");
-    subject.load(2, "/healthz");
-    assert_no_alarm(&subject, 1.5);
+    let mut server = Server::start(&[switch], &alter);
+    server.load(8, "/offload/200");
+    server.load(8, "/in-place/200");
+    server.load(2, "/healthz");
+    assert_no_finding(&server, 1.5);
 }
 
 fn strip(flag: &str) -> impl Fn(&Path) {

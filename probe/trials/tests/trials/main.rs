@@ -8,27 +8,28 @@ mod metrics;
 mod starvation;
 
 use starvelab_probe::{Finding, Kind};
-use starvelab_probe_trials::Subject;
+use starvelab_probe_trials::Server;
 
-fn start(switches: &[&str]) -> Subject {
-    Subject::start(switches, |_| {})
+fn start(switches: &[&str]) -> Server {
+    Server::start(switches, |_| {})
 }
 
 /// Waits for a finding of `kind` at the line whose comment is `marker`.
 #[track_caller]
-fn found_at(subject: &Subject, kind: Kind, marker: &str) -> Finding {
-    let source = include_str!("../../examples/subject/faults.rs");
+fn found_at(server: &Server, kind: Kind, marker: &str) -> Finding {
+    let source = include_str!("../../examples/faulty-server/faults.rs");
     let index = source.lines().position(|line| line.ends_with(&format!("// {marker}")));
-    let location = format!("examples/subject/faults.rs:{}", index.expect("a marked line") + 1);
-    subject.finding(|found| found.kind == kind && found.location().as_ref() == Some(&location))
+    let location =
+        format!("examples/faulty-server/faults.rs:{}", index.expect("a marked line") + 1);
+    server.finding(|found| found.kind == kind && found.location().as_ref() == Some(&location))
 }
 
 /// Lets the load run, and checks that nothing but a lack of CPU was found, which may be true.
 #[track_caller]
-fn assert_no_alarm(subject: &Subject, seconds: f64) {
+fn assert_no_finding(server: &Server, seconds: f64) {
     std::thread::sleep(std::time::Duration::from_secs_f64(seconds));
-    let mut alarms = subject.all_findings();
-    alarms.retain(|found| !matches!(found.kind, Kind::CpuSaturated | Kind::CpuThrottled));
-    let alarms: Vec<_> = alarms.iter().map(|found| (&found.summary, &found.evidence)).collect();
-    assert!(alarms.is_empty(), "{alarms:#?}");
+    let mut findings = server.all_findings();
+    findings.retain(|found| !matches!(found.kind, Kind::CpuSaturated | Kind::CpuThrottled));
+    let findings: Vec<_> = findings.iter().map(|found| (&found.summary, &found.evidence)).collect();
+    assert!(findings.is_empty(), "{findings:#?}");
 }

@@ -4,23 +4,23 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use starvelab_probe::{Error, Kind, Monitor, Probe};
-use starvelab_probe_trials::Subject;
+use starvelab_probe_trials::Server;
 
 use crate::start;
 
 #[track_caller]
-fn reaches(subject: &Subject, series: &str, value: f64) {
-    subject.until(|| subject.metric(series).filter(|&now| now == value));
+fn reaches(server: &Server, series: &str, value: f64) {
+    server.until(|| server.metric(series).filter(|&now| now == value));
 }
 
 #[test]
 fn requests_are_counted_by_template_and_outcome() {
-    let subject = start(&[]);
+    let server = start(&[]);
     for path in ["/await/1", "/await/2", "/await/x", "/error", "/panic", "/no/such/path"] {
-        subject.get(path);
+        server.get(path);
     }
-    let abandoned = subject.send("/await/60000");
-    reaches(&subject, r#"starvelab_http_requests_in_flight{route="/await/{ms}"}"#, 1.0);
+    let abandoned = server.send("/await/60000");
+    reaches(&server, r#"starvelab_http_requests_in_flight{route="/await/{ms}"}"#, 1.0);
     drop(abandoned);
     for (outcome, route, count) in [
         ("ok", "/await/{ms}", 2.0),
@@ -32,64 +32,64 @@ fn requests_are_counted_by_template_and_outcome() {
         ("client_error", "unmatched", 1.0),
     ] {
         reaches(
-            &subject,
+            &server,
             &format!(r#"starvelab_http_requests_total{{outcome="{outcome}",route="{route}"}}"#),
             count,
         );
     }
-    reaches(&subject, r#"starvelab_http_requests_in_flight{route="/await/{ms}"}"#, 0.0);
-    reaches(&subject, r#"starvelab_http_request_duration_seconds_count{route="/await/{ms}"}"#, 4.0);
-    assert!(subject.metric("tokio_task_polls_total") > Some(0.0));
+    reaches(&server, r#"starvelab_http_requests_in_flight{route="/await/{ms}"}"#, 0.0);
+    reaches(&server, r#"starvelab_http_request_duration_seconds_count{route="/await/{ms}"}"#, 4.0);
+    assert!(server.metric("tokio_task_polls_total") > Some(0.0));
 }
 
 #[test]
 fn durations_hold_under_a_load_that_is_mostly_timed_by_the_tick() {
-    let subject = start(&["current-thread"]);
-    let _hold = subject.send("/sleep/300");
-    let _burst: Vec<_> = (0..300).map(|_| subject.send("/await/300")).collect();
+    let server = start(&["current-thread"]);
+    let _hold = server.send("/sleep/300");
+    let _burst: Vec<_> = (0..300).map(|_| server.send("/await/300")).collect();
     let series = |suffix, labels| {
         format!(
             r#"starvelab_http_request_duration_seconds_{suffix}{{route="/await/{{ms}}"{labels}}}"#
         )
     };
-    reaches(&subject, &series("count", ""), 300.0);
-    assert_eq!(subject.metric(&series("bucket", r#",le="0.25""#)), Some(0.0));
-    assert!(subject.metric(&series("sum", "")) > Some(85.0));
+    reaches(&server, &series("count", ""), 300.0);
+    assert_eq!(server.metric(&series("bucket", r#",le="0.25""#)), Some(0.0));
+    assert!(server.metric(&series("sum", "")) > Some(85.0));
 }
 
 #[test]
 fn a_full_hang_shows_in_the_metrics() {
-    let subject = start(&["current-thread"]);
-    let _hang = subject.send("/deadlock");
-    reaches(&subject, "starvelab_workers_blocked", 1.0);
-    let _queued: Vec<_> = (0..25).map(|_| subject.send("/healthz")).collect();
-    reaches(&subject, "starvelab_accept_queue_length", 25.0);
-    reaches(&subject, r#"starvelab_findings{kind="worker-blocked"}"#, 1.0);
-    assert_eq!(subject.metric("starvelab_workers"), Some(1.0));
-    assert!(subject.metric("process_cpu_seconds_total") > Some(0.0));
+    let server = start(&["current-thread"]);
+    let _hang = server.send("/deadlock");
+    reaches(&server, "starvelab_workers_blocked", 1.0);
+    let _queued: Vec<_> = (0..25).map(|_| server.send("/healthz")).collect();
+    reaches(&server, "starvelab_accept_queue_length", 25.0);
+    reaches(&server, r#"starvelab_findings{kind="worker-blocked"}"#, 1.0);
+    assert_eq!(server.metric("starvelab_workers"), Some(1.0));
+    assert!(server.metric("process_cpu_seconds_total") > Some(0.0));
 }
 
 #[test]
 #[ignore = "needs promtool"]
 fn promtool_accepts_the_metrics() {
-    let subject = start(&[]);
-    let _hang = subject.send("/deadlock");
-    subject.finding(|found| found.kind == Kind::WorkerBlocked);
+    let server = start(&[]);
+    let _hang = server.send("/deadlock");
+    server.finding(|found| found.kind == Kind::WorkerBlocked);
     let mut promtool =
         Command::new("promtool").args(["check", "metrics"]).stdin(Stdio::piped()).spawn().unwrap();
-    promtool.stdin.take().unwrap().write_all(subject.ask_probe("/metrics").as_bytes()).unwrap();
+    promtool.stdin.take().unwrap().write_all(server.ask_probe("/metrics").as_bytes()).unwrap();
     assert!(promtool.wait().unwrap().success());
 }
 
 #[test]
 fn a_taken_port_or_a_missing_runtime_is_a_clear_error() {
-    let subject = start(&[]);
+    let server = start(&[]);
     assert!(matches!(Probe::start("127.0.0.1:0"), Err(Error::NoRuntime)));
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     let _inside = runtime.enter();
-    let message = Probe::start(subject.probe.to_string()).unwrap_err().to_string();
+    let message = Probe::start(server.probe.to_string()).unwrap_err().to_string();
     assert!(
-        message.starts_with(&format!("the probe cannot listen on {}: ", subject.probe)),
+        message.starts_with(&format!("the probe cannot listen on {}: ", server.probe)),
         "{message}"
     );
 }

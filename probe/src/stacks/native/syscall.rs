@@ -3,16 +3,16 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use crate::platform::ThreadId;
+use crate::samples::ThreadId;
 
 /// Kept open for a worker, so that a service that runs out of descriptors is still watched.
-pub(crate) struct SleepFile {
+pub(crate) struct SyscallFile {
     pub(super) thread: ThreadId,
     file: File,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Sleep {
+pub(crate) struct Syscall {
     /// The system call's number, or -1 in a page fault.
     pub(super) call: i64,
     pub(super) first_argument: u64,
@@ -20,21 +20,21 @@ pub(crate) struct Sleep {
     pub(super) pc: u64,
 }
 
-impl SleepFile {
+impl SyscallFile {
     pub fn open(thread: ThreadId) -> Option<Self> {
         let file = File::open(format!("/proc/self/task/{thread}/syscall")).ok()?;
         Some(Self { thread, file })
     }
 
     /// `None` while the thread is on a CPU, or merely waiting for one.
-    pub fn read(&self) -> Option<Sleep> {
+    pub fn read(&self) -> Option<Syscall> {
         let mut line = [0; 256];
         let length = self.file.read_at(&mut line, 0).ok()?;
-        Sleep::parse(str::from_utf8(&line[..length]).ok()?)
+        Syscall::parse(str::from_utf8(&line[..length]).ok()?)
     }
 }
 
-impl Sleep {
+impl Syscall {
     pub(super) fn parse(line: &str) -> Option<Self> {
         let hex = |word: &str| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok();
         let mut words = line.split_ascii_whitespace();
@@ -66,11 +66,11 @@ mod tests {
 
     #[test]
     fn reads_each_form_that_the_kernel_writes() {
-        let sleep =
-            |call, first_argument| Some(Sleep { call, first_argument, sp: 0x7f0, pc: 0x55a });
-        assert_eq!(Sleep::parse("202 0x10 0x1 0x0 0x0 0x0 0x0 0x7f0 0x55a\n"), sleep(202, 16));
-        assert_eq!(Sleep::parse("-1 0x7f0 0x55a\n"), sleep(-1, 0));
-        assert_eq!(Sleep::parse("running\n"), None);
-        assert_eq!(Sleep::parse(""), None);
+        let syscall =
+            |call, first_argument| Some(Syscall { call, first_argument, sp: 0x7f0, pc: 0x55a });
+        assert_eq!(Syscall::parse("202 0x10 0x1 0x0 0x0 0x0 0x0 0x7f0 0x55a\n"), syscall(202, 16));
+        assert_eq!(Syscall::parse("-1 0x7f0 0x55a\n"), syscall(-1, 0));
+        assert_eq!(Syscall::parse("running\n"), None);
+        assert_eq!(Syscall::parse(""), None);
     }
 }

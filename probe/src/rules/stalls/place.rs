@@ -1,95 +1,126 @@
+//! The stalls on one route and line, and the finding that describes them.
+
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::{LONG_HOLD, MEMORY, Place, forget_old, within};
+use super::losses::{HISTORY, forget_old, within};
+use crate::diagnosis::{Finding, Kind, Wait, WorkerState};
 use crate::requests::Routes;
-use crate::rules::Report;
+use crate::rules::detection::Detection;
 use crate::rules::wording::{advice, count, doing, serving, time};
-use crate::stacks::Role;
-use crate::watch::{Hold, Sample};
-use crate::{Finding, Kind, WorkerState};
+use crate::samples::{Role, RouteId, RuntimeSample, Stall};
 
-/// One place's recent past.
-pub(super) struct Site {
-    pub example: Hold,
+/// One stall this long is a finding.
+const LONG_STALL: Duration = Duration::from_millis(100);
+
+/// Stalls with the same place are one fault.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Place {
+    pub kind: Kind,
+    pub route: Option<RouteId>,
+    pub line: Option<(Option<String>, Option<u32>)>,
+    pub wait: Option<Wait>,
+}
+
+impl Place {
+    pub fn of(stall: &Stall) -> Self {
+        // A computation moves from line to line, and is still one fault.
+        let stack = stall.stack.as_ref().filter(|_| stall.kind == Kind::WorkerBlocked);
+        Self {
+            kind: stall.kind,
+            route: stall.route,
+            line: stack
+                .and_then(|stack| stack.innermost_own_frame())
+                .map(|frame| (frame.file.clone(), frame.line)),
+            wait: stall.wait.as_ref().map(|(wait, _)| *wait),
+        }
+    }
+}
+
+/// The recent stalls at one place.
+pub(super) struct PlaceHistory {
+    pub example: Stall,
     pub stack_read_at: Option<Instant>,
     pub since: Instant,
     lost: Duration,
     pub losses: VecDeque<(Instant, Duration)>,
     longest: Duration,
-    pub long_hold_at: Option<Instant>,
+    pub long_stall_at: Option<Instant>,
     most_threads: usize,
     stopped_io: bool,
     pub reported_at: Option<Instant>,
 }
 
-impl Site {
-    pub fn new(hold: &Hold, now: Instant) -> Self {
+impl PlaceHistory {
+    pub fn new(stall: &Stall, now: Instant) -> Self {
         Self {
-            example: hold.clone(),
+            example: stall.clone(),
             stack_read_at: None,
-            since: now.checked_sub(hold.lasted).unwrap_or(now),
-            lost: hold.lasted,
+            since: now.checked_sub(stall.lasted).unwrap_or(now),
+            lost: stall.lasted,
             losses: VecDeque::new(),
             longest: Duration::ZERO,
-            long_hold_at: None,
+            long_stall_at: None,
             most_threads: 0,
             stopped_io: false,
             reported_at: None,
         }
     }
 
-    pub fn record(&mut self, holds: &[&Hold], sample: &Sample) {
-        let lost = sample.weight * holds.len() as u32;
+    pub fn record(&mut self, stalls: &[&Stall], sample: &RuntimeSample) {
+        let lost = sample.interval * stalls.len() as u32;
         self.lost += lost;
         self.losses.push_back((sample.at, lost));
-        self.most_threads = self.most_threads.max(holds.len());
-        for hold in holds {
-            self.longest = self.longest.max(hold.lasted);
-            if hold.lasted >= LONG_HOLD {
-                self.long_hold_at = Some(sample.at);
-                self.stopped_io = hold.stops_io;
+        self.most_threads = self.most_threads.max(stalls.len());
+        for stall in stalls {
+            self.longest = self.longest.max(stall.lasted);
+            if stall.lasted >= LONG_STALL {
+                self.long_stall_at = Some(sample.at);
+                self.stopped_io = stall.stops_io;
             }
         }
-        if let Some(hold) = holds.iter().find(|hold| hold.stack.is_some()) {
-            (self.example, self.stack_read_at) = (Hold::clone(hold), Some(sample.at));
+        if let Some(stall) = stalls.iter().find(|stall| stall.stack.is_some()) {
+            (self.example, self.stack_read_at) = (Stall::clone(stall), Some(sample.at));
         }
     }
 
-    /// Returns whether the site is still worth keeping. Only a finding keeps its whole past.
-    pub fn age(&mut self, now: Instant) -> bool {
-        let is_finding = self.reported_at.is_some_and(|at| now - at < MEMORY);
+    /// Forgets old losses, and returns whether any are left. A place that is a finding keeps its totals.
+    pub fn expire(&mut self, now: Instant) -> bool {
+        let is_finding = self.reported_at.is_some_and(|at| now - at < HISTORY);
         if forget_old(&mut self.losses, now) && !is_finding {
-            self.lost = within(&self.losses, MEMORY, now).1;
+            self.lost = within(&self.losses, HISTORY, now).1;
             self.since = self.losses.front().map_or(now, |(at, _)| *at);
         }
         !self.losses.is_empty()
     }
 
-    pub fn report(&self, place: &Place, sample: &Sample, routes: &Routes) -> Report {
+    pub fn detection(&self, place: &Place, sample: &RuntimeSample, routes: &Routes) -> Detection {
         let route = place.route.and_then(|route| routes.template(route));
         let pool = || sample.workers.iter().filter(|worker| worker.pool == self.example.pool);
         let workers = pool().count().max(self.most_threads);
         let in_state = |state| pool().filter(|worker| worker.state == state).count();
         let mut evidence = vec![
-            match (place.kind, self.longest >= LONG_HOLD) {
+            match (place.kind, self.longest >= LONG_STALL) {
                 (Kind::WorkerBusy, _) => {
                     format!("A worker used {} of CPU without yielding.", time(self.longest))
                 }
                 (_, true) => {
-                    format!("A worker was asleep inside a task for {} on end.", time(self.longest))
+                    format!(
+                        "A worker was blocked inside a task for {} without a break.",
+                        time(self.longest)
+                    )
                 }
                 (_, false) => {
-                    format!("Each block is shorter than {}, but they add up.", time(LONG_HOLD))
+                    format!("Each block is shorter than {}, but they add up.", time(LONG_STALL))
                 }
             },
             format!(
-                "Workers have lost {} here in {}.",
+                "This has cost {} of worker time in the last {}.",
                 time(self.lost),
                 time(sample.at - self.since)
             ),
             format!(
-                "Now {} blocked, {} running and {} parked; the process uses {:.0}% of one core.",
+                "Workers now: {} blocked, {} running, {} idle. The process uses {:.0}% of one core.",
                 in_state(WorkerState::Blocked),
                 in_state(WorkerState::Running),
                 in_state(WorkerState::Parked),
@@ -103,7 +134,7 @@ impl Site {
                 .map(|(_, call)| format!("The kernel shows the thread in {call}.")),
         );
         if self.stopped_io {
-            evidence.push("Nobody drives I/O: the other workers are parked and none polls sockets or timers, so the whole runtime waits.".into());
+            evidence.push("Nobody drives I/O: the other workers are idle, but none of them is polling sockets or timers, so the whole runtime waits.".into());
         }
         let doing = doing(place.kind, place.wait);
         let headline =
@@ -122,7 +153,7 @@ impl Site {
                     serving(route, routes)
                 )
             };
-        Report {
+        Detection {
             key: format!("{place:?}"),
             since: self.since,
             stack: self.example.stack.clone(),

@@ -5,37 +5,28 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use crate::stacks::Stack;
-use crate::{Diagnosis, Finding, Frame, Kind};
+use super::detection::Detection;
+use crate::diagnosis::{Diagnosis, Finding, Frame, Kind};
 
 /// A finding stays for this long after its rule last reported it, so that it does not flicker.
-const LINGER: Duration = Duration::from_millis(750);
+const KEEP_FOR: Duration = Duration::from_millis(750);
 const MAX_FINDINGS: usize = 32;
 const MAX_HISTORY: usize = 32;
-
-/// A rule's word that a fault is there now.
-pub(super) struct Report {
-    /// Tells this fault from others of its kind, from one report to the next.
-    pub key: String,
-    pub since: Instant,
-    pub stack: Option<Arc<Stack>>,
-    pub finding: Finding,
-}
 
 struct Entry {
     finding: Finding,
     since: Instant,
-    reported: Instant,
+    detected_at: Instant,
 }
 
-pub(super) struct Ledger {
+pub(super) struct Findings {
     current: HashMap<(Kind, String), Entry>,
     diagnosis: Arc<Diagnosis>,
     point_at: Option<fn(&Frame) -> bool>,
     pub begun: [u64; Kind::ALL.len()],
 }
 
-impl Ledger {
+impl Findings {
     pub fn new(point_at: Option<fn(&Frame) -> bool>, limits: Vec<String>) -> Self {
         Self {
             current: HashMap::new(),
@@ -57,15 +48,15 @@ impl Ledger {
         self.current.keys().any(|(kind, _)| wanted(*kind))
     }
 
-    pub fn update(&mut self, mut reports: Vec<Report>, now: Instant) {
-        if reports.is_empty() && self.current.is_empty() {
+    pub fn update(&mut self, mut detections: Vec<Detection>, now: Instant) {
+        if detections.is_empty() && self.current.is_empty() {
             return;
         }
-        reports.sort_by_key(|report| Reverse(report.finding.time_lost_ms));
-        reports.into_iter().take(MAX_FINDINGS).for_each(|report| self.enter(report, now));
+        detections.sort_by_key(|detection| Reverse(detection.finding.time_lost_ms));
+        detections.into_iter().take(MAX_FINDINGS).for_each(|detection| self.enter(detection, now));
 
         let diagnosis = Arc::make_mut(&mut self.diagnosis);
-        for (_, ended) in self.current.extract_if(|_, entry| now - entry.reported > LINGER) {
+        for (_, ended) in self.current.extract_if(|_, entry| now - entry.detected_at > KEEP_FOR) {
             diagnosis.history.insert(0, ended.finding);
         }
         diagnosis.history.truncate(MAX_HISTORY);
@@ -73,8 +64,8 @@ impl Ledger {
         Finding::sort(&mut diagnosis.findings);
     }
 
-    fn enter(&mut self, report: Report, now: Instant) {
-        let Report { key, mut since, stack, mut finding } = report;
+    fn enter(&mut self, detection: Detection, now: Instant) {
+        let Detection { key, mut since, stack, mut finding } = detection;
         finding.frames = stack.map(|stack| stack.frames.clone()).unwrap_or_default();
         finding.point_at(|frame| frame.own);
         if let Some(wanted) = self.point_at {
@@ -90,7 +81,7 @@ impl Ledger {
             self.begun[finding.kind as usize] += 1;
         }
         finding.duration_ms = (now - since).as_millis() as u64;
-        self.current.insert(key, Entry { finding, since, reported: now });
+        self.current.insert(key, Entry { finding, since, detected_at: now });
     }
 }
 
@@ -98,27 +89,27 @@ impl Ledger {
 mod tests {
     use super::*;
 
-    fn report(key: usize, since: Instant) -> Report {
+    fn detection(key: usize, since: Instant) -> Detection {
         let finding = Finding { time_lost_ms: key as u64, ..Finding::default() };
-        Report { key: key.to_string(), since, stack: None, finding }
+        Detection { key: key.to_string(), since, stack: None, finding }
     }
 
     #[test]
-    fn a_finding_begins_once_lingers_and_ends_in_a_bounded_history() {
-        let (mut ledger, start) = (Ledger::new(None, Vec::new()), Instant::now());
-        ledger.update(vec![report(1, start), report(2, start)], start);
-        ledger.update(vec![report(1, start)], start + LINGER);
-        assert_eq!(ledger.begun.iter().sum::<u64>(), 2);
+    fn a_finding_begins_once_stays_a_while_and_ends_in_a_bounded_history() {
+        let (mut findings, start) = (Findings::new(None, Vec::new()), Instant::now());
+        findings.update(vec![detection(1, start), detection(2, start)], start);
+        findings.update(vec![detection(1, start)], start + KEEP_FOR);
+        assert_eq!(findings.begun.iter().sum::<u64>(), 2);
         let lost: Vec<_> =
-            ledger.diagnosis.findings.iter().map(|finding| finding.time_lost_ms).collect();
+            findings.diagnosis.findings.iter().map(|finding| finding.time_lost_ms).collect();
         assert_eq!(lost, [2, 1]);
 
         for round in 3..100 {
-            let now = start + LINGER * 2 * round as u32;
-            ledger.update(vec![report(round, now)], now);
+            let now = start + KEEP_FOR * 2 * round as u32;
+            findings.update(vec![detection(round, now)], now);
         }
-        assert_eq!(ledger.diagnosis.findings.len(), 1);
-        assert_eq!(ledger.diagnosis.history.len(), MAX_HISTORY);
-        assert_eq!(ledger.diagnosis.history[0].time_lost_ms, 98);
+        assert_eq!(findings.diagnosis.findings.len(), 1);
+        assert_eq!(findings.diagnosis.history.len(), MAX_HISTORY);
+        assert_eq!(findings.diagnosis.history[0].time_lost_ms, 98);
     }
 }

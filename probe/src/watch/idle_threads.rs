@@ -1,24 +1,25 @@
-//! A blocking pool is not full while threads of it stay idle. So the canary rests meanwhile: it
-//! would only wake the idle threads in turn, and keep them from ever retiring.
+//! The blocking pool is not full while some of its threads stay idle, so no canary is sent then.
+//! It would wake each idle thread in turn, and keep Tokio from ever ending them.
 
 use std::collections::VecDeque;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::platform::{self, ThreadId};
+use crate::platform;
+use crate::samples::ThreadId;
 
-const LONGEST_REST: Duration = Duration::from_secs(3);
+const LONGEST_WAIT: Duration = Duration::from_secs(3);
 /// A thread that went from a canary straight into a job, and is stuck there, looks idle too. That
-/// takes a job queued within microseconds of the canary, which does not befall this many in a row.
-const WITNESSES_NEEDED: usize = 3;
+/// takes a job queued within microseconds of the canary, which does not happen this many times in a row.
+const THREADS_NEEDED: usize = 3;
 
 /// The thread that ran a canary, as it was at that canary's end.
-pub(super) struct Witness {
+pub(super) struct CanaryThread {
     thread: ThreadId,
     times_slept: u64,
 }
 
-impl Witness {
+impl CanaryThread {
     pub fn this_thread() -> Option<Self> {
         let thread = platform::thread_id();
         Some(Self { thread, times_slept: platform::times_slept(thread)? })
@@ -45,15 +46,15 @@ impl Parked {
 
 /// The threads that ran the latest canaries, oldest first.
 #[derive(Default)]
-pub(super) struct Witnesses(VecDeque<Parked>);
+pub(super) struct IdleThreads(VecDeque<Parked>);
 
-impl Witnesses {
+impl IdleThreads {
     /// Sleeps for `gap`, and again for as long as the pool evidently has idle threads.
-    pub fn rest(&mut self, latest: Option<Witness>, gap: Duration) {
+    pub fn wait_while_idle(&mut self, latest: Option<CanaryThread>, gap: Duration) {
         let (since, threads) = (Instant::now(), platform::thread_count());
         sleep(gap);
         self.add(latest);
-        while since.elapsed() < LONGEST_REST
+        while since.elapsed() < LONGEST_WAIT
             && self.are_idle()
             && platform::thread_count() <= threads
         {
@@ -61,18 +62,18 @@ impl Witnesses {
         }
     }
 
-    fn add(&mut self, witness: Option<Witness>) {
-        match witness.and_then(Witness::parked) {
+    fn add(&mut self, canary_thread: Option<CanaryThread>) {
+        match canary_thread.and_then(CanaryThread::parked) {
             Some(parked) => self.0.push_back(parked),
             None => self.0.clear(),
         }
-        if self.0.len() > WITNESSES_NEEDED {
+        if self.0.len() > THREADS_NEEDED {
             self.0.pop_front();
         }
     }
 
     fn are_idle(&self) -> bool {
-        self.0.len() == WITNESSES_NEEDED && self.0.iter().all(Parked::has_not_run)
+        self.0.len() == THREADS_NEEDED && self.0.iter().all(Parked::has_not_run)
     }
 }
 
@@ -83,7 +84,7 @@ mod tests {
     use super::*;
 
     /// A thread that sleeps until the sender is dropped, for the `nth` time since its canary.
-    fn asleep(nth: u64) -> (Option<Witness>, mpsc::Sender<()>) {
+    fn asleep(nth: u64) -> (Option<CanaryThread>, mpsc::Sender<()>) {
         let (started, has_started) = mpsc::channel();
         let (wake, woken) = mpsc::channel::<()>();
         std::thread::spawn(move || {
@@ -103,14 +104,14 @@ mod tests {
             }
         }
         let times_slept = platform::times_slept(thread).unwrap() - nth;
-        (Some(Witness { thread, times_slept }), wake)
+        (Some(CanaryThread { thread, times_slept }), wake)
     }
 
-    fn after(sleeps: &[u64]) -> (Witnesses, Vec<mpsc::Sender<()>>) {
+    fn after(sleeps: &[u64]) -> (IdleThreads, Vec<mpsc::Sender<()>>) {
         let (ran, threads): (Vec<_>, _) = sleeps.iter().copied().map(asleep).unzip();
-        let mut witnesses = Witnesses::default();
-        ran.into_iter().for_each(|witness| witnesses.add(witness));
-        (witnesses, threads)
+        let mut idle_threads = IdleThreads::default();
+        ran.into_iter().for_each(|canary_thread| idle_threads.add(canary_thread));
+        (idle_threads, threads)
     }
 
     #[test]
@@ -122,17 +123,17 @@ mod tests {
             (&[1, 1, 2, 1], false),
             (&[2, 1, 1, 1, 1], true),
         ] {
-            let (witnesses, _threads) = after(sleeps);
-            assert_eq!(witnesses.are_idle(), idle, "{sleeps:?}");
+            let (idle_threads, _threads) = after(sleeps);
+            assert_eq!(idle_threads.are_idle(), idle, "{sleeps:?}");
         }
     }
 
     #[test]
-    fn a_witness_that_wakes_ends_the_rest() {
-        let (witnesses, mut threads) = after(&[1, 1, 1]);
+    fn a_thread_that_wakes_ends_the_wait() {
+        let (idle_threads, mut threads) = after(&[1, 1, 1]);
         threads.remove(0);
         let deadline = Instant::now() + Duration::from_secs(20);
-        while witnesses.are_idle() {
+        while idle_threads.are_idle() {
             assert!(Instant::now() < deadline);
             std::thread::yield_now();
         }

@@ -1,24 +1,25 @@
-//! What a thread is to Tokio. Workers and blocking threads share a name, and swap jobs in
+//! Finds what a thread is to Tokio. Workers and blocking threads share a name, and swap jobs in
 //! `block_in_place`, so only the stack can tell.
 
-use crate::Frame;
+use crate::diagnosis::Frame;
+use crate::samples::{Role, Stack};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
-    /// A worker between tasks.
-    Scheduling,
-    /// A worker inside a task.
-    Polling,
-    /// No worker, but inside the future given to `block_on`, such as `#[tokio::main]`'s.
-    MainTask,
-    /// In `spawn_blocking` or `block_in_place`, where blocking is right.
-    Offloaded,
-    /// An idle thread of the blocking pool, or none of the runtime's.
-    Other,
+/// Callers beyond this many, counted from the service's own code, are left out.
+const MAX_CALLERS: usize = 64;
+
+/// Finds the thread's role, and keeps only the frames of its task.
+pub(super) fn stack(mut frames: Vec<Frame>, current_thread: bool) -> Stack {
+    let (role, task_frames) = role(&frames, current_thread);
+    frames.truncate(task_frames);
+    let is_runtime = |frame: &Frame| !frame.own && (frame.is_in("") || frame.is_std());
+    let entry = frames.iter().rposition(|frame| !is_runtime(frame));
+    let own = frames.iter().position(|frame| frame.own).unwrap_or(0);
+    frames.truncate(entry.map_or(usize::MAX, |entry| entry + 1).min(own + MAX_CALLERS));
+    Stack { role, frames }
 }
 
 /// The role, and how many of the innermost frames belong to the task.
-pub(super) fn of(frames: &[Frame], current_thread: bool) -> (Role, usize) {
+fn role(frames: &[Frame], current_thread: bool) -> (Role, usize) {
     let outermost =
         |module, within: usize| frames[..within].iter().rposition(|frame| frame.is_in(module));
     let all = frames.len();
@@ -64,7 +65,7 @@ mod tests {
     fn a_service_with_park_in_its_name_is_not_taken_to_be_parked() {
         let role = |function: &str| {
             let file = Some("/c/tokio-1.55.1/src/runtime/scheduler/current_thread/mod.rs".into());
-            of(&[Frame { function: function.into(), file, ..Frame::default() }], true).0
+            role(&[Frame { function: function.into(), file, ..Frame::default() }], true).0
         };
         assert_eq!(role("block_on<parking_api::main::{async_block_env#0}>"), Role::Polling);
         assert_eq!(

@@ -1,20 +1,20 @@
 //! The thresholds, on made-up time.
 
 use super::*;
-use crate::watch::Lap;
-use crate::{WorkerSample, WorkerState};
+use crate::diagnosis::{WorkerSample, WorkerState};
+use crate::samples::QueueDelay;
 
 const TICK: Duration = Duration::from_millis(20);
 
-/// The first tick with a finding, if `holds` gives the age in ticks of each hold at each tick. A
+/// The first tick with a finding, if `stalls` gives the age in ticks of each stall at each tick. A
 /// large pool idles beside the workers, and must make no difference.
-fn first_finding(workers: usize, holds: impl Fn(u32) -> Vec<u32>) -> Option<u32> {
-    let (mut rule, routes, start) = (Held::default(), Routes::leak(), Instant::now());
+fn first_finding(workers: usize, stalls: impl Fn(u32) -> Vec<u32>) -> Option<u32> {
+    let (mut rule, routes, start) = (Stalls::default(), Routes::leak(), Instant::now());
     let worker = |id| {
         let pool = if id < workers { "" } else { "idle" }.into();
         WorkerSample { id, pool, state: WorkerState::Parked, route: None }
     };
-    let hold = |age| Hold {
+    let stall = |age| Stall {
         kind: Kind::WorkerBlocked,
         thread: 1,
         route: None,
@@ -25,14 +25,14 @@ fn first_finding(workers: usize, holds: impl Fn(u32) -> Vec<u32>) -> Option<u32>
         stops_io: false,
     };
     (0..500).find(|&tick| {
-        let sample = Sample {
+        let sample = RuntimeSample {
             at: start + TICK * tick,
-            weight: TICK,
+            interval: TICK,
             workers: (0..workers + 100).map(worker).collect(),
-            holds: holds(tick).into_iter().map(hold).collect(),
+            stalls: stalls(tick).into_iter().map(stall).collect(),
             io_undriven: false,
-            fullness: 0.0,
-            lap: Lap::default(),
+            all_unparked_share: 0.0,
+            queue_delay: QueueDelay::default(),
             cores_used: 0.0,
         };
         rule.record(&sample);

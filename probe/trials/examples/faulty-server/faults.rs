@@ -46,8 +46,8 @@ async fn sleeps(ms: Millis) {
 
 /// Answers with the kind of error that ended the read, which a signal would change.
 async fn reads_socket(ms: Millis) -> String {
-    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
-    let mut stream = TcpStream::connect(silent.local_addr().unwrap()).unwrap();
+    let never_answers = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut stream = TcpStream::connect(never_answers.local_addr().unwrap()).unwrap();
     stream.set_read_timeout(Some(millis(ms))).unwrap();
     compute(Duration::from_millis(60));
     let result = stream.read(&mut [0]); // socket

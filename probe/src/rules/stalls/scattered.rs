@@ -1,23 +1,24 @@
-//! Short holds on so many routes or lines that none stands out, as from a synchronous driver that
+//! Short stalls on so many routes or lines that none stands out, as from a synchronous driver that
 //! every handler calls. Together they are one finding.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::{MEMORY, Place, Site, within};
-use crate::Finding;
-use crate::rules::Report;
+use super::losses::{HISTORY, within};
+use super::place::{Place, PlaceHistory};
+use crate::diagnosis::Finding;
+use crate::rules::detection::Detection;
 use crate::rules::wording::{advice, doing, time};
-use crate::watch::Sample;
+use crate::samples::RuntimeSample;
 
 /// A place with too small a share of the time lost to be named by itself.
-pub(super) struct Minor<'a> {
+pub(super) struct MinorPlace<'a> {
     pub place: &'a Place,
-    pub site: &'a Site,
+    pub history: &'a PlaceHistory,
     pub lost: Duration,
 }
 
-/// The finding's past, while it lasts.
+/// The finding's totals, while it lasts.
 #[derive(Default)]
 pub(super) struct Scattered {
     reported_at: Option<Instant>,
@@ -26,13 +27,13 @@ pub(super) struct Scattered {
 }
 
 impl Scattered {
-    /// A report if these places have most of `all_lost`. It points at their costliest line.
+    /// A detection if these places have most of `all_lost`. It points at the line that cost the most.
     pub fn judge(
         &mut self,
-        minor: &[Minor],
+        minor: &[MinorPlace],
         all_lost: Duration,
-        sample: &Sample,
-    ) -> Option<Report> {
+        sample: &RuntimeSample,
+    ) -> Option<Detection> {
         let lost: Duration = minor.iter().map(|one| one.lost).sum();
         if lost * 2 < all_lost {
             return None;
@@ -40,32 +41,33 @@ impl Scattered {
         let mut by_line = HashMap::new();
         for one in minor {
             let line = Place { route: None, ..one.place.clone() };
-            by_line.entry(line).or_insert((Duration::ZERO, one.site)).0 += one.lost;
+            by_line.entry(line).or_insert((Duration::ZERO, one.history)).0 += one.lost;
         }
-        let (line, (lost_there, site)) = by_line.into_iter().max_by_key(|(_, (lost, _))| *lost)?;
+        let (line, (lost_there, history)) =
+            by_line.into_iter().max_by_key(|(_, (lost, _))| *lost)?;
 
-        let gap = self.reported_at.replace(sample.at).map_or(MEMORY, |at| sample.at - at);
-        if gap >= MEMORY {
+        let gap = self.reported_at.replace(sample.at).map_or(HISTORY, |at| sample.at - at);
+        if gap >= HISTORY {
             (self.lost, self.most_threads) = (Duration::ZERO, 1);
         }
-        self.lost += minor.iter().map(|one| within(&one.site.losses, gap, sample.at).1).sum();
-        let held = sample.holds.iter().filter(|hold| hold.pool == site.example.pool);
-        self.most_threads = self.most_threads.max(held.count());
+        self.lost += minor.iter().map(|one| within(&one.history.losses, gap, sample.at).1).sum();
+        let stalled = sample.stalls.iter().filter(|stall| stall.pool == history.example.pool);
+        self.most_threads = self.most_threads.max(stalled.count());
 
         let mut evidence = vec![format!(
-            "Workers have lost {} in the last {}, in {} places that differ in route or line.",
+            "This has cost {} of worker time in the last {}, spread over {} combinations of route and line.",
             time(lost),
-            time(MEMORY),
+            time(HISTORY),
             minor.len(),
         )];
         if line.line.is_some() {
             let share = 100.0 * lost_there.div_duration_f64(lost);
-            evidence.push(format!("The costliest line has {share:.0}% of that."));
+            evidence.push(format!("The line that cost the most accounts for {share:.0}% of that."));
         }
-        Some(Report {
+        Some(Detection {
             key: "scattered".into(),
-            since: minor.iter().map(|one| one.site.since).min()?,
-            stack: site.example.stack.clone(),
+            since: minor.iter().map(|one| one.history.since).min()?,
+            stack: history.example.stack.clone(),
             finding: Finding {
                 kind: line.kind,
                 waits_on: line.wait,

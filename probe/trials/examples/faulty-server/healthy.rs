@@ -1,4 +1,4 @@
-//! Correct code that keeps threads busy or requests open, and the fixed twins of the faults.
+//! Correct code that keeps threads busy or requests open, and the fixed versions of the faults.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};

@@ -1,0 +1,54 @@
+//! A thread's stack, once it has been read and classified.
+
+use std::sync::Arc;
+
+use crate::diagnosis::{Frame, Wait};
+
+/// What a thread is to Tokio.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// A worker between tasks.
+    Scheduling,
+    /// A worker inside a task.
+    Polling,
+    /// No worker, but inside the future given to `block_on`, such as `#[tokio::main]`'s.
+    MainTask,
+    /// In `spawn_blocking` or `block_in_place`, where blocking is right.
+    Offloaded,
+    /// An idle thread of the blocking pool, or none of the runtime's.
+    Other,
+}
+
+#[derive(Debug)]
+pub(crate) struct Stack {
+    pub role: Role,
+    /// Innermost first, without the runtime's frames around the task.
+    pub frames: Vec<Frame>,
+}
+
+/// A sleeping thread's stack, and what it sleeps on.
+#[derive(Clone, Debug)]
+pub(crate) struct SleepDetail {
+    pub stack: Arc<Stack>,
+    pub wait: Wait,
+    /// The system call and its object, such as `read on pipe:[12]`.
+    pub call: String,
+    /// The call is not meant to block, but the kernel had to grow a table or take a lock.
+    pub in_kernel_housekeeping: bool,
+    /// The epoll descriptor that it waits on.
+    pub poller: Option<i32>,
+}
+
+impl SleepDetail {
+    /// Whether it waits for a lock, in the process or in the kernel. Correct code does that briefly.
+    pub fn is_contention(&self) -> bool {
+        self.in_kernel_housekeeping || matches!(self.wait, Wait::Lock | Wait::Other)
+    }
+}
+
+impl Stack {
+    /// The innermost line of the service's own code.
+    pub fn innermost_own_frame(&self) -> Option<&Frame> {
+        self.frames.iter().find(|frame| frame.own)
+    }
+}
