@@ -6,8 +6,8 @@ COPY . .
 # Not stripped: the diagnosis reads source lines from the binary.
 RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,target=/src/target,sharing=locked \
-    cargo build --release --locked --features "$FEATURES" \
-    && cp target/release/starvelab /usr/local/bin/
+    cargo build --profile lto --locked --features "$FEATURES" \
+    && cp target/lto/starvelab /usr/local/bin/
 
 FROM debian:bookworm-slim
 RUN useradd --uid 10001 --user-group starvelab \

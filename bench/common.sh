@@ -1,4 +1,4 @@
-# What the benchmarks share: a release build, a scratch folder and one server at a time.
+# What the benchmarks share: an `lto` build, a scratch folder and one server at a time.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export K6_NO_USAGE_REPORT=true DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1
@@ -6,8 +6,8 @@ export K6_NO_USAGE_REPORT=true DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1
 ROUNDS=${ROUNDS:-3}
 SECONDS_EACH=${SECONDS_EACH:-5}
 if [ -z "${STARVELAB:-}" ]; then
-    cargo build --quiet --release --workspace
-    STARVELAB=target/release/starvelab
+    cargo build --quiet --profile lto --workspace
+    STARVELAB=target/lto/starvelab
 fi
 # Under target/, because /tmp is often memory, where a sync costs nothing.
 mkdir -p target
@@ -15,25 +15,25 @@ scratch=$(mktemp -d "$PWD/target/bench.XXXXXX")
 others=()
 trap 'stop_server; stop_others; rm -rf "$scratch"' EXIT
 
-# start_server COMMAND...: sets $server, its process id, and $subject, the first line it prints.
+# start_server COMMAND...: sets $server, its process id, and $address, the first line that it prints.
 # With $SERVER_CORE set, it runs on that core alone.
 start_server() {
     coproc SERVER { exec ${SERVER_CORE:+taskset -c "$SERVER_CORE"} "$@"; }
     server=$SERVER_PID
-    read -r subject <&"${SERVER[0]}"
+    read -r address <&"${SERVER[0]}"
 }
 
 # start_lab FLAG...: also sets $control.
 start_lab() {
     start_server "$STARVELAB" serve --supervised --listen 127.0.0.1:0 --control 127.0.0.1:0 \
         --data-dir "$scratch/data" "$@"
-    IFS='"' read -r _ _ _ subject _ _ _ control _ <<<"$subject"
+    IFS='"' read -r _ _ _ address _ _ _ control _ <<<"$address"
 }
 
 # start_peer bare-axum|canned
 start_peer() {
-    cargo build --quiet --release --workspace --example "$1"
-    start_server "target/release/examples/$1"
+    cargo build --quiet --profile lto --workspace --example "$1"
+    start_server "target/lto/examples/$1"
 }
 
 stop_server() {
@@ -86,9 +86,9 @@ wait_until_completed() {
     while [ "$(jobs_completed)" -lt "$1" ]; do sleep 0.02; done
 }
 
-# hammer PATH WRK_FLAG...: prints the requests made, and leaves wrk's output in $scratch/wrk.
-hammer() {
-    taskset -c 1 wrk -t1 -c64 -d"$SECONDS_EACH" "${@:2}" "http://$subject$1" >"$scratch/wrk"
+# run_wrk PATH WRK_FLAG...: prints the requests made, and leaves wrk's output in $scratch/wrk.
+run_wrk() {
+    taskset -c 1 wrk -t1 -c64 -d"$SECONDS_EACH" "${@:2}" "http://$address$1" >"$scratch/wrk"
     if grep -E 'Non-2xx|Socket errors' "$scratch/wrk" >&2; then exit 1; fi
     awk '/requests in/ { print $1 }' "$scratch/wrk"
 }
@@ -97,7 +97,7 @@ hammer() {
 per_cpu_second() {
     local before requests
     before=$(cpu_ticks)
-    requests=$(hammer "$@")
+    requests=$(run_wrk "$@")
     echo $((requests * $(getconf CLK_TCK) / ($(cpu_ticks) - before)))
 }
 
