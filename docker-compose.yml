@@ -1,5 +1,5 @@
 # docker compose up -d         the lab, Prometheus, and Grafana at http://localhost:3000
-# docker compose run --rm k6   the incident
+# docker compose run --rm k6   the load that starves it
 #
 # docs/grafana.md has the rest.
 
@@ -51,8 +51,8 @@ services:
       STARVELAB_CONTROL: 0.0.0.0:9464
       STARVELAB_WORKERS: ${STARVELAB_WORKERS:-4}
       STARVELAB_EXECUTOR: ${STARVELAB_EXECUTOR:-tokio}
-      # No default, since a token that everyone knows keeps no website out. Unset, the lab makes
-      # one and prints it: `docker compose logs lab`.
+      # No default, since any website could use a token that everyone knows. If it is unset, the
+      # lab makes one and prints it: `docker compose logs lab`.
       STARVELAB_TOKEN:
     ports: ["127.0.0.1:8080:8080", "127.0.0.1:9464:9464"]
     volumes: ["lab:/data"]

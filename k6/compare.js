@@ -3,7 +3,7 @@
 //   k6 run k6/compare.js
 //   k6 run -e STYLES=blocking,sync,deadlock,async k6/compare.js
 //
-// Settings: those of incident.js but STYLE and CALM, and STYLES, CONTROL_URL and TOKEN. Between
+// Settings: STYLES, CONTROL_URL, TOKEN, and those of incident.js except STYLE and CALM. Between
 // styles the lab is reset through CONTROL_URL. Without that, a style that starves must come last.
 
 import exec from "k6/execution";
@@ -31,12 +31,12 @@ export const options = { ...commonOptions, scenarios: {}, thresholds: { ...commo
   Object.assign(options.scenarios, { [`${style}-settle`]: once });
 });
 
-/** Makes sure that the next style is not blamed for the backlog of the last. */
+/** Makes sure that the next style is not blamed for the backlog of the previous one. */
 export function settle() {
   if (CONTROL_URL) control("POST", "/reset");
   if (send("GET", `${BASE_URL}/healthz`, undefined, { timeout: SETTLE }).outcome !== "ok") {
     exec.test.abort(
-      "the lab is still starved by the last style: set CONTROL_URL and TOKEN so that it can be " +
+      "the lab is still starved by the previous style: set CONTROL_URL and TOKEN so that it can be " +
         "reset, or put that style last in STYLES",
     );
   }

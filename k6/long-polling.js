@@ -1,4 +1,4 @@
-// Submits durable jobs, and has the lab hold each question until the job ends.
+// Submits durable jobs, and polls each with a request that stays open until the job ends.
 //
 //   k6 run k6/long-polling.js
 //

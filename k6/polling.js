@@ -1,4 +1,4 @@
-// Submits durable jobs, and asks after each as often as Retry-After says.
+// Submits durable jobs, and polls each as often as Retry-After says.
 //
 //   k6 run k6/polling.js
 //

@@ -94,8 +94,8 @@ export function isWholeReport(reply) {
 }
 
 /**
- * Submits a durable job, asks how it stands until it ends, and downloads its result. It goes on
- * asking through a restart of the lab.
+ * Submits a durable job, polls its status until it ends, and downloads its result. It goes on
+ * polling through a restart of the lab.
  * @param {number} deadline
  * @param {{Prefer?: string}} headers
  */
@@ -114,8 +114,8 @@ export function poll(deadline, headers) {
 }
 
 /**
- * Submits a report that calls back, and waits for the call. k6 cannot listen, so the lab's sink
- * does. Reading it stands in for being called, and is not counted among the calls.
+ * Submits a report that calls back, and waits for the call. k6 cannot receive requests, so the
+ * lab's webhook sink does, and k6 polls that. Those polls are not counted among the calls.
  * @param {string} pattern
  * @param {number} deadline
  */

@@ -1,5 +1,5 @@
 // Reads server-sent events: those of /reports/stream or, with -e SOURCE=job, of a durable job.
-// Stock k6 hands over a body only once it has ended, so this times the last event and no other.
+// Without an extension, k6 returns a body only once it has ended, so this times the last event.
 //
 //   k6 run k6/sse.js
 //

@@ -8,7 +8,7 @@ export const NO_LOAD = "No k6 run";
 export const callLatency = graph({
   title: "Latency",
   description:
-    "The whole call, connecting included, over the last few seconds. A timeout counts at its full length. Needs k6's native histograms.",
+    "The time of a whole call, including connecting, over the last few seconds. A call that timed out counts as the length of its timeout. Needs k6's native histograms.",
   unit: "s",
   empty: NO_LOAD,
   lines: {
@@ -20,7 +20,7 @@ export const callLatency = graph({
 export const callsFailing = graph({
   title: "Calls failing",
   description:
-    "Timeouts, lost connections and error statuses, as a share of each load. The health check does no work: when it fails, so does every other route.",
+    "Timeouts, lost connections and error statuses, as a share of each load. The health check does no work, so its failures point at the whole server and not at one route.",
   unit: "percentunit",
   empty: NO_LOAD,
   atLeast: 1,
@@ -30,7 +30,7 @@ export const callsFailing = graph({
 export const callsByOutcome = graph({
   title: "Calls by outcome",
   description:
-    "Calls as they end. When blocking starves the server, the green band can be no higher than workers / latency.",
+    "Calls that ended, per second. On a blocking route, successful calls cannot exceed the number of workers divided by the time of one call.",
   unit: "reqps",
   empty: NO_LOAD,
   stacked: true,

@@ -35,28 +35,29 @@ const now = [
   }),
   stat({
     title: "CPU",
-    description: "Of one core, for the mean instance.",
+    description: "100% is one core. Averaged over the instances.",
     unit: "percentunit",
     query: `avg(rate(${chosen("process_cpu_seconds_total")}[$__rate_interval]))`,
     redFrom: 0.8,
   }),
   stat({
     title: "Database latency",
-    description: "The mean query, as the lab's backend timed it.",
+    description: "The mean time of a query, measured by the lab's simulated database.",
     unit: "s",
     query: database,
     redFrom: 1,
   }),
   stat({
     title: "Workers blocked",
-    description: "The share of workers that are asleep in the middle of a task.",
+    description: "The share of workers that are blocked inside a task.",
     unit: "percentunit",
     query: `${blocked} / ${workers}`,
     redFrom: 0.5,
   }),
   stat({
     title: "Connections not accepted",
-    description: "They wait in the kernel, where no metric of the server's own counts them.",
+    description:
+      "Connections that wait in the kernel's accept queue. The server's request metrics do not count them.",
     unit: "short",
     query: acceptQueue,
     redFrom: 10,
@@ -66,7 +67,8 @@ const now = [
 const resources = [
   graph({
     title: "CPU",
-    description: "100% is one core. A blocked thread uses none, so scaling on CPU does nothing.",
+    description:
+      "100% is one core. A blocked thread uses none, so autoscaling on CPU does not react.",
     unit: "percentunit",
     atLeast: 1,
     lines: { CPU: cpu },
@@ -81,7 +83,7 @@ const resources = [
   graph({
     title: "Database latency",
     description:
-      "Queries as the lab's backend timed them. It has its own thread, and stays healthy.",
+      "Query times, measured by the lab's simulated database. It has its own thread, so starved workers do not slow it.",
     unit: "s",
     empty: LAB_ONLY,
     atLeast: 2,
@@ -104,7 +106,7 @@ const server = [
   graph({
     title: "Responses",
     description:
-      "Starvation makes no server errors. A reply that its client no longer waits for still counts as ok.",
+      "Starvation itself causes no server errors. A reply that its client no longer waits for still counts as ok.",
     unit: "reqps",
     empty: NO_REQUESTS,
     stacked: true,
@@ -114,7 +116,7 @@ const server = [
   graph({
     title: "Tokio's own busy time",
     description:
-      "As a share of the workers. A worker reports only between polls, so a hang reads as idle, and then as a spike.",
+      "As a share of the workers. A worker reports only between polls, so a blocked worker looks idle, and its time shows as a spike when the block ends.",
     unit: "percentunit",
     atLeast: 1,
     lines: {
@@ -126,7 +128,7 @@ const server = [
 const diagnosis = table({
   title: "Diagnosis",
   description:
-    "What the probe found in this time range, with the route and the source line. Its /diagnosis has the stack and advice.",
+    "What the probe found in this time range, with the route and the source line. Its /diagnosis has the stack and advice, and lists what it cannot see. An empty table does not prove that the service is healthy.",
   unit: "s",
   empty: "No findings",
   query: sum(
@@ -141,14 +143,14 @@ const starvation = [
   graph({
     title: "Workers",
     description:
-      "Read from the threads' states, from outside the runtime. When the red line meets the total, nobody is left to answer.",
+      "Read from the threads' states, from outside the runtime. When the red line meets the total, no worker is left to answer requests.",
     unit: "short",
     lines: { total: workers, running: sum(chosen("starvelab_workers_running")), blocked },
     colors: { total: "text", running: "green", blocked: "red" },
   }),
   graph({
     title: "Accept queue",
-    description: "Connections that the kernel has completed and no worker has accepted.",
+    description: "Connections that the kernel has established and no worker has accepted.",
     unit: "short",
     empty: "Only on Linux",
     atLeast: 10,
@@ -158,7 +160,7 @@ const starvation = [
   graph({
     title: "Requests in flight",
     description:
-      "Requests inside their handler. A route that stays flat at the number of workers holds them all.",
+      "Requests inside their handler. If a route stays at exactly the number of workers, it may be blocking all of them.",
     unit: "short",
     empty: NO_REQUESTS,
     stacked: true,
@@ -188,7 +190,7 @@ const blockingPool = [
   graph({
     title: "Offloaded calls",
     description:
-      "The lab's spawn_blocking or Task.Run calls. Once some wait, that pool is full too.",
+      "The lab's spawn_blocking or Task.Run calls. If some are waiting, the pool that runs them is full.",
     unit: "short",
     empty: LAB_ONLY,
     stacked: true,
@@ -201,7 +203,8 @@ const blockingPool = [
   }),
   graph({
     title: "Threads",
-    description: "All threads of the process: the price of every fix but await.",
+    description:
+      "All threads of the process. Offloading a blocking call takes a thread for each call; awaiting takes none.",
     unit: "short",
     lines: { threads: sum(chosen("process_threads")) },
   }),
@@ -211,7 +214,7 @@ const dotnetPool = [
   graph({
     title: "Pool threads",
     description:
-      "The goal is how many threads may have work. It climbs in steps, and the blocked ones climb with it.",
+      "The goal is how many threads the pool lets run work at once. During starvation it rises in steps, and each new thread blocks too.",
     unit: "short",
     empty: DOTNET_ONLY,
     lines: {
@@ -233,7 +236,7 @@ const dotnetPool = [
   graph({
     title: "Threads injected, by reason",
     description:
-      "Cooperative blocking answers .Result. Starvation adds about one thread a second when nothing finishes. Hill climbing tunes throughput.",
+      "Why the pool added threads. Cooperative blocking: a thread blocked in .Result. Starvation: no work item finished, which adds about one thread a second. Hill climbing: the pool is trying for more throughput.",
     unit: "ops",
     empty: DOTNET_ONLY,
     stacked: true,

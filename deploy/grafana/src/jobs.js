@@ -31,14 +31,15 @@ const now = [
   stat({
     title: "Longest wait",
     description:
-      "How long the next durable job or webhook has been due. JobBacklog fires when it stays red.",
+      "How long the oldest durable job or webhook that is ready to run has waited. The JobBacklog alert fires when it stays red.",
     unit: "s",
     query: `max(${age})`,
     redFrom: 30,
   }),
   stat({
     title: "Failing",
-    description: "The share of the reports ending now that failed for good.",
+    description:
+      "Of the reports that are ending now, the share that failed and will not be retried.",
     unit: "percentunit",
     query: `${perSecond(chosen(finished, 'status="failed"'))} / ${perSecond(chosen(finished))}`,
     redFrom: 0.01,
@@ -48,7 +49,7 @@ const now = [
 const timeToResult = graph({
   title: "Time to the result",
   description:
-    "From asking for a report to having it. A 202 shortens the call beside this, and not the wait.",
+    "From asking for a report to having it. Answering 202 shortens each call (see Latency), but not this time.",
   unit: "s",
   empty: clients.NO_LOAD,
   lines: {
@@ -60,7 +61,7 @@ const timeToResult = graph({
 const work = [
   graph({
     title: "Accepted",
-    description: "Reports taken on, by pattern.",
+    description: "Reports accepted per second, by pattern.",
     unit: "ops",
     stacked: true,
     lines: { "{{pattern}}": perSecond(chosen("starvelab_jobs_accepted_total"), "pattern") },
@@ -68,7 +69,7 @@ const work = [
   graph({
     title: "Running",
     description:
-      "Reports being rendered. By Little's law, the rate accepted times a report's length.",
+      "Reports being rendered. On average, this is the rate of accepted reports times the time that one takes.",
     unit: "short",
     stacked: true,
     lines: { "{{pattern}}": sum(running, "pattern") },
@@ -82,7 +83,8 @@ const work = [
   }),
   graph({
     title: "Finished",
-    description: "Reports as they end. Those lost in a crash were accepted and never show here.",
+    description:
+      "Reports that ended, per second. Those lost in a crash were accepted and never show here.",
     unit: "ops",
     stacked: true,
     lines: { "{{status}}": perSecond(chosen(finished), "status") },
@@ -102,7 +104,7 @@ const queues = [
   graph({
     title: "Queue age",
     description:
-      "How long the next durable job or webhook has been due. A gap means that the store cannot be read.",
+      "How long the oldest durable job or webhook that is ready to run has waited. A gap means that the store cannot be read.",
     unit: "s",
     atLeast: 1,
     lines: { "{{queue}}": `max by (queue) (${age})` },
