@@ -1,6 +1,6 @@
 /** `node page-load.js CHROMIUM URL`: the median milliseconds until the page has drawn its charts. */
 
-import { chromium } from "playwright-core";
+import { chromium } from "../tools/js/playwright.js";
 
 const LOADS = 5;
 const [executablePath, url = ""] = process.argv.slice(2);

@@ -14,25 +14,25 @@ async fn run(script: &str) {
 }
 
 #[tokio::test]
-#[ignore = "needs chromium, node and `npm ci`"]
+#[ignore = "needs chromium, node and `npm ci --prefix tools/js`"]
 async fn the_report() {
     run("report").await;
 }
 
 #[tokio::test]
-#[ignore = "needs chromium, node and `npm ci`"]
+#[ignore = "needs chromium, node and `npm ci --prefix tools/js`"]
 async fn the_live_page_shows_starvation() {
     run("starvation").await;
 }
 
 #[tokio::test]
-#[ignore = "needs chromium, node, curl and `npm ci`"]
+#[ignore = "needs chromium, node, curl and `npm ci --prefix tools/js`"]
 async fn the_live_page_shows_long_requests() {
     run("long-requests").await;
 }
 
 #[tokio::test]
-#[ignore = "needs chromium, node and `npm ci`"]
+#[ignore = "needs chromium, node and `npm ci --prefix tools/js`"]
 async fn an_event_source_resumes_and_stops() {
     run("event-source").await;
 }

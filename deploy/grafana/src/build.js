@@ -1,4 +1,4 @@
-// Writes the dashboards into a folder: `npm run dashboards`.
+// Writes the dashboards into a folder: `npm --prefix tools/js run dashboards`.
 
 import { writeFileSync } from "node:fs";
 import { argv } from "node:process";

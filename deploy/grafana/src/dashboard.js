@@ -1,6 +1,6 @@
 // What the dashboards share: variables, time range, links and layout.
 
-import * as schema from "@grafana/schema";
+import * as schema from "../../../tools/js/grafana-schema.js";
 import { DATASOURCE } from "./panels.js";
 
 const GRID_WIDTH = 24;
@@ -12,7 +12,7 @@ const TAG = "starvelab";
  * @param {object} dashboard
  * @param {string} dashboard.title
  * @param {string} dashboard.description
- * @param {string} dashboard.instancesWith the metric that marks an instance as one to offer
+ * @param {string} dashboard.instancesWith only instances with this metric can be chosen
  * @param {(string | schema.Panel[])[]} dashboard.rows each a heading, or panels side by side
  * @returns {schema.Dashboard}
  */

@@ -1,6 +1,6 @@
 // The three kinds of panel in use, typed by Grafana's own schema.
 
-import * as schema from "@grafana/schema";
+import * as schema from "../../../tools/js/grafana-schema.js";
 
 /** @import * as Stat from "@grafana/schema/dist/esm/raw/composable/stat/panelcfg/x/StatPanelCfg_types.gen" */
 /** @import * as Table from "@grafana/schema/dist/esm/raw/composable/table/panelcfg/x/TablePanelCfg_types.gen" */

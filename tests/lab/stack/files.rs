@@ -115,15 +115,15 @@ fn each_panel_explains_itself_and_works_with_any_datasource() {
 }
 
 #[test]
-#[ignore = "needs Node, after npm ci"]
+#[ignore = "needs node and `npm ci --prefix tools/js`"]
 fn the_dashboards_are_built_from_source_that_fits_grafanas_schema() {
-    succeeds("node_modules/.bin/tsc", &["-p", "deploy/grafana/src"]);
+    succeeds("tools/js/node_modules/.bin/tsc", &["-p", "deploy/grafana/src"]);
     let fresh = Workspace::new();
     let folder = fresh.path().to_str().unwrap();
     succeeds("node", &["deploy/grafana/src/build.js", folder]);
     for name in Dashboard::NAMES {
         let up_to_date = fresh.read_json(name) == Dashboard::read(name).0;
-        assert!(up_to_date, "{name} is out of date: npm run dashboards");
+        assert!(up_to_date, "{name} is out of date: npm --prefix tools/js run dashboards");
     }
 }
 
