@@ -53,7 +53,7 @@ pub async fn run(tell: impl Fn(Update)) -> anyhow::Result<()> {
 
 async fn play(variant: &Variant, lab: &LabAddresses, tell: impl Fn(Update)) -> anyhow::Result<()> {
     // As with a deploy, the new handler does not inherit the backlog of the old.
-    let probe = ProbeClient::of_lab(lab);
+    let probe = ProbeClient::of_lab(lab)?;
     probe.post("/reset").await?;
 
     let target = Target::local(lab.server);

@@ -15,7 +15,7 @@ use super::clock::now_s;
 use crate::app::control::Control;
 use crate::app::lesson_source;
 use crate::measure::page::FindingView;
-use crate::measure::watch::{Sampler, Scrape};
+use crate::measure::watch::{LiveTimeline, Scrape};
 
 const WORKERS_EVERY: Duration = Duration::from_millis(100);
 const SAMPLE_EVERY: Duration = Duration::from_millis(500);
@@ -59,7 +59,7 @@ fn workers(control: Control) -> impl Stream<Item = Event> {
 }
 
 fn samples(control: Control) -> impl Stream<Item = Event> {
-    let mut sampler = Sampler::default();
+    let mut timeline = LiveTimeline::default();
     ticks(SAMPLE_EVERY).map(move |_| {
         let play = control.live.supervisor.status.borrow().play.clone();
         let own_metrics = play.map(|play| play.variant.metrics.clone());
@@ -71,7 +71,7 @@ fn samples(control: Control) -> impl Stream<Item = Event> {
             .iter()
             .map(|finding| FindingView::with_source(finding, lesson_source::around));
         let data = json!({
-            "sample": sampler.next(now_s(), &scrape, &own_metrics),
+            "sample": timeline.next(now_s(), &scrape, &own_metrics),
             "own_metrics": own_metrics.keys().collect::<Vec<_>>(),
             "findings": findings.collect::<Vec<_>>(),
             "limits": diagnosis.limits,

@@ -2,6 +2,7 @@
 
 mod conclusions;
 pub mod files;
+pub mod headroom;
 pub mod html;
 mod jobs;
 mod result;
@@ -9,7 +10,7 @@ mod table;
 pub mod terminal;
 
 pub use self::result::{
-    Capacity, EventResult, ExpectationResult, Machine, MetricSummary, Sample, ScenarioResult,
-    VariantResult,
+    Capacity, EventResult, ExpectationResult, Headroom, Machine, MetricSummary, Sample,
+    ScenarioResult, VariantResult,
 };
 pub use self::table::{Row, Table};

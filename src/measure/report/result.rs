@@ -54,8 +54,17 @@ pub struct VariantResult {
     pub peak_threads: Option<u64>,
     pub peak_memory_mb: Option<f64>,
     pub context_switches_per_s: Option<f64>,
-    /// The mean time of a query, as the backend itself measured it.
+    /// The mean time of the queries that finished, as the lab's backend itself measured it.
     pub backend_ms: Option<f64>,
+    /// The longest that a query was seen to take, finished or not.
+    pub backend_longest_ms: Option<f64>,
+    /// How long a request blocks a worker on average, when all the blocking is on one route.
+    pub blocked_ms_each: Option<f64>,
+    /// Present when workers block, and the blocking grows with the load.
+    pub headroom: Option<Headroom>,
+    /// The server's process was replaced during the run.
+    #[serde(default)]
+    pub restarted: bool,
     /// Present when a pool was exhausted for long enough to measure.
     pub capacity: Option<Capacity>,
     pub duration_s: f64,
@@ -63,8 +72,11 @@ pub struct VariantResult {
     pub server_flags: Option<Vec<String>>,
     pub loads: Vec<LoadResult>,
     pub metrics: BTreeMap<String, MetricSummary>,
-    /// Each cause that the probe named during the run, the costliest first.
+    /// Each cause that the probe named during the run, the most important first.
     pub diagnosis: Option<Vec<Finding>>,
+    /// What the probe cannot see in that build or on that machine.
+    #[serde(default)]
+    pub probe_limits: Vec<String>,
     pub expectations: Vec<ExpectationResult>,
     pub events: Vec<EventResult>,
     pub timeline: Vec<Sample>,
@@ -77,6 +89,18 @@ pub struct Capacity {
     pub latency_ms: f64,
     pub predicted_per_s: f64,
     pub measured_per_s: f64,
+}
+
+/// How much of the workers the blocking takes, in the busiest part of a run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Headroom {
+    pub workers: u64,
+    /// Workers that the load keeps blocked. Above `workers`, it is a lower bound.
+    pub needed: f64,
+    /// Requests sent a second.
+    pub rate_per_s: f64,
+    /// The rate at which the same mix of requests keeps every worker blocked.
+    pub full_at_per_s: f64,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -151,6 +175,15 @@ impl ScenarioResult {
 impl VariantResult {
     pub fn load(&self, name: &str) -> Option<&LoadResult> {
         self.loads.iter().find(|load| load.name == name)
+    }
+
+    /// How much a counter rose.
+    pub fn increase(&self, metric: &str) -> Option<f64> {
+        self.metrics.get(metric)?.increase
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        self.diagnosis.as_deref().unwrap_or_default()
     }
 
     /// Whether the driver sent all that it should have.

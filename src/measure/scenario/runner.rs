@@ -114,7 +114,7 @@ async fn run_on_fresh_lab(
     let subject = Subject {
         target: Target::local(lab.addresses.server),
         base_path: String::new(),
-        probe: Some(ProbeClient::local(lab.addresses.control)),
+        probe: Some(ProbeClient::of_lab(&lab.addresses)?),
     };
     let result = measure(variant, &subject, Some(&mut lab), observer).await?;
     if variant.events.iter().all(|event| event.action != Action::Kill) {

@@ -10,6 +10,16 @@ pub struct Selector {
 }
 
 impl Selector {
+    pub(super) fn named(name: &str) -> Self {
+        Self { name: name.into(), labels: Vec::new() }
+    }
+
+    pub(super) fn with(mut self, label: &str, value: &str) -> Self {
+        let escaped = value.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n");
+        self.labels.push((label.into(), escaped));
+        self
+    }
+
     pub fn is_counter(&self) -> bool {
         ["_total", "_count", "_sum", "_bucket"].iter().any(|suffix| self.name.ends_with(suffix))
     }
@@ -62,6 +72,7 @@ fn take_quoted(text: &str) -> Option<(&str, &str)> {
 }
 
 /// The body of one `/metrics` reply.
+#[derive(Clone)]
 pub struct Scrape(pub String);
 
 impl Scrape {
@@ -76,6 +87,11 @@ impl Scrape {
             (matches && value.is_finite()).then_some(value)
         };
         series.filter_map(value).reduce(|sum, value| sum + value).filter(|sum| sum.is_finite())
+    }
+
+    /// A counter that is missing has not been counted yet.
+    pub(super) fn increase_since(&self, earlier: &Self, counter: &Selector) -> f64 {
+        self.read(counter).unwrap_or(0.0) - earlier.read(counter).unwrap_or(0.0)
     }
 }
 
@@ -116,6 +132,7 @@ mod tests {
             gauge.with_label_values(&[label.as_str(), "other"]).set(1);
             let scrape = Scrape(TextEncoder::new().encode_to_string(&gauge.collect()).unwrap());
             prop_assert_eq!(scrape.read(&r#"g{b="wanted"}"#.parse().unwrap()), Some(value as f64));
+            prop_assert_eq!(scrape.read(&Selector::named("g").with("a", &label)), Some(value as f64 + 1.0));
         }
     }
 }

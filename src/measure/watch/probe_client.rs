@@ -1,19 +1,17 @@
 //! A client of the lab's control port, or of the probe in a user's service.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-use bytes::Bytes;
+use http::Method;
+use starvelab_load::Target;
 use starvelab_probe::Diagnosis;
-use tokio::time::{Instant, sleep, timeout};
-use tokio_util::sync::CancellationToken;
+use tokio::time::{Instant, sleep};
 use url::Url;
 
-use super::Scrape;
-use crate::measure::LabAddresses;
-use starvelab_load::{Client, RequestTemplate, Target};
+use super::exposition::Scrape;
+use crate::measure::lab_process::LabAddresses;
 
 /// The most that a lab's `/slow-backend` adds to a query.
 pub const MAX_SLOWDOWN: Duration = Duration::from_secs(60);
@@ -22,29 +20,25 @@ const MAX_REPLY_BYTES: usize = 32 * 1024 * 1024;
 
 #[derive(Clone)]
 pub struct ProbeClient {
-    client: Arc<Client>,
-    authorization: Option<String>,
+    pub(super) address: SocketAddr,
+    origin: String,
+    token: Option<String>,
+    client: reqwest::Client,
 }
 
 impl ProbeClient {
-    pub fn local(address: SocketAddr) -> Self {
-        Self { client: Arc::new(Client::new(Target::local(address))), authorization: None }
-    }
-
     /// A lab on this machine, which may be listening on every interface.
-    pub fn of_lab(lab: &LabAddresses) -> Self {
-        Self {
-            authorization: lab.token.as_ref().map(|token| format!("Bearer {token}")),
-            ..Self::local(lab.control)
-        }
+    pub fn of_lab(lab: &LabAddresses) -> anyhow::Result<Self> {
+        let (ip, port) = (lab.control.ip(), lab.control.port());
+        let url = format!("http://{}", SocketAddr::new(ip, port)).parse()?;
+        Self::new(&url, lab.control, lab.token.clone())
     }
 
     /// `url` may carry a `?token=`, as `serve` prints it.
     pub async fn connect(url: &Url, allow_remote: bool) -> anyhow::Result<Self> {
         let target = Target::resolve(url, allow_remote).await.context("--probe")?;
         let token = url.query_pairs().find(|(name, _)| name == "token");
-        let authorization = token.map(|(_, token)| format!("Bearer {token}"));
-        let probe = Self { client: Arc::new(Client::new(target)), authorization };
+        let probe = Self::new(url, target.address, token.map(|(_, token)| token.into()))?;
         probe
             .diagnosis()
             .await
@@ -52,16 +46,32 @@ impl ProbeClient {
         Ok(probe)
     }
 
+    fn new(url: &Url, address: SocketAddr, token: Option<String>) -> anyhow::Result<Self> {
+        starvelab_common::tls::install_provider();
+        // Every call goes to the address that passed the loopback guard, and nowhere else.
+        let mut client = reqwest::Client::builder()
+            .resolve(url.host_str().unwrap_or_default(), address)
+            .redirect(reqwest::redirect::Policy::none())
+            .no_proxy()
+            .timeout(TIMEOUT);
+        if url.scheme() == "http" {
+            // The system's certificates take time to load, and a small container has none.
+            client = client.tls_certs_only([]);
+        }
+        let origin = url.origin().ascii_serialization();
+        Ok(Self { address, origin, token, client: client.build()? })
+    }
+
     pub async fn metrics(&self) -> anyhow::Result<Scrape> {
-        Ok(Scrape(String::from_utf8(self.call("GET", "/metrics").await?)?))
+        Ok(Scrape(String::from_utf8(self.call(Method::GET, "/metrics").await?)?))
     }
 
     pub async fn diagnosis(&self) -> anyhow::Result<Diagnosis> {
-        Ok(serde_json::from_slice(&self.call("GET", "/diagnosis").await?)?)
+        Ok(serde_json::from_slice(&self.call(Method::GET, "/diagnosis").await?)?)
     }
 
     pub async fn post(&self, path: &str) -> anyhow::Result<()> {
-        self.call("POST", path).await.map(drop)
+        self.call(Method::POST, path).await.map(drop)
     }
 
     /// Whether this is a lab's control port, and not a probe in some other service.
@@ -69,7 +79,7 @@ impl ProbeClient {
         Ok(self.metrics().await?.0.contains("\nstarvelab_offloads_running "))
     }
 
-    /// Gives the subject a while to get over a load. Only a lab is told to let go.
+    /// Gives the server a while to get over a load. Only a lab is told to let go.
     pub async fn settle(&self) -> anyhow::Result<()> {
         if self.is_lab().await? {
             self.post("/reset").await?;
@@ -81,46 +91,58 @@ impl ProbeClient {
         Ok(())
     }
 
-    async fn call(&self, method: &str, path: &str) -> anyhow::Result<Vec<u8>> {
-        let authority = self.client.target.authority.as_str();
-        let authorization = self.authorization.as_deref().map(|value| ("authorization", value));
-        let headers = [("host", authority)].into_iter().chain(authorization);
-        let request = RequestTemplate::new(method, path, headers, Bytes::new())?.build(0);
+    async fn call(&self, method: Method, path: &str) -> anyhow::Result<Vec<u8>> {
+        let url = format!("{}{path}", self.origin);
+        let call = format!("{method} {url}");
+        let failed = |error| anyhow!("{call}: {}", anyhow::Error::new(error).root_cause());
+        let mut request = self.client.request(method, url);
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
+        }
+        let mut reply = request.send().await.map_err(failed)?;
+        ensure!(reply.status() != 401, "{call} needs the lab's token: add `?token=…` to the URL");
+        ensure!(reply.status().is_success(), "{call} answered {}", reply.status());
 
-        let (mut body, too_large) = (Vec::new(), CancellationToken::new());
-        let keep = |data: &[u8]| match body.len() + data.len() {
-            ..=MAX_REPLY_BYTES => body.extend_from_slice(data),
-            _ => too_large.cancel(),
-        };
-        let sending = timeout(TIMEOUT, self.client.send(&request, keep));
-        let reply = too_large.run_until_cancelled(sending).await;
-        let call = format!("{method} {authority}{path}");
-        let head = reply
-            .filter(|_| !too_large.is_cancelled())
-            .with_context(|| format!("{call} answered with more than {MAX_REPLY_BYTES} bytes"))?
-            .with_context(|| format!("{call} timed out"))?
-            .map_err(|failure| anyhow!("{call}: {failure}"))?;
-        ensure!(head.status != 401, "{call} needs the lab's token: add `?token=…` to the URL");
-        ensure!(head.status.is_success(), "{call} answered {}", head.status);
+        let mut body = Vec::new();
+        while let Some(chunk) = reply.chunk().await.map_err(failed)? {
+            body.extend_from_slice(&chunk);
+            ensure!(
+                body.len() <= MAX_REPLY_BYTES,
+                "{call} answered with more than {MAX_REPLY_BYTES} bytes"
+            );
+        }
         Ok(body)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use tokio::io::AsyncWriteExt;
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
     use super::*;
 
-    #[tokio::test]
-    async fn a_reply_without_end_is_refused_for_its_size() {
+    /// The error of a call to a server that sends `head`, and then zeros without end.
+    async fn error_after(head: &'static str) -> String {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let probe = ProbeClient::local(listener.local_addr().unwrap());
+        let control = listener.local_addr().unwrap();
         tokio::spawn(async move {
             let (mut stream, _) = listener.accept().await?;
-            stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+            stream.read_u8().await?;
+            stream.write_all(head.as_bytes()).await?;
             tokio::io::copy(&mut tokio::io::repeat(0), &mut stream).await
         });
-        assert!(probe.post("/").await.unwrap_err().to_string().contains("with more than"));
+        let probe = ProbeClient::of_lab(&LabAddresses { server: control, control, token: None });
+        probe.unwrap().post("/").await.unwrap_err().to_string()
+    }
+
+    #[tokio::test]
+    async fn a_reply_without_end_is_refused_for_its_size() {
+        assert!(error_after("HTTP/1.1 200 OK\r\n\r\n").await.contains("with more than"));
+    }
+
+    #[tokio::test]
+    async fn a_redirect_is_not_followed() {
+        let error = error_after("HTTP/1.1 302 Found\r\nlocation: /other\r\n\r\n").await;
+        assert!(error.contains("answered 302"), "{error}");
     }
 }

@@ -1,31 +1,38 @@
-//! Samples a subject's metrics and findings while a load runs.
+//! Reads a server's metrics and findings while a load runs.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use starvelab_common::figures::round;
+use starvelab_load::slice_of;
 use starvelab_probe::{Finding, Kind};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::summary::{Reading, summarize};
-use super::{ProbeClient, Selector, selectors};
+use super::exposition::{Scrape, Selector};
+use super::findings::{FindingLog, requests_ended};
+use super::metrics::{MetricValues, with_standard};
+use super::probe_client::ProbeClient;
+use super::summary::summarize;
 use crate::measure::report::VariantResult;
-use starvelab_load::slice_of;
-
-const MAX_FINDINGS: usize = 16;
 
 pub struct Watcher {
     stop: CancellationToken,
-    task: AbortOnDropHandle<Notes>,
+    task: AbortOnDropHandle<VariantResult>,
 }
 
-struct Notes {
+/// What has been read so far.
+struct Recording {
     probe: ProbeClient,
     start: Instant,
-    selectors: BTreeMap<String, Selector>,
-    readings: Vec<Reading>,
-    findings: Option<Vec<Finding>>,
+    own_metrics: BTreeMap<String, Selector>,
+    values: Vec<MetricValues>,
+    first_scrape: Scrape,
+    last_scrape: Scrape,
+    findings: FindingLog,
+    /// `None` until a diagnosis has been read during the load.
+    limits: Option<Vec<String>>,
 }
 
 impl Watcher {
@@ -35,71 +42,82 @@ impl Watcher {
         own_metrics: &BTreeMap<String, Selector>,
         duration: Duration,
     ) -> anyhow::Result<Self> {
-        let mut notes = Notes {
+        let findings = FindingLog::after(probe.diagnosis().await?);
+        let scrape = probe.metrics().await?;
+        let recording = Recording {
             probe,
             start: Instant::now(),
-            selectors: selectors(own_metrics),
-            readings: Vec::new(),
-            findings: None,
+            own_metrics: own_metrics.clone(),
+            values: vec![MetricValues::new(0.0, &scrape, &with_standard(own_metrics))],
+            first_scrape: scrape.clone(),
+            last_scrape: scrape,
+            findings,
+            limits: None,
         };
-        notes.read_metrics().await?;
-
         let stop = CancellationToken::new();
-        let task = tokio::spawn(notes.keep_reading(slice_of(duration), stop.clone()));
+        let task = tokio::spawn(recording.keep_reading(slice_of(duration), stop.clone()));
         Ok(Self { stop, task: AbortOnDropHandle::new(task) })
     }
 
-    /// Takes a last reading, and gives the parts of a result that come from the subject.
+    /// Takes a last reading, and gives the parts of a result that come from the server.
     pub async fn finish(self) -> VariantResult {
         self.stop.cancel();
-        let mut notes = self.task.await.expect("the watcher does not panic");
-        notes
-            .findings
-            .iter_mut()
-            .for_each(|all| all.sort_by_key(|found| std::cmp::Reverse(found.time_lost_ms)));
-        VariantResult { diagnosis: notes.findings, ..summarize(&notes.selectors, &notes.readings) }
+        self.task.await.expect("the watcher does not panic")
     }
 }
 
-impl Notes {
-    async fn keep_reading(mut self, every: Duration, stop: CancellationToken) -> Self {
+impl Recording {
+    async fn keep_reading(mut self, every: Duration, stop: CancellationToken) -> VariantResult {
         let mut ticks = interval_at(self.start + every, every);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
-        while !stop.is_cancelled() {
-            stop.run_until_cancelled(ticks.tick()).await;
-            // A subject that an event has killed leaves a gap in the timeline.
-            // So does a probe whose sampler has ended: that it finds nothing means nothing.
-            if self.read_metrics().await.is_ok_and(|reading| reading.values.contains_key("workers"))
-            {
-                self.read_findings().await.ok();
+        loop {
+            let is_last = stop.run_until_cancelled(ticks.tick()).await.is_none();
+            // A server that is down leaves a gap in the timeline.
+            if self.read().await.is_err() && stop.is_cancelled() || is_last {
+                return self.into_result();
             }
         }
-        self
     }
 
-    async fn read_metrics(&mut self) -> anyhow::Result<&Reading> {
-        let scrape = self.probe.metrics().await?;
+    async fn read(&mut self) -> anyhow::Result<()> {
+        self.last_scrape = self.probe.metrics().await?;
         let at_s = self.start.elapsed().as_secs_f64();
-        Ok(self.readings.push_mut(Reading::new(at_s, &scrape, &self.selectors)))
-    }
-
-    /// Keeps one finding for each cause, as it stood at its worst.
-    async fn read_findings(&mut self) -> anyhow::Result<()> {
-        let current = self.probe.diagnosis().await?.findings;
-        let seen = self.findings.get_or_insert_default();
-        for found in current {
-            let is_same = |other: &Finding| {
-                // A computation moves from line to line, and is still one fault.
-                (other.kind, &other.route) == (found.kind, &found.route)
-                    && (found.kind == Kind::WorkerBusy
-                        || (&other.file, other.line) == (&found.file, found.line))
-            };
-            match seen.iter().position(is_same) {
-                Some(index) if seen[index].time_lost_ms < found.time_lost_ms => seen[index] = found,
-                None if seen.len() < MAX_FINDINGS => seen.push(found),
-                _ => {}
-            }
+        let values = MetricValues::new(at_s, &self.last_scrape, &with_standard(&self.own_metrics));
+        // A probe that has stopped sampling has no workers, and its silence means nothing.
+        let is_sampling = values.get("workers").is_some();
+        self.values.push(values);
+        if is_sampling {
+            let diagnosis = self.probe.diagnosis().await?;
+            self.limits = Some(diagnosis.limits.clone());
+            self.findings.add(diagnosis);
         }
         Ok(())
     }
+
+    fn into_result(self) -> VariantResult {
+        let (first, last) = (&self.first_scrape, &self.last_scrape);
+        let findings = self.findings.finish(first, last);
+        let summary = summarize(&self.own_metrics, &self.values);
+        let blocked_s = summary.increase("workers_blocked_seconds");
+        VariantResult {
+            blocked_ms_each: blocked_s.and_then(|all| blocked_ms_each(all, &findings, first, last)),
+            diagnosis: self.limits.is_some().then_some(findings),
+            probe_limits: self.limits.unwrap_or_default(),
+            ..summary
+        }
+    }
+}
+
+/// The blocked time for each request, if all of it was found on one route.
+fn blocked_ms_each(
+    blocked_s: f64,
+    findings: &[Finding],
+    first: &Scrape,
+    last: &Scrape,
+) -> Option<f64> {
+    let mut blocking = findings.iter().filter(|found| found.kind == Kind::WorkerBlocked);
+    let route = blocking.next()?.route.as_ref()?;
+    let requests = requests_ended(route, first, last);
+    (blocking.all(|found| found.route.as_ref() == Some(route)) && requests > 0.0)
+        .then(|| round(1000.0 * blocked_s / requests))
 }

@@ -13,7 +13,7 @@ use super::document::Document;
 use super::file::Table;
 use super::variables::text;
 use crate::measure::report::{Capacity, ExpectationResult, MetricSummary, VariantResult};
-use crate::measure::watch::STANDARD_METRICS;
+use crate::measure::watch::standard_metrics;
 use starvelab_common::spelling::suggestion;
 use starvelab_load::{Failure, LoadResult, Stats};
 
@@ -150,7 +150,7 @@ fn blank_result(variant: &Variant) -> VariantResult {
     let windows =
         || variant.windows.iter().map(|window| (window.name.clone(), Stats::default())).collect();
     let loads = variant.loads.iter();
-    let standard = STANDARD_METRICS.iter().map(|(name, _)| name.to_string());
+    let standard = standard_metrics().into_keys();
     VariantResult {
         loads: loads
             .map(|load| LoadResult {

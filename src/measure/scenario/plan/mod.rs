@@ -11,7 +11,7 @@ use std::time::Duration;
 use super::document::Document;
 use super::expect::Expectation;
 use super::{Action, Event, ScenarioFile, server_flags};
-use crate::measure::watch::{MAX_SLOWDOWN, STANDARD_METRICS, Selector};
+use crate::measure::watch::{MAX_SLOWDOWN, Selector, standard_metrics};
 use clap::Command;
 use starvelab_common::spelling::suggestion;
 use starvelab_load::{Load, MAX_DURATION, Window, slice_of};
@@ -159,10 +159,11 @@ fn windows(document: &Document, file: &ScenarioFile) -> anyhow::Result<Vec<Windo
 fn metrics(document: &Document, file: &ScenarioFile) -> anyhow::Result<BTreeMap<String, Selector>> {
     let resolve = |(name, selector): (&String, &String)| {
         let error = |message: &str| document.error(&["metrics", name], message);
-        if STANDARD_METRICS.iter().any(|(standard, _)| standard == name) {
-            return Err(error("every run records a metric by this name; choose another"));
+        let selector = selector.parse().map_err(error)?;
+        if standard_metrics().get(name).is_some_and(|standard| *standard != selector) {
+            return Err(error("every run records another metric by this name; choose a new name"));
         }
-        Ok((name.clone(), selector.parse().map_err(error)?))
+        Ok((name.clone(), selector))
     };
     file.metrics.iter().map(resolve).collect()
 }
