@@ -2,18 +2,17 @@
 
 use clap::{Args, Command, FromArgMatches};
 use starvelab::measure::check::CurlFlags;
-use starvelab_jobs::store::Broker;
-use starvelab_jobs::{webhook, workflow};
+use starvelab_jobs::{Broker, parse_http_url, parse_origin, parse_temporal_url};
 use url::Url;
 
 pub fn fuzz(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let (address, flags) = text.split_once('\n').unwrap_or((&text, ""));
 
-    if let Ok(origin) = webhook::parse_origin(address) {
-        assert_eq!(webhook::parse_origin(&origin.ascii_serialization()), Ok(origin));
+    if let Ok(origin) = parse_origin(address) {
+        assert_eq!(parse_origin(&origin.ascii_serialization()), Ok(origin));
     }
-    if let Ok(url) = workflow::parse_url(address) {
+    if let Ok(url) = parse_temporal_url(address) {
         assert!(url.username().is_empty() && url.password().is_none());
     }
     match (Broker { nats: Some(address.into()), ..Default::default() }).servers() {
@@ -21,7 +20,7 @@ pub fn fuzz(input: &[u8]) {
         Err(error) => assert!(!format!("{error:#}").contains("s3cret")),
     }
     // `@` would read a file.
-    if let Some(url) = webhook::parse_http_url(address).filter(|_| !flags.contains('@')) {
+    if let Some(url) = parse_http_url(address).filter(|_| !flags.contains('@')) {
         curl(&url, flags);
     }
 }

@@ -1,9 +1,9 @@
-//! Any request to the subject gets past its extractors, or is refused with a problem document.
+//! Any request to the server gets past its extractors, or is refused with a problem document.
 //!
 //! It goes through the control port's guard first, for the sake of that parser too.
 
 use std::net::TcpListener;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use axum::Router;
 use axum::body::Body;
@@ -15,23 +15,24 @@ use http::{Request, StatusCode};
 use starvelab::app::Config;
 use starvelab::http::guard::{self, Access};
 use starvelab::lab::Lab;
-use starvelab::lessons;
+use starvelab::lab::{backend::Backend, executor::Executor, hangs::Hangs};
+use starvelab::lessons::{self, reports::BackgroundQueue};
 use starvelab_jobs::Jobs;
 use tokio::runtime::{Builder, Runtime};
 use tower::ServiceExt;
 
-struct Subject {
+struct Server {
     runtime: Runtime,
     routers: [Router; 3],
     /// Where its webhooks go.
     _sink: TcpListener,
 }
 
-static SUBJECT: LazyLock<Subject> = LazyLock::new(|| start().unwrap());
+static SERVER: LazyLock<Server> = LazyLock::new(|| start().unwrap());
 
 pub fn fuzz(input: &[u8]) {
-    let _entered = SUBJECT.runtime.enter();
-    for router in &SUBJECT.routers {
+    let _entered = SERVER.runtime.enter();
+    for router in &SERVER.routers {
         let Some(request) = parse(input) else { return };
         let fails_if_asked = request.uri().path() == "/reports/inline";
         // A handler that waits has taken its input.
@@ -52,23 +53,27 @@ fn parse(input: &[u8]) -> Option<Request<Body>> {
     request.body(input[length..].to_vec().into()).ok()
 }
 
-fn start() -> anyhow::Result<Subject> {
+fn start() -> anyhow::Result<Server> {
     let (folder, sink) = (tempfile::tempdir()?, TcpListener::bind("127.0.0.1:0")?);
     let data_dir = format!("--data-dir={}", folder.path().display());
     let flags = [&data_dir, "--job-workers=0", "--job-queue-limit=1"];
     let config = Config::from_arg_matches(&Config::parser().try_get_matches_from(flags)?)?;
 
     let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let lab = runtime.block_on(async {
+    let hangs = Hangs::new(config.max_hold);
+    // So that every hang and every computation ends at once.
+    hangs.end_all();
+    let plain = runtime.block_on(async {
         let registry = prometheus::Registry::new();
         let jobs = Jobs::start(&config.jobs, &config.webhooks, sink.local_addr()?, &registry);
-        Lab::new(&config, runtime.handle().clone(), None, jobs.await?, &registry)
+        let jobs = Arc::new(jobs.await?);
+        let backend = Backend::new(runtime.handle().clone(), None, hangs.clone(), &registry)?;
+        let lab = Lab::new(backend, Executor::new(None, hangs.clone(), &registry)?, hangs);
+        let queue = BackgroundQueue::start(jobs.clone());
+        anyhow::Ok(Router::from(lessons::routes(&lab, &jobs, &queue, &config.lessons, &registry)?))
     })?;
-    // So that every hang and every computation ends at once.
-    lab.hangs.end_all();
 
-    let plain = Router::from(lessons::routes().with_state(lab));
     let guarded = |access| plain.clone().layer(from_fn_with_state(access, guard::control));
     let routers = [guarded(Access::Loopback), guarded(Access::Token("opensesame".into())), plain];
-    Ok(Subject { runtime, routers, _sink: sink })
+    Ok(Server { runtime, routers, _sink: sink })
 }

@@ -4,7 +4,7 @@ import { curl, explain, isUnanswered, send } from "#live/http.js";
 
 /**
  * @import { Call } from "#live/http.js"
- * @import { Pattern, Report } from "#live/patterns.js"
+ * @import { Pattern, ReportSpec } from "#live/patterns.js"
  *
  * @typedef {object} Entry
  * @property {"request" | "poll" | "event" | "end"} kind
@@ -35,14 +35,14 @@ export class Attempt {
   #abort = new AbortController();
   #lab;
 
-  /** @param {{ subject: string, needsToken: boolean }} lab */
+  /** @param {{ server: string, needsToken: boolean }} lab */
   constructor(lab) {
     this.#lab = lab;
   }
 
   /**
    * @param {Pattern} pattern
-   * @param {Report} report
+   * @param {ReportSpec} report
    */
   async run(pattern, report) {
     await pattern.run(this, report).catch((error) => {
@@ -62,7 +62,7 @@ export class Attempt {
     return (performance.now() - this.#began) / 1000;
   }
 
-  /** @param {Call} call with a path on the subject for its URL */
+  /** @param {Call} call with a path on the server for its URL */
   async request(call) {
     const { entry, addressed } = this.#open(call);
     try {
@@ -79,7 +79,7 @@ export class Attempt {
    * @template T
    * @param {() => Promise<T>} ask
    */
-  async insist(ask) {
+  async retrying(ask) {
     for (let tries = 1; ; tries++) {
       try {
         return await ask();
@@ -118,10 +118,10 @@ export class Attempt {
   }
 
   /**
-   * A page cannot be called, so it looks into the lab's sink. That is no request to the subject.
+   * A page cannot be called, so it looks into the lab's sink. That does not count as a request.
    * @param {string} id
    */
-  async lookInSink(id) {
+  async checkSink(id) {
     const call = { url: `${location.origin}/webhook-sink?job=${id}` };
     this.commands.add(curl(call, this.#lab.needsToken));
     return (await send(call, this.#abort.signal)).json();
@@ -165,13 +165,13 @@ export class Attempt {
     this.note("end", !completed && error ? `${news}: ${error}` : news);
     this.show(status, completed ? "good" : "bad");
     if (completed) this.progress = 1;
-    if (result_url) this.resultUrl = this.#lab.subject + result_url;
+    if (result_url) this.resultUrl = this.#lab.server + result_url;
     if (csv) this.resultUrl = `data:text/csv,${encodeURIComponent(csv)}`;
   }
 
   /** @param {Call} call */
   #open(call) {
-    const addressed = { ...call, url: this.#lab.subject + call.url };
+    const addressed = { ...call, url: this.#lab.server + call.url };
     /** @type {Entry} */
     const entry = {
       kind: "request",

@@ -52,7 +52,7 @@ export class Controls {
       this.#scenario,
       group("Scenarios", playable),
       group("Your own load", [ownOffer(lab)]),
-      group("Scenarios that need another server", others),
+      group("Scenarios that cannot run on this server", others),
     );
     this.#scenario.value = selected;
     field("rate").max = String(lab.max_rate);
@@ -89,15 +89,15 @@ export class Controls {
     fill(byId("time-left"), typeof left === "number" && left > 0 && `${left} s left`);
   }
 
-  /** @param {string | null | undefined} trouble */
-  warn(trouble) {
-    byId("trouble").hidden = !trouble;
-    fill(byId("trouble"), prose(trouble ?? ""));
+  /** @param {string | null | undefined} warning */
+  warn(warning) {
+    byId("trouble").hidden = !warning;
+    fill(byId("trouble"), prose(warning ?? ""));
   }
 
   showOffline() {
     const token = this.#lab?.needs_token ? " If it has a new token, open the URL it printed." : "";
-    this.warn(`The lab does not answer. This page goes on when it does.${token}`);
+    this.warn(`The lab does not answer. This page will reconnect when it does.${token}`);
     for (const id of ["start", "stop", "reset"]) byId(id).toggleAttribute("disabled", true);
   }
 
@@ -214,10 +214,10 @@ function ownOffer({ styles }) {
   );
   return {
     name: OWN,
-    title: "A style and a rate",
+    title: "Choose a handler and a rate",
     lesson:
-      "Orders arrive at this rate whether or not replies come, and ten health checks a second " +
-      "beside them. Every style returns the same order, and every client gives up after 2 s.",
+      "Requests for an order are sent at this rate, answered or not, with ten health checks a " +
+      "second. Each style is another way to wait for the same query. Clients give up after 2 s.",
     variants: fixLast,
   };
 }

@@ -20,7 +20,7 @@ export class Diagnosis {
     byId("fix").addEventListener("click", () => {
       const fix = controls.fix();
       if (fix) controls.switchTo(fix);
-      // This button is about to go, and the keyboard's place should not go with it.
+      // This button is about to go, and the keyboard focus should not go with it.
       byId("start").focus({ preventScroll: true });
     });
   }
@@ -53,7 +53,7 @@ function found(finding) {
 }
 
 /**
- * The fault that has ended stays in sight, to be compared with the code that runs now.
+ * The fault that has ended stays on the page, to be compared with the code that runs now.
  * @param {FindingView} finding
  */
 function earlier(finding) {
@@ -66,7 +66,7 @@ function earlier(finding) {
 function nothingFound(failedPercent) {
   const text = failedPercent
     ? "Requests are failing, but the probe sees no starved thread."
-    : "Nothing is starving right now.";
+    : "The probe sees no starved thread right now.";
   return [label(failedPercent ? "warn" : "good", "no findings"), h("p.headline", text)];
 }
 

@@ -1,4 +1,4 @@
-/** The page's connection to the control port, which it keeps trying to win back. */
+/** The page's connection to the control port, which reconnects by itself. */
 
 /** @import { Events } from "#live/types" */
 

@@ -5,14 +5,14 @@ import { PATTERNS } from "#live/patterns.js";
 import { button, byId, command, field, fill, h } from "#shared/dom.js";
 
 /**
- * @import { Pattern, Report } from "#live/patterns.js"
+ * @import { Pattern, ReportSpec } from "#live/patterns.js"
  * @import { Catalogue } from "#live/types"
  */
 
 const FRAME_MS = 100;
 
 export class LongRequests {
-  #lab = { subject: "", needsToken: false };
+  #lab = { server: "", needsToken: false };
   #form = /** @type {HTMLFormElement} */ (byId("report"));
   #rows = PATTERNS.map((pattern) => new Row(pattern, (row) => this.#submit([row])));
   #expectedS = 0;
@@ -31,14 +31,14 @@ export class LongRequests {
 
   /** @param {Catalogue} lab */
   offer({ subject_port, needs_token }) {
-    this.#lab = { subject: `http://${location.hostname}:${subject_port}`, needsToken: needs_token };
+    this.#lab = { server: `http://${location.hostname}:${subject_port}`, needsToken: needs_token };
   }
 
   /** @param {Row[]} rows */
   #submit(rows) {
     if (!this.#form.reportValidity()) return;
     const [steps, stepMs] = ["steps", "step"].map((id) => field(id).valueAsNumber);
-    /** @type {Report} */
+    /** @type {ReportSpec} */
     const report = { steps, step: `${stepMs}ms` };
     if (field("fails").checked) report.fail_at = Math.ceil(steps / 2);
     this.#expectedS = (steps * stepMs) / 1000;

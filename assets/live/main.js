@@ -27,7 +27,7 @@ follow(showConnection, {
     if (update.moments) past.addMoments(update.moments);
     if (update.mark) past.events.push(update.mark);
     if (update["not-sent"]) {
-      controls.warn(`The driver could not send every request: ${update["not-sent"]}.`);
+      controls.warn(`The load generator could not send every request: ${update["not-sent"]}.`);
     }
   },
   workers({ at_s, pools }) {

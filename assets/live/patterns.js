@@ -3,12 +3,12 @@
 /**
  * @import { Attempt } from "#live/attempt.js"
  *
- * @typedef {{ steps: number, step: string, fail_at?: number }} Report
+ * @typedef {{ steps: number, step: string, fail_at?: number }} ReportSpec
  *
  * @typedef {object} Pattern
  * @property {string} name
  * @property {string} about
- * @property {(client: Attempt, report: Report) => Promise<void>} run
+ * @property {(client: Attempt, report: ReportSpec) => Promise<void>} run
  *
  * @typedef {object} Job
  * @property {string} status
@@ -32,12 +32,12 @@ export const PATTERNS = [
   {
     name: "Fire-and-forget",
     about: "202, and a task that nobody waits for.",
-    run: (client, report) => submitAndHope(client, "fire-and-forget", report),
+    run: (client, report) => submitAndForget(client, "fire-and-forget", report),
   },
   {
     name: "Background queue",
     about: "202, and a bounded queue in memory.",
-    run: (client, report) => submitAndHope(client, "background-queue", report),
+    run: (client, report) => submitAndForget(client, "background-queue", report),
   },
   {
     name: "Polling",
@@ -48,7 +48,7 @@ export const PATTERNS = [
   },
   {
     name: "Long polling",
-    about: "Ask, and the answer waits for the end.",
+    about: "One request waits until the job is done.",
     async run(client, report) {
       await poll(client, await submit(client, "polling", report), { Prefer: "wait=30" });
     },
@@ -59,7 +59,7 @@ export const PATTERNS = [
     async run(client, report) {
       const id = await submit(client, "webhook", report);
       for (;;) {
-        const [delivery] = (await client.insist(() => client.lookInSink(id))).deliveries;
+        const [delivery] = (await client.retrying(() => client.checkSink(id))).deliveries;
         if (delivery) {
           const { type, data } = delivery.payload;
           return client.learn(data.status, data, `webhook ${type} arrived, with a good signature`);
@@ -81,7 +81,7 @@ export const PATTERNS = [
     about: "Events that follow a durable job.",
     async run(client, report) {
       const id = await submit(client, "polling", report);
-      await client.insist(() => client.listen(`/jobs/${id}/events`));
+      await client.retrying(() => client.listen(`/jobs/${id}/events`));
     },
   },
 ];
@@ -89,7 +89,7 @@ export const PATTERNS = [
 /**
  * @param {Attempt} client
  * @param {string} route
- * @param {Report} body
+ * @param {ReportSpec} body
  * @returns {Promise<string>} the job's id
  */
 async function submit(client, route, body) {
@@ -101,11 +101,11 @@ async function submit(client, route, body) {
 /**
  * @param {Attempt} client
  * @param {string} route
- * @param {Report} report
+ * @param {ReportSpec} report
  */
-async function submitAndHope(client, route, report) {
+async function submitAndForget(client, route, report) {
   await submit(client, route, report);
-  client.show("will never know", "warn");
+  client.show("outcome unknown", "warn");
 }
 
 /**
@@ -115,7 +115,7 @@ async function submitAndHope(client, route, report) {
  */
 async function poll(client, id, headers) {
   for (;;) {
-    const reply = await client.insist(() => client.request({ url: `/jobs/${id}`, headers }));
+    const reply = await client.retrying(() => client.request({ url: `/jobs/${id}`, headers }));
     /** @type {Job} */
     const job = await reply.json();
     client.note("poll", `${job.status}, step ${job.progress.step} of ${job.progress.steps}`);

@@ -4,56 +4,52 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use clap::{Args, Command};
-
-use crate::lab::executor::ExecutorKind;
 use starvelab_common::flags::{address, duration, up_to};
 use {starvelab_jobs as jobs, starvelab_pool as pool};
 
+use crate::lab::executor::ExecutorKind;
+use crate::lessons;
+
 #[derive(Clone, Debug, Args)]
 pub struct Config {
-    /// Address of the subject, the server that starves
+    /// Address of the server that starves
     #[arg(long, env = "STARVELAB_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = address)]
     pub listen: SocketAddr,
 
-    /// Address of the metrics, the diagnosis and the live page
+    /// Address of the live page, metrics and diagnosis
     #[arg(long, env = "STARVELAB_CONTROL", value_name = "ADDRESS", default_value = "127.0.0.1:9464", value_parser = address)]
     pub control: SocketAddr,
-
-    /// Token for a control address that is not loopback [default: a new random one]
-    #[arg(long, env = "STARVELAB_TOKEN", hide_env_values = true, value_parser = token)]
-    pub token: Option<String>,
-
-    /// What runs the handlers; with dotnet, Tokio's workers do only the socket I/O
-    #[arg(long, env = "STARVELAB_EXECUTOR", value_enum, default_value_t = ExecutorKind::Tokio)]
-    pub executor: ExecutorKind,
 
     /// Tokio worker threads, up to 256
     #[arg(long, env = "STARVELAB_WORKERS", value_name = "N", default_value_t = 4, value_parser = up_to(256))]
     pub workers: usize,
 
-    /// Size of Tokio's blocking pool, up to 4096
-    #[arg(long, env = "STARVELAB_BLOCKING_THREADS", value_name = "N", default_value_t = 512, value_parser = up_to(4096))]
-    pub blocking_threads: usize,
+    /// What runs the handlers: tokio, or dotnet for a pool that grows as .NET's does
+    #[arg(long, env = "STARVELAB_EXECUTOR", value_name = "NAME", value_enum, hide_possible_values = true, default_value_t = ExecutorKind::Tokio)]
+    pub executor: ExecutorKind,
 
-    /// Calls that the `limited` style runs at once, up to 4096
-    #[arg(long, env = "STARVELAB_BULKHEAD", value_name = "N", default_value_t = 32, value_parser = up_to(4096))]
-    pub bulkhead: usize,
-
-    /// Threads that the bounded offload of CPU-bound work uses, up to 256
-    #[arg(long, env = "STARVELAB_CPU_THREADS", value_name = "N", default_value_t = 2, value_parser = up_to(256))]
-    pub cpu_threads: usize,
-
-    /// Queries that the backend works on at once [default: no limit]
-    #[arg(long, env = "STARVELAB_BACKEND_CAPACITY", value_name = "N", value_parser = up_to(100_000))]
-    pub backend_capacity: Option<usize>,
-
-    /// When a deliberate hang lets go, up to 1h
+    /// End a request that has hung for this long, up to 1h
     #[arg(long, env = "STARVELAB_MAX_HOLD", value_name = "DURATION", default_value = "30s", value_parser = duration("1ms", "1h"))]
     pub max_hold: Duration,
 
-    /// How long the background queue gets to empty at shutdown, up to 1h
-    #[arg(long, env = "STARVELAB_DRAIN", value_name = "DURATION", default_value = "2s", value_parser = duration("0s", "1h"))]
+    /// Access token for --control, needed when that is not a loopback address [default: a new random one]
+    #[arg(long, env = "STARVELAB_TOKEN", hide_env_values = true, value_parser = token)]
+    pub token: Option<String>,
+
+    /// Size of Tokio's blocking pool, up to 4096
+    #[arg(long, env = "STARVELAB_BLOCKING_THREADS", value_name = "N", default_value_t = 512, value_parser = up_to(4096), help_heading = lessons::HELP_HEADING)]
+    pub blocking_threads: usize,
+
+    /// Queries that the simulated database runs at once; the rest queue [default: no limit]
+    #[arg(long, env = "STARVELAB_BACKEND_CAPACITY", value_name = "N", value_parser = up_to(100_000), help_heading = lessons::HELP_HEADING)]
+    pub backend_capacity: Option<usize>,
+
+    /// How long /reports/background-queue gets to finish at shutdown, up to 1h
+    #[arg(long, env = "STARVELAB_DRAIN", value_name = "DURATION", default_value = "2s", value_parser = duration("0s", "1h"), help_heading = lessons::HELP_HEADING)]
     pub drain: Duration,
+
+    #[command(flatten)]
+    pub lessons: lessons::Settings,
 
     #[command(flatten)]
     pub pool: pool::Settings,
@@ -66,7 +62,7 @@ pub struct Config {
 }
 
 impl Config {
-    /// A parser of these flags alone, which pays no heed to the environment.
+    /// A parser of these flags alone, which ignores the environment.
     pub fn parser() -> Command {
         let command = Self::augment_args(Command::new("serve")).no_binary_name(true);
         command.mut_args(|flag| flag.env(None))

@@ -1,4 +1,4 @@
-//! The instruments. They run on their own thread, and answer while the subject cannot.
+//! The control server. It runs on its own thread, so it answers while the other one starves.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -20,8 +20,7 @@ use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::{openapi, webhook_sink};
-use crate::app::live::{self, Live};
+use super::openapi;
 use crate::http::Problem;
 use crate::http::extract::{self, Query};
 use crate::http::guard::{self, Access};
@@ -29,33 +28,44 @@ use crate::lab::Lab;
 use crate::measure::watch::MAX_SLOWDOWN;
 
 const DRAIN_LIMIT: Duration = Duration::from_secs(5);
-const DRAIN_SETTLE: Duration = Duration::from_millis(50);
+const DRAIN_CHECK_EVERY: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
 pub struct Control {
-    pub lab: Lab,
-    pub live: Arc<Live>,
-    pub monitor: Monitor,
-    /// Where this machine reaches the subject.
-    pub subject: SocketAddr,
-    pub resetting: Arc<Mutex<()>>,
+    lab: Lab,
+    monitor: Monitor,
+    /// Where this machine reaches the server that starves.
+    server: SocketAddr,
+    resetting: Arc<Mutex<()>>,
 }
 
-pub fn router(control: Control, access: Access, subject_api: OpenApi) -> Router {
+impl Control {
+    pub fn new(lab: Lab, monitor: Monitor, server: SocketAddr) -> Self {
+        Self { lab, monitor, server, resetting: Arc::default() }
+    }
+}
+
+/// The routes of this file and `more`, with the API docs of both ports, all behind one guard.
+pub fn router(
+    control: Control,
+    more: OpenApiRouter,
+    access: Access,
+    server_api: OpenApi,
+) -> Router {
+    let server_port = control.server.port();
     let (router, control_api) = OpenApiRouter::new()
         .routes(routes!(metrics))
         .routes(routes!(diagnosis))
         .routes(routes!(reset))
         .routes(routes!(slow_backend))
-        .merge(webhook_sink::routes())
-        .merge(live::routes())
+        .with_state(control)
+        .merge(more)
         .split_for_parts();
     router
-        .merge(openapi::routes(subject_api, control_api))
+        .merge(openapi::routes(server_api, server_port, control_api))
         .fallback(Problem::no_such_route)
         .method_not_allowed_fallback(Problem::wrong_method)
         .layer(from_fn_with_state(access, guard::control))
-        .with_state(control)
 }
 
 /// Metrics in Prometheus's text format.
@@ -64,18 +74,18 @@ async fn metrics(State(control): State<Control>) -> impl IntoResponse {
     ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], control.monitor.metrics_text())
 }
 
-/// What starves the subject right now, and at which line. No findings means healthy.
+/// What starves the server right now, and at which line. `limits` says what could not be watched.
 #[utoipa::path(get, path = "/diagnosis", tag = "control", responses((status = OK, body = Object)))]
 async fn diagnosis(State(control): State<Control>) -> impl IntoResponse {
-    // Indented, since it is read in a terminal at 02:47.
+    // Indented, since people read it in a terminal.
     let json = format!("{:#}\n", serde_json::json!(control.monitor.diagnosis()));
     ([(CONTENT_TYPE, "application/json")], json)
 }
 
 /// Ends every hang, fails the requests queued behind them, and ends a slowdown of the backend.
-#[utoipa::path(post, path = "/reset", tag = "control", responses((status = NO_CONTENT, description = "The subject serves again.")))]
+#[utoipa::path(post, path = "/reset", tag = "control", responses((status = NO_CONTENT, description = "The reset is done.")))]
 async fn reset(State(control): State<Control>) -> Result<StatusCode, Problem> {
-    // Its own task: a client that hangs up must not leave the hangs released for good.
+    // Its own task: a client that hangs up must not leave the reset unfinished.
     let resetting = tokio::spawn(async move {
         let _one_at_a_time = control.resetting.lock().await;
         control.lab.backend.slow_down(Duration::ZERO);
@@ -87,14 +97,14 @@ async fn reset(State(control): State<Control>) -> Result<StatusCode, Problem> {
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Waits until the subject has worked off its queues. Requests in the kernel's accept queue bear
+/// Waits until the server has emptied its queues. Requests in the kernel's accept queue have
 /// no time stamp, so this joins the queue behind them and waits for its own turn.
 async fn drain(control: &Control) -> std::io::Result<()> {
-    let mut last_in_line = TcpStream::connect(control.subject).await?;
+    let mut last_in_line = TcpStream::connect(control.server).await?;
     last_in_line.write_all(b"GET /healthz HTTP/1.0\r\n\r\n").await?;
     last_in_line.read_to_end(&mut Vec::new()).await?;
     loop {
-        tokio::time::sleep(DRAIN_SETTLE).await;
+        tokio::time::sleep(DRAIN_CHECK_EVERY).await;
         if control.lab.executor.offloads_waiting() == 0 {
             return Ok(());
         }

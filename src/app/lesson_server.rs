@@ -28,7 +28,7 @@ pub fn service(
         .layer(monitor.layer())
         .with_state(());
     // Middleware costs every request about 5%, so only those from a browser go through the guard.
-    let guarded = plain.clone().layer(from_fn_with_state(control_port, guard::subject));
+    let guarded = plain.clone().layer(from_fn_with_state(control_port, guard::server));
     service_fn(move |request: Request<Incoming>| {
         let router = if guard::is_from_a_browser(request.headers()) { &guarded } else { &plain };
         executor.run(router.clone().call(request))

@@ -40,6 +40,7 @@ fn function(file: &File, lines: &[&'static str], start: usize) -> Option<Source>
     })
 }
 
+/// The file's own comment, unless that calls the file faulty and this handler is the fix.
 fn about(lines: &[&str], function: usize) -> String {
     let comment = |lines: &[&str], marker| {
         Vec::from_iter(lines.iter().filter_map(|line| line.strip_prefix(marker))).join(" ")
@@ -47,8 +48,8 @@ fn about(lines: &[&str], function: usize) -> String {
     let above = lines[..function].rsplit(|line| line.is_empty()).next().unwrap_or_default();
     let (of_file, own) = (comment(lines, "//! "), comment(above, "/// "));
     let is_handler = above.iter().any(|line| line.starts_with("#[utoipa::path"));
-    let is_twin = is_handler && of_file.starts_with("Faulty") && !own.starts_with("Faulty");
-    if is_twin { own } else { of_file }
+    let is_the_fix = is_handler && of_file.starts_with("Faulty") && !own.starts_with("Faulty");
+    if is_the_fix { own } else { of_file }
 }
 
 fn files(folder: &'static Dir) -> Vec<&'static File<'static>> {
@@ -91,7 +92,7 @@ mod tests {
     }
 
     #[test]
-    fn a_fixed_twin_is_not_called_faulty() {
+    fn a_fix_is_not_called_faulty() {
         let about = |path| of_handler(path).unwrap().about;
         assert!(about("/faults/convoy/faulty/1").starts_with("Faulty on purpose"));
         assert!(about("/faults/convoy/fixed/1").starts_with("Awaits the query"));

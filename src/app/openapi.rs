@@ -1,16 +1,14 @@
 //! `/openapi.json` for both ports, and `/docs` to read it offline.
 
-use axum::extract::State;
 use axum::routing::get;
 use axum::{Json, Router};
 use http::HeaderMap;
 use utoipa::openapi::{InfoBuilder, OpenApi, Server};
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
-use super::control::Control;
 use crate::http::guard;
 
-pub fn routes(mut api: OpenApi, mut control_api: OpenApi) -> Router<Control> {
+pub fn routes(mut api: OpenApi, server_port: u16, mut control_api: OpenApi) -> Router {
     for path in control_api.paths.paths.values_mut() {
         path.servers = Some(vec![Server::new("/")]);
     }
@@ -21,11 +19,11 @@ pub fn routes(mut api: OpenApi, mut control_api: OpenApi) -> Router<Control> {
         .description(Some(env!("CARGO_PKG_DESCRIPTION")))
         .build();
 
-    let document = async move |State(control): State<Control>, headers: HeaderMap| {
+    let document = async move |headers: HeaderMap| {
         // The name by which this client knows the machine: in a container, we cannot know it.
         let host = guard::host(&headers);
         let host = host.as_ref().map_or("localhost", |host| host.host());
-        api.servers = Some(vec![Server::new(format!("http://{host}:{}", control.subject.port()))]);
+        api.servers = Some(vec![Server::new(format!("http://{host}:{server_port}"))]);
         Json(api)
     };
     let page = SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none"));

@@ -1,35 +1,35 @@
-//! `/webhook-sink` on the control port.
+//! `/webhook-sink` on the control port: a receiver to try webhooks with.
+
+use std::sync::Arc;
 
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use http::{HeaderMap, StatusCode};
 use serde::Deserialize;
+use starvelab_jobs::{Inbox, JobId, Jobs, Message};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::control::Control;
 use crate::http::Problem;
 use crate::http::extract::{Query, read_body};
-use starvelab_jobs::JobId;
-use starvelab_jobs::webhook::{Inbox, Message};
 
-pub fn routes() -> OpenApiRouter<Control> {
-    OpenApiRouter::new().routes(routes!(receive_webhook, received_webhooks))
+pub fn routes(jobs: Arc<Jobs>) -> OpenApiRouter {
+    OpenApiRouter::new().routes(routes!(receive_webhook, received_webhooks)).with_state(jobs)
 }
 
-/// Takes a webhook that is signed with the lab's secret. It needs no token.
+/// Receives a webhook that is signed with the lab's secret. It needs no token.
 #[utoipa::path(post, path = "/webhook-sink", tag = "control", request_body = Message, responses(
     (status = NO_CONTENT, description = "The signature is good."),
     (status = UNAUTHORIZED, description = "It is missing, wrong or too old.", body = Problem, content_type = "application/problem+json"),
 ))]
 async fn receive_webhook(
-    State(control): State<Control>,
+    State(jobs): State<Arc<Jobs>>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<StatusCode, Problem> {
-    match control.lab.jobs.sink.receive(&headers, &read_body(body).await?) {
+    match jobs.sink.receive(&headers, &read_body(body).await?) {
         Ok(()) => Ok(StatusCode::NO_CONTENT),
         Err(error) => Err(Problem::new(
             StatusCode::UNAUTHORIZED,
@@ -46,11 +46,11 @@ struct Filter {
     job: Option<JobId>,
 }
 
-/// The last 100 webhooks that the sink took.
+/// The last 100 webhooks that were received.
 #[utoipa::path(get, path = "/webhook-sink", tag = "control", params(Filter), responses((status = OK, body = Inbox)))]
 async fn received_webhooks(
-    State(control): State<Control>,
+    State(jobs): State<Arc<Jobs>>,
     Query(filter): Query<Filter>,
 ) -> Json<Inbox> {
-    Json(control.lab.jobs.sink.inbox(filter.job))
+    Json(jobs.sink.inbox(filter.job))
 }

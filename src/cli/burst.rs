@@ -1,14 +1,14 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use starvelab_common::flags::{duration, up_to};
+use starvelab_pool as pool;
 
 use super::{Outcome, process};
 use crate::app::burst::{Experiment, Style};
 use crate::lab::executor::ExecutorKind;
-use starvelab_common::flags::{duration, up_to};
-use starvelab_pool as pool;
 
-/// Queue many items that each wait, and see how long a pool takes over them
+/// Queue many work items that each wait, and time how long a thread pool needs for them
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   starvelab burst
@@ -24,7 +24,7 @@ pub struct Burst {
     #[arg(long, value_enum, default_value_t = Style::Result)]
     style: Style,
 
-    /// Items to queue at once, up to 100000
+    /// Work items to queue at once, up to 100000
     #[arg(long, value_name = "N", default_value_t = 200, value_parser = up_to(100_000))]
     items: usize,
 
@@ -32,7 +32,7 @@ pub struct Burst {
     #[arg(long, value_name = "DURATION", default_value = "200ms", value_parser = duration("1ms", "60s"))]
     delay: Duration,
 
-    /// Print the result as JSON, with every change of the thread goal
+    /// Print the result as JSON, with every change of the pool's thread goal (how many threads it lets run)
     #[arg(long)]
     json: bool,
 

@@ -40,7 +40,7 @@ enum Command {
     Run(Box<run::Run>),
     Check(Box<check::Check>),
     Burst(burst::Burst),
-    /// Make the live page's load; `serve` runs this
+    /// Send the live page's load; `serve` runs this
     #[command(hide = true)]
     LiveLoad,
     /// Print the JSON Schema of scenario files, for an editor

@@ -6,13 +6,15 @@ use tokio::io::{self, AsyncReadExt};
 
 use super::{Outcome, process};
 use crate::app::live::Flags;
-use crate::app::{Config, Server};
+use crate::app::{Config, Servers};
 use crate::lab::executor::ExecutorKind;
 use crate::measure::LabAddresses;
 
 /// Run the lab's server, to starve it with curl, k6 or the live page
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
+#[command(mut_args = |flag| flag.hide_env(true), after_help = "Every flag can also be set in the environment: --max-hold is STARVELAB_MAX_HOLD.
+
+Examples:
   starvelab serve
   starvelab serve --workers 2 --max-hold 10s
   STARVELAB_LISTEN=127.0.0.1:3000 starvelab serve")]
@@ -33,15 +35,15 @@ impl Serve {
         if self.config.executor == ExecutorKind::Tokio && self.config.pool != Default::default() {
             process::note("The flags of the .NET-style pool do nothing without --executor dotnet.");
         }
-        // A broker that has no leader can hold up the start for half a minute.
-        let server = tokio::select! {
+        // A NATS cluster that has no leader can hold up the start for half a minute.
+        let servers = tokio::select! {
             () = &mut interrupted => return Ok(Outcome::Success),
-            started = Server::start(&self.config, flags) => started?,
+            started = Servers::start(&self.config, flags) => started?,
         };
         if self.supervised {
-            process::print(serde_json::to_string(&server.addresses)?)?;
+            process::print(serde_json::to_string(&servers.addresses)?)?;
         } else {
-            process::print(welcome(&server.addresses, self.config.workers))?;
+            process::print(welcome(&servers.addresses, self.config.workers))?;
         }
 
         tokio::spawn(process::give_back_free_memory());
@@ -50,7 +52,7 @@ impl Serve {
             () = interrupted => {}
             _ = stdin.read_u8(), if self.supervised => {}
         }
-        server.stop().await;
+        servers.stop().await;
         Ok(Outcome::Success)
     }
 }
@@ -64,7 +66,7 @@ fn welcome(addresses: &LabAddresses, workers: usize) -> String {
     let heading = |text| style(text).bold();
     format!(
         "{}
-  subject    http://{server}
+  server     http://{server}
   live page  http://{control}/{token}
   API docs   http://{control}/docs/{token}
   metrics    http://{control}/metrics
@@ -78,6 +80,6 @@ fn welcome(addresses: &LabAddresses, workers: usize) -> String {
   curl -X POST 'http://{control}/reset{token}'",
         heading("starvelab is serving. Ctrl-C stops it."),
         heading("Starve it from another terminal, and watch the health check time out:"),
-        heading("Then ask why, and let it go:"),
+        heading("Then ask why, and reset it:"),
     )
 }

@@ -1,5 +1,4 @@
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
@@ -7,14 +6,13 @@ use axum::routing::get;
 use http::header::CONTENT_TYPE;
 use hyper_util::service::TowerToHyperService;
 use prometheus::{Registry, TextEncoder};
+use starvelab_common::flags::{address, up_to};
+use starvelab_jobs::{Broker, Engine};
 
 use super::{Outcome, process};
 use crate::http::{Problem, listener};
-use starvelab_common::flags::{address, up_to};
-use starvelab_jobs::Engine;
-use starvelab_jobs::store::{Broker, Limits, NatsStore};
 
-/// How long the broker gets to take back the leases at shutdown.
+/// How long the worker has at shutdown to hand its unfinished jobs back to NATS.
 const GRACE: Duration = Duration::from_secs(2);
 
 /// Work on the jobs that `serve --nats` accepts, on this machine or any other
@@ -40,10 +38,7 @@ impl Worker {
         let registry = Registry::new();
         let metrics =
             self.control.map(|address| serve_metrics(address, registry.clone())).transpose()?;
-        let store = async move {
-            Ok(Arc::new(NatsStore::join(&self.broker, Limits::default()).await?) as _)
-        };
-        let engine = Engine::start(store, &registry).await?;
+        let engine = Engine::join_nats(self.broker, &registry).await?;
 
         let interrupted = process::interrupted()?;
         engine.work(self.job_workers);

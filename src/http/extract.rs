@@ -13,11 +13,11 @@ use http::request::Parts;
 use humantime::format_duration;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use starvelab_common::spelling;
 use url::form_urlencoded;
 use utoipa::IntoParams;
 
 use super::Problem;
-use starvelab_common::spelling;
 
 pub const MAX_BODY_BYTES: usize = 64 * 1024;
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);

@@ -1,4 +1,4 @@
-//! Who may use the control port, and which web pages may use the subject.
+//! Who may use the control port, and which web pages may use the server.
 
 use std::net::SocketAddr;
 
@@ -75,8 +75,8 @@ pub async fn control(
     Ok((cookie, next.run(request).await).into_response())
 }
 
-/// Lets the pages on the control port call the subject, and refuses any other site.
-pub async fn subject(
+/// Lets the pages on the control port call the server, and refuses any other site.
+pub async fn server(
     State(control_port): State<u16>,
     request: Request,
     next: Next,

@@ -89,7 +89,7 @@ where
         }
         Some(Err(error)) if error.is_timeout() => {
             let parts = connection.into_parts();
-            // With nothing read, this is only an idle connection, which is closed without a word.
+            // With nothing read, this is only an idle connection, which is closed without a reply.
             if !parts.read_buf.is_empty() {
                 let reply = b"HTTP/1.1 408 Request Timeout\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
                 parts.io.into_inner().write_all(reply).await.ok();

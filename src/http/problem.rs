@@ -36,10 +36,10 @@ struct Input {
     /// What was sent for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<String>,
-    /// What it may be.
+    /// The values that are allowed.
     #[serde(skip_serializing_if = "Option::is_none")]
     allowed: Option<String>,
-    /// What a route adds, such as a fan-out's timeline.
+    /// Extra fields from the route, such as a fan-out's timeline.
     #[serde(flatten)]
     extensions: BTreeMap<String, Value>,
 }

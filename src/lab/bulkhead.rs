@@ -1,4 +1,4 @@
-//! A fixed number of places, and a quick refusal for whoever comes after.
+//! A concurrency limit with no queue: a request over the limit gets 503 at once.
 
 use std::sync::Arc;
 
@@ -9,17 +9,19 @@ use crate::http::Problem;
 pub struct Bulkhead {
     what: &'static str,
     size: usize,
-    places: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 impl Bulkhead {
+    /// `what` names the things that are counted, in the plural, for the error.
     pub fn new(what: &'static str, size: usize) -> Self {
-        Self { what, size, places: Arc::new(Semaphore::new(size)) }
+        Self { what, size, permits: Arc::new(Semaphore::new(size)) }
     }
 
-    /// A place, which is given back when dropped; or 503 with `Retry-After`.
+    /// A permit, which is given back when dropped; or 503 with `Retry-After`.
     pub fn enter(&self) -> Result<OwnedSemaphorePermit, Problem> {
-        let full = |_| Problem::busy(format!("all {} {} are taken", self.size, self.what));
-        self.places.clone().try_acquire_owned().map_err(full)
+        let full =
+            |_| Problem::busy(format!("the limit of {} {} is reached", self.size, self.what));
+        self.permits.clone().try_acquire_owned().map_err(full)
     }
 }

@@ -12,7 +12,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 use crate::lab::hangs::{HangEnded, Hangs};
 
-const ROUNDS_BETWEEN_LOOKS: u64 = 200;
+const ROUNDS_BETWEEN_CHECKS: u64 = 200;
 const TURN_WITH_THE_LOCK: Duration = Duration::from_micros(50);
 
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ impl Hash {
         let mut hasher = DefaultHasher::new();
         while thread_cpu_time() < done_at {
             hangs.check(began)?;
-            (0..ROUNDS_BETWEEN_LOOKS).for_each(|round| hasher.write_u64(black_box(round)));
+            (0..ROUNDS_BETWEEN_CHECKS).for_each(|round| hasher.write_u64(black_box(round)));
         }
         black_box(hasher.finish());
         Ok(())

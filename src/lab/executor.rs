@@ -8,14 +8,14 @@ use axum::response::{IntoResponse, Response};
 use futures_util::FutureExt;
 use futures_util::future::Either;
 use prometheus::{IntGauge, Registry, register_int_gauge_with_registry};
+use starvelab_common::metrics::GaugeGuard;
+use starvelab_pool::{self as pool, Pool};
 use starvelab_probe::{Monitor, Route};
 use tokio::runtime::Handle;
 
 use crate::http::Problem;
 use crate::lab::hangs::{HangEnded, Hangs};
 use crate::lab::waste::WasteMeter;
-use starvelab_common::metrics::GaugeGuard;
-use starvelab_pool::{self as pool, Pool};
 
 /// Work whose client has left still waits its turn, so the queue needs a bound.
 const MAX_WAITING_OFFLOADS: i64 = 100_000;

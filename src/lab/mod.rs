@@ -1,4 +1,6 @@
-//! What a lesson has to work with.
+//! What all lessons share: the backend, the executor, and the limit on hangs.
+//!
+//! The drivers and the hash are here too, so that a finding points at the lesson that calls them.
 
 pub mod backend;
 pub mod bulkhead;
@@ -6,30 +8,17 @@ pub mod computation;
 pub mod executor;
 pub mod hangs;
 pub mod order;
-pub mod waste;
+mod waste;
 
 use std::ops::Deref;
 use std::sync::Arc;
 
-use prometheus::Registry;
-use tokio::runtime::Handle;
+use self::backend::Backend;
+use self::executor::Executor;
+use self::hangs::Hangs;
 
-use crate::app::Config;
-use crate::lab::backend::Backend;
-use crate::lab::bulkhead::Bulkhead;
-use crate::lab::executor::Executor;
-use crate::lab::hangs::Hangs;
-use crate::lessons::cpu::CpuPool;
-use crate::lessons::dedicated_threads::DedicatedThreads;
-use crate::lessons::fanout::CallCounts;
-use crate::lessons::reports::BackgroundQueue;
-use crate::lessons::timeouts::Deadlines;
-use starvelab_jobs::Jobs;
-use starvelab_pool::Pool;
-
-const MAX_DETACHED_REPORTS: usize = 10_000;
-
-/// The subject's state: one pointer, since axum clones it for every request.
+/// The state of a lesson that has none of its own: one pointer, since axum clones it for every
+/// request.
 #[derive(Clone)]
 pub struct Lab(Arc<Parts>);
 
@@ -37,38 +26,11 @@ pub struct Parts {
     pub backend: Backend,
     pub executor: Executor,
     pub hangs: Hangs,
-    pub bulkhead: Bulkhead,
-    pub dedicated_threads: DedicatedThreads,
-    pub detached_reports: Bulkhead,
-    pub background_reports: BackgroundQueue,
-    pub cpu_pool: CpuPool,
-    pub deadlines: Deadlines,
-    pub fanout_calls: CallCounts,
-    pub jobs: Arc<Jobs>,
 }
 
 impl Lab {
-    pub fn new(
-        config: &Config,
-        backend: Handle,
-        pool: Option<Pool>,
-        jobs: Jobs,
-        registry: &Registry,
-    ) -> anyhow::Result<Self> {
-        let hangs = Hangs::new(config.max_hold);
-        Ok(Self(Arc::new(Parts {
-            backend: Backend::new(backend, config.backend_capacity, hangs.clone(), registry)?,
-            executor: Executor::new(pool, hangs.clone(), registry)?,
-            hangs,
-            bulkhead: Bulkhead::new("places in the bulkhead", config.bulkhead),
-            dedicated_threads: DedicatedThreads::default(),
-            detached_reports: Bulkhead::new("places for detached reports", MAX_DETACHED_REPORTS),
-            background_reports: BackgroundQueue::start(&jobs, config.drain),
-            cpu_pool: CpuPool::new(config.cpu_threads),
-            deadlines: Deadlines::new(registry)?,
-            fanout_calls: CallCounts::new(registry)?,
-            jobs: jobs.into(),
-        })))
+    pub fn new(backend: Backend, executor: Executor, hangs: Hangs) -> Self {
+        Self(Arc::new(Parts { backend, executor, hangs }))
     }
 }
 

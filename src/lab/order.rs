@@ -50,7 +50,7 @@ pub enum OrderResponses {
     /// The id or the latency is not allowed.
     #[response(status = BAD_REQUEST, content_type = "application/problem+json")]
     Invalid(Problem),
-    /// A limit is reached, or the lab let go of a hang.
+    /// A limit is reached, or a hang was ended by --max-hold or a reset.
     #[response(status = SERVICE_UNAVAILABLE, content_type = "application/problem+json")]
     Unavailable(Problem),
 }
@@ -91,7 +91,7 @@ impl<S: Send + Sync> FromRequestParts<S> for OrderQuery {
 }
 
 impl IntoParams for OrderQuery {
-    fn into_params(place: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
-        [PathParams::into_params(&place), QueryParams::into_params(&place)].concat()
+    fn into_params(location: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        [PathParams::into_params(&location), QueryParams::into_params(&location)].concat()
     }
 }

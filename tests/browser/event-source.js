@@ -19,21 +19,21 @@ test("an EventSource resumes across a crash, and stops after the last event", {
 }, async (t) => {
   const flags = ["--data-dir", scratchFolder()];
   const lab = await startLab(t, { flags });
-  const subject = `http://${lab.server}`;
+  const server = `http://${lab.server}`;
   const { page } = await open(t, `${lab.url}docs/`);
 
-  const streamed = await page.evaluate(listen, `${subject}/reports/stream?steps=1&step=0`);
+  const streamed = await page.evaluate(listen, `${server}/reports/stream?steps=1&step=0`);
   assert.deepEqual(
     streamed.map(([name]) => name),
     ["progress", "completed"],
   );
 
   const body = JSON.stringify({ steps: 5, step: "1s" });
-  const accepted = await fetch(`${subject}/reports/polling`, { method: "POST", body });
-  const listening = page.evaluate(listen, `${subject}${accepted.headers.get("location")}/events`);
+  const accepted = await fetch(`${server}/reports/polling`, { method: "POST", body });
+  const listening = page.evaluate(listen, `${server}${accepted.headers.get("location")}/events`);
   await page.waitForFunction(() => window.heard.length >= 3);
   await lab.kill();
-  await startLab(t, { flags, subject: lab.server, control: lab.control });
+  await startLab(t, { flags, server: lab.server, control: lab.control });
 
   const heard = await listening;
   assert.deepEqual(

@@ -20,9 +20,9 @@ export function scratchFolder() {
 /** `starvelab serve`. It stops with this process, when its stdin closes. */
 export async function startLab(
   t,
-  { flags = [], subject = "127.0.0.1:0", control = "127.0.0.1:0" } = {},
+  { flags = [], server = "127.0.0.1:0", control = "127.0.0.1:0" } = {},
 ) {
-  const serve = ["serve", "--supervised", "--listen", subject, "--control", control, ...flags];
+  const serve = ["serve", "--supervised", "--listen", server, "--control", control, ...flags];
   const child = spawn(STARVELAB, serve, {
     cwd: scratchFolder(),
     stdio: ["pipe", "pipe", "inherit"],

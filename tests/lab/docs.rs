@@ -1,5 +1,7 @@
 //! What users read is tested too.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::support::{Workspace, finish, machine, starvelab};
@@ -26,6 +28,53 @@ fn every_link_to_a_file_leads_somewhere() {
             );
         }
     }
+}
+
+/// The folders at and below `folder` that hold a file, without those that git ignores.
+fn folders(folder: &Path, ignored: &[&str]) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap());
+    let mut found = Vec::new();
+    for entry in entries {
+        let name = entry.file_name().into_string().unwrap();
+        let is_hidden = name.starts_with('.') && name != ".ci";
+        if is_hidden || ignored.iter().any(|ignored| entry.path().ends_with(ignored)) {
+            continue;
+        }
+        match entry.file_type().unwrap().is_dir() {
+            true => found.extend(folders(&entry.path(), ignored)),
+            false => found.push(folder.to_owned()),
+        }
+    }
+    found
+}
+
+/// A folder has a row of its own, or the row of a folder above it names each step down to it.
+#[test]
+fn the_architecture_page_names_every_folder() {
+    let page = read("docs/architecture.md");
+    let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split_once("/` | "));
+    let rows: Vec<_> = rows.collect();
+    for (folder, _) in &rows {
+        assert!(Path::new(folder).is_dir(), "docs/architecture.md names {folder}, which is gone");
+    }
+
+    let gitignore = read(".gitignore");
+    let mut ignored: Vec<_> = gitignore.lines().map(|line| line.trim_matches('/')).collect();
+    ignored.retain(|line| !line.is_empty());
+    ignored.extend(["target", "fuzz/seeds"]);
+    let is_named = |folder: &Path| {
+        rows.iter().any(|(above, text)| {
+            let is_in_text =
+                |step: &OsStr| step == "src" || text.split(['`', '/']).any(|word| step == word);
+            folder.strip_prefix(above).is_ok_and(|steps| steps.iter().all(is_in_text))
+        })
+    };
+    let all = folders(Path::new("."), &ignored);
+    let all = all.iter().map(|folder| folder.strip_prefix(".").unwrap());
+    let missing: BTreeSet<_> = all
+        .filter(|folder| !["", "src"].map(Path::new).contains(folder) && !is_named(folder))
+        .collect();
+    assert!(missing.is_empty(), "docs/architecture.md does not name {missing:?}");
 }
 
 #[test]

@@ -28,7 +28,7 @@ async fn next(feed: &mut reqwest::Response, name: &str, wanted: impl Fn(&Value) 
 }
 
 #[tokio::test]
-async fn the_feed_goes_on_while_the_subject_is_dead() {
+async fn the_feed_goes_on_while_the_server_is_dead() {
     let _machine = machine().await;
     // Of several workers, the first to block may stop all I/O, and the rest then stay parked.
     let lab = Lab::start(&["--workers", "1"]);

@@ -113,7 +113,7 @@ async fn offloads_outlive_their_clients_until_a_reset() {
 }
 
 #[tokio::test]
-async fn other_websites_are_refused_and_the_control_page_may_call_the_subject() {
+async fn other_websites_are_refused_and_the_control_page_may_call_the_server() {
     let lab = Lab::start(&[]);
     let from = async |origin: &str, url| {
         lab.client.get(url).header("origin", origin).send().await.unwrap()

@@ -17,7 +17,7 @@ pub fn seconds(duration: Duration) -> f64 {
     round(duration.as_secs_f64())
 }
 
-/// About three significant digits, with thousands set apart. `assets/shared/figures.js` must agree.
+/// About three significant digits, with thousands separators. `assets/shared/figures.js` must agree.
 pub fn number(figure: f64) -> String {
     if figure.abs() < 99.95 {
         // `format!` would round a tie to even, and a browser rounds it up.

@@ -5,14 +5,9 @@ pub mod flags;
 pub mod metrics;
 pub mod runtime;
 pub mod spelling;
+#[cfg(feature = "testing")]
+mod testing;
 pub mod tls;
 
-/// Property tests run the same cases every time.
-#[cfg(feature = "proptest")]
-pub fn seeded() -> proptest::test_runner::Config {
-    proptest::test_runner::Config {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(247),
-        failure_persistence: None,
-        ..Default::default()
-    }
-}
+#[cfg(feature = "testing")]
+pub use self::testing::{Nats, seeded};

@@ -23,8 +23,8 @@ impl OwnRuntime {
         builder.thread_name(name);
         // Tokio panics when the system refuses it a worker thread.
         let runtime = catch_unwind(AssertUnwindSafe(|| builder.enable_all().build()))
-            .map_err(|_| anyhow!("the system refused the {name}'s threads (see `ulimit -u`)"))?
-            .with_context(|| format!("cannot start the {name}'s runtime"))?;
+            .map_err(|_| anyhow!("the system refused the {name} threads (see `ulimit -u`)"))?
+            .with_context(|| format!("cannot start the {name} runtime"))?;
         Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime) })
     }
 }

@@ -1,15 +1,15 @@
-//! Helping with a word that is not known.
+//! "Did you mean…?" for a word that is not known.
 
-const ALIKE: f64 = 0.8;
+const MIN_SIMILARITY: f64 = 0.8;
 const MAX_LISTED: usize = 12;
 
 /// The known word that `word` is probably a misspelling of.
 pub fn nearest<'a>(word: &str, known: &'a [String]) -> Option<&'a String> {
-    let likeness = |name: &str| strsim::jaro_winkler(&word.to_lowercase(), &name.to_lowercase());
+    let similarity = |name: &str| strsim::jaro_winkler(&word.to_lowercase(), &name.to_lowercase());
     known
         .iter()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-        .filter(|name| likeness(name) > ALIKE)
+        .max_by(|a, b| similarity(a).total_cmp(&similarity(b)))
+        .filter(|name| similarity(name) > MIN_SIMILARITY)
 }
 
 /// The end of a message about an unknown word: the known one nearest to it, or a short list.

@@ -5,26 +5,26 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
+use starvelab_common::flags::{duration, up_to};
 use url::{Origin, Url};
 
 use super::store::{Broker, Limits, NatsStore, SqliteStore, Store};
 use super::webhook::parse_origin;
 use super::{data_dir, workflow};
-use starvelab_common::flags::{duration, up_to};
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "jobs")]
-#[command(next_help_heading = "Jobs")]
+#[command(next_help_heading = "Jobs, for /reports")]
 pub struct Config {
     /// Folder for the job store and the webhook secret
     #[arg(long, env = "STARVELAB_DATA_DIR", value_name = "DIR", default_value = ".starvelab")]
     pub data_dir: PathBuf,
 
-    /// Durable jobs that run at once, up to 100000. With 0, jobs are only accepted
+    /// Durable jobs that run at once, up to 100000. With 0, jobs are accepted but not run here
     #[arg(long, env = "STARVELAB_JOB_WORKERS", value_name = "N", default_value_t = 256, value_parser = RangedU64ValueParser::<usize>::new().range(0..=100_000))]
     pub job_workers: usize,
 
-    /// Unfinished durable jobs at which new ones get 503
+    /// With this many unfinished jobs, new ones get 503
     #[arg(long, env = "STARVELAB_JOB_QUEUE_LIMIT", value_name = "N", default_value_t = Limits::default().capacity, value_parser = up_to(100_000_000))]
     pub job_queue_limit: usize,
 
@@ -33,7 +33,7 @@ pub struct Config {
     pub job_retention: Duration,
 
     /// The Temporal server that runs /reports/workflow. It needs a build with `--features temporal`
-    #[arg(long, env = "STARVELAB_TEMPORAL", value_name = "URL", value_parser = workflow::parse_url)]
+    #[arg(long, env = "STARVELAB_TEMPORAL", value_name = "URL", value_parser = workflow::parse_temporal_url)]
     pub temporal: Option<Url>,
 
     #[command(flatten)]
@@ -41,19 +41,19 @@ pub struct Config {
 }
 
 #[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Jobs")]
+#[command(next_help_heading = "Webhooks")]
 pub struct WebhookConfig {
     /// An origin that callback_url may name, such as http://127.0.0.1:3000. May be repeated
     #[arg(long, env = "STARVELAB_ALLOW_CALLBACK", value_name = "ORIGIN", value_delimiter = ',', value_parser = parse_origin)]
     pub allow_callback: Vec<Origin>,
 
-    /// Signs webhooks: whsec_ and base64 [default: a random one, kept in DIR/webhook-secret]
+    /// The key that signs webhooks, as whsec_BASE64 [default: a random one, kept in --data-dir]
     #[arg(long, env = "STARVELAB_WEBHOOK_SECRET", value_name = "SECRET", hide_env_values = true)]
     pub webhook_secret: Option<String>,
 }
 
 impl Config {
-    pub async fn open_store(self) -> anyhow::Result<Arc<dyn Store>> {
+    pub(crate) async fn open_store(self) -> anyhow::Result<Arc<dyn Store>> {
         if self.broker.nats.is_some() {
             return Ok(Arc::new(NatsStore::open(&self.broker, self.limits()).await?));
         }

@@ -1,4 +1,4 @@
-//! Taking work from a queue under a lease: what the job workers and the webhook courier share.
+//! Taking work from a queue under a lease: what the job workers and the webhook workers share.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::store::{Store, StoreError};
-use super::{Change, Job, Lease, Queue};
+use crate::model::{Change, Job, Lease, Queue};
 
 /// How long to leave a store alone after it has failed.
 const PAUSE: Duration = Duration::from_secs(1);
@@ -42,19 +42,19 @@ impl<H: Handler> Consumer<H> {
     }
 
     async fn claim_forever(self: &Arc<Self>, at_once: usize, tasks: &TaskTracker) {
-        let places = Arc::new(Semaphore::new(at_once));
+        let permits = Arc::new(Semaphore::new(at_once));
         let mut failing = false;
-        // Nobody else takes places, so those that are free now stay free during the claim.
-        while places.acquire().await.map(drop).is_ok() {
-            match self.store.claim(H::QUEUE, places.available_permits()).await {
+        // Nobody else takes permits, so those that are free now stay free during the claim.
+        while permits.acquire().await.map(drop).is_ok() {
+            match self.store.claim(H::QUEUE, permits.available_permits()).await {
                 Ok(jobs) => {
                     failing = false;
                     for job in jobs {
-                        let place = places.clone().acquire_owned().await;
+                        let permit = permits.clone().acquire_owned().await;
                         let consumer = self.clone();
                         tasks.spawn(async move {
-                            consumer.hold(&job).await;
-                            drop(place);
+                            consumer.handle_under_lease(&job).await;
+                            drop(permit);
                         });
                     }
                 }
@@ -68,7 +68,7 @@ impl<H: Handler> Consumer<H> {
         }
     }
 
-    async fn hold(&self, job: &Job) {
+    async fn handle_under_lease(&self, job: &Job) {
         let outcome = tokio::select! {
             biased;
             outcome = self.handler.handle(job) => outcome,

@@ -1,21 +1,21 @@
 //! A store and its workers, with no HTTP.
 //!
-//! They have a runtime of their own. On the subject's, starvation would let their leases lapse.
+//! They have a runtime of their own. On the server's, starvation would let their leases lapse.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use prometheus::Registry;
 use scopeguard::ScopeGuard;
+use starvelab_common::runtime::OwnRuntime;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::consumer::{Consumer, Handler};
 use super::metrics::Metrics;
-use super::store::Store;
+use super::store::{Broker, Limits, NatsStore, Store};
 use super::worker::Worker;
-use super::{Queue, Timestamp};
-use starvelab_common::runtime::OwnRuntime;
+use crate::model::{Queue, Timestamp};
 
 /// Rendering only waits, so one thread carries thousands of jobs.
 const THREADS: usize = 1;
@@ -31,8 +31,15 @@ pub struct Engine {
 }
 
 impl Engine {
+    /// For a process that only works on the jobs that others accept.
+    pub async fn join_nats(broker: Broker, registry: &Registry) -> anyhow::Result<Self> {
+        let join =
+            async move { Ok(Arc::new(NatsStore::join(&broker, Limits::default()).await?) as _) };
+        Self::start(join, registry).await
+    }
+
     /// Opens a store on the engine's runtime, where its own tasks then run too.
-    pub async fn start(
+    pub(crate) async fn start(
         open: impl Future<Output = anyhow::Result<Arc<dyn Store>>> + Send + 'static,
         registry: &Registry,
     ) -> anyhow::Result<Self> {
@@ -57,7 +64,7 @@ impl Engine {
 
     /// Awaits `work`, and finishes it here if the caller leaves. hyper drops a handler along with
     /// its client, and a write that is under way must still be counted.
-    pub(super) async fn see_through<T: Send + 'static>(
+    pub(super) async fn finish_even_if_dropped<T: Send + 'static>(
         &self,
         work: impl Future<Output = T> + Send + 'static,
     ) -> T {
@@ -101,7 +108,7 @@ mod tests {
     use tokio::sync::oneshot;
 
     use super::*;
-    use crate::store::{Limits, SqliteStore};
+    use crate::store::SqliteStore;
 
     #[tokio::test]
     async fn work_is_finished_after_its_caller_has_left() {
@@ -110,7 +117,7 @@ mod tests {
         let engine = Engine::start(async { Ok(store as _) }, &Registry::new()).await.unwrap();
         let ((go, may_go), (done, is_done)) = (oneshot::channel::<()>(), oneshot::channel());
         let work = async move { done.send(may_go.await) };
-        assert!(engine.see_through(work).now_or_never().is_none());
+        assert!(engine.finish_even_if_dropped(work).now_or_never().is_none());
         go.send(()).unwrap();
         assert_eq!(is_done.await, Ok(Ok(())));
     }

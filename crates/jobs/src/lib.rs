@@ -1,28 +1,31 @@
 //! Work that outlasts a request: the report, and the durable jobs that render it.
 //!
-//! A [`Job`] is kept in a [`store`]. The [`Engine`]'s workers lease it from there and render its
-//! [`ReportSpec`], and then its [`webhook`] is leased and delivered in the same way.
+//! A [`Job`] (`model`) is kept in a `store`. The [`Engine`]'s workers lease it from there and
+//! `render` its report, and then its `webhook` is leased and delivered in the same way. [`Jobs`]
+//! is all of that as a server uses it.
 
 mod config;
 mod consumer;
 mod data_dir;
 mod engine;
-mod event;
-mod job;
-pub mod metrics;
-mod report;
+mod metrics;
+mod model;
+mod render;
 mod service;
-pub mod store;
-mod time;
-pub mod webhook;
+mod store;
+mod webhook;
 mod worker;
-pub mod workflow;
+mod workflow;
 
-pub use config::{Config, WebhookConfig};
-pub use engine::Engine;
-pub use event::{Event, follow};
-pub use job::{Change, Job, JobId, Lease, Queue, Status};
-pub use metrics::Pattern;
-pub use report::{ReportSpec, StepFailed};
-pub use service::Jobs;
-pub use time::Timestamp;
+pub use self::config::{Config, WebhookConfig};
+pub use self::engine::Engine;
+pub use self::model::{
+    Callback, Delivery, DeliveryStatus, Event, Job, JobId, Pattern, ReportSpec, Status, Step,
+    StepRun, Workflow, follow,
+};
+pub use self::render::StepFailed;
+pub use self::service::Jobs;
+pub use self::store::{Broker, StoreError};
+pub use self::webhook::secret::generate as generate_webhook_secret;
+pub use self::webhook::{Inbox, Message, SINK_PATH, parse_http_url, parse_origin};
+pub use self::workflow::{HOW_TO_ENABLE_TEMPORAL, parse_temporal_url};

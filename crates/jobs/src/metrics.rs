@@ -4,25 +4,10 @@ use prometheus::core::Collector;
 use prometheus::{
     GaugeVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, Result,
 };
-use serde::{Deserialize, Serialize};
 
-use super::Status;
+use crate::model::{Pattern, Status};
 
-/// The way in which a report was asked for: the `pattern` label.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Pattern {
-    Inline,
-    FireAndForget,
-    BackgroundQueue,
-    Polling,
-    Webhook,
-    Stream,
-    Grpc,
-    Workflow,
-}
-
-/// In the order of the variants.
+/// In the order of [`Pattern`]'s variants.
 const PATTERNS: &[&str] = &[
     "inline",
     "fire-and-forget",
@@ -35,7 +20,7 @@ const PATTERNS: &[&str] = &[
 ];
 
 pub struct Metrics {
-    meters: Vec<Meter>,
+    meters: Vec<PatternMetrics>,
     pub retries: IntCounter,
     pub queue_depth: IntGaugeVec,
     pub queue_age: GaugeVec,
@@ -50,15 +35,19 @@ impl Metrics {
             |name, help, labels| add(registry, IntCounterVec::new(opts(name, help), labels));
         let gauges = |name, help, labels| add(registry, IntGaugeVec::new(opts(name, help), labels));
 
-        let accepted = counters("jobs_accepted_total", "Reports taken on.", &["pattern"])?;
+        let accepted = counters("jobs_accepted_total", "Reports accepted.", &["pattern"])?;
         let finished = counters(
             "jobs_finished_total",
             "Reports that completed, failed for good or were cancelled.",
             &["pattern", "status"],
         )?;
-        let steps = counters("job_steps_total", "Steps rendered, wasted ones too.", &["pattern"])?;
+        let steps = counters(
+            "job_steps_total",
+            "Steps rendered, including those of attempts that failed or were abandoned.",
+            &["pattern"],
+        )?;
         let running = gauges("jobs_running", "Reports being rendered.", &["pattern"])?;
-        let meter = |&pattern| Meter {
+        let meter = |&pattern| PatternMetrics {
             accepted: accepted.with_label_values(&[pattern]),
             completed: finished.with_label_values(&[pattern, Status::Completed.name()]),
             failed: finished.with_label_values(&[pattern, Status::Failed.name()]),
@@ -68,7 +57,10 @@ impl Metrics {
         };
 
         let retries = opts("job_retries_total", "Failed attempts that were queued again.");
-        let age = opts("job_queue_age_seconds", "How long the next in line has been due.");
+        let age = opts(
+            "job_queue_age_seconds",
+            "How long the oldest job that is ready to run has waited.",
+        );
         let streams = opts("streams_open", "Event streams that clients hold open.");
         let deliveries =
             counters("webhook_deliveries_total", "Attempts to deliver a webhook.", &["outcome"])?;
@@ -86,7 +78,7 @@ impl Metrics {
         })
     }
 
-    pub fn meter(&self, pattern: Pattern) -> &Meter {
+    pub fn meter(&self, pattern: Pattern) -> &PatternMetrics {
         &self.meters[pattern as usize]
     }
 }
@@ -99,7 +91,7 @@ fn add<C: Collector + Clone + 'static>(registry: &Registry, collector: Result<C>
 
 /// The series of one pattern.
 #[derive(Clone)]
-pub struct Meter {
+pub struct PatternMetrics {
     pub accepted: IntCounter,
     pub steps: IntCounter,
     pub running: IntGauge,
@@ -108,7 +100,7 @@ pub struct Meter {
     cancelled: IntCounter,
 }
 
-impl Meter {
+impl PatternMetrics {
     pub fn finished(&self, status: Status) {
         match status {
             Status::Completed => self.completed.inc(),

@@ -8,11 +8,12 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use prometheus::Registry;
 
-use super::metrics::Meter;
+use super::metrics::PatternMetrics;
 use super::store::{Result, Watch};
-use super::webhook::{CallbackPolicy, Courier, Sender, Sink, secret};
-use super::workflow::{self, Tools, Workflows};
-use super::{Config, Engine, Job, JobId, Pattern, WebhookConfig, data_dir};
+use super::webhook::{CallbackPolicy, Sender, Sink, WebhookWorker, secret};
+use super::workflow::{self, StepContext, Workflows};
+use super::{Config, Engine, WebhookConfig, data_dir};
+use crate::model::{Job, JobId, Pattern};
 
 pub struct Jobs {
     pub engine: Engine,
@@ -37,29 +38,32 @@ impl Jobs {
         let workflows = match &config.temporal {
             Some(url) => {
                 data_dir::prepare(&config.data_dir)?;
-                let tools = Tools {
+                let context = StepContext {
                     folder: config.data_dir.join("published"),
                     sender: sender.clone(),
                     meter: engine.metrics.meter(Pattern::Workflow).clone(),
                     at_once: config.job_workers,
                 };
-                Some(workflow::connect(url, tools).await?)
+                Some(workflow::connect(url, context).await?)
             }
             None => None,
         };
         engine.work(config.job_workers);
-        engine.consume(Courier::new(sender.clone(), engine.metrics.clone()), Courier::AT_ONCE);
+        engine.consume(
+            WebhookWorker::new(sender.clone(), engine.metrics.clone()),
+            WebhookWorker::AT_ONCE,
+        );
         Ok(Self { engine, sender, sink: Sink::new(key), workflows })
     }
 
-    pub fn meter(&self, pattern: Pattern) -> &Meter {
+    pub fn meter(&self, pattern: Pattern) -> &PatternMetrics {
         self.engine.metrics.meter(pattern)
     }
 
     /// Returns `job` once it is durable, or the earlier job that has its idempotency key. The
     /// flag tells whether it is new.
     pub async fn submit(self: &Arc<Self>, job: Job) -> Result<(Arc<Job>, bool)> {
-        self.engine.see_through(self.clone().store_and_count(job)).await
+        self.engine.finish_even_if_dropped(self.clone().store_and_count(job)).await
     }
 
     async fn store_and_count(self: Arc<Self>, job: Job) -> Result<(Arc<Job>, bool)> {
@@ -111,11 +115,11 @@ impl Jobs {
             }
             Ok(job)
         };
-        self.engine.see_through(cancel_and_count).await
+        self.engine.finish_even_if_dropped(cancel_and_count).await
     }
 
-    /// The job as soon as it is finished, or as it is after `patience`.
-    pub async fn wait_for(&self, mut job: Arc<Job>, patience: Duration) -> Arc<Job> {
+    /// The job as soon as it is finished, or as it is after `limit`.
+    pub async fn wait_for(&self, mut job: Arc<Job>, limit: Duration) -> Arc<Job> {
         if !job.status.is_finished()
             && let Ok(watch) = self.watch(job.id).await
         {
@@ -123,7 +127,7 @@ impl Jobs {
                 job = state;
                 ready(job.status.is_finished())
             });
-            tokio::time::timeout(patience, finished).await.ok();
+            tokio::time::timeout(limit, finished).await.ok();
         }
         job
     }

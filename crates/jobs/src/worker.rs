@@ -8,8 +8,7 @@ use futures_util::StreamExt;
 use super::consumer::Handler;
 use super::metrics::Metrics;
 use super::store::{Store, StoreError};
-use super::time::next_try;
-use super::{Change, Job, Lease, Queue};
+use crate::model::{Change, Job, Lease, Queue, next_try};
 
 const MAX_ATTEMPTS: usize = 3;
 

@@ -10,11 +10,11 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::policy::{Millis, Policy};
 use super::queues::{Lane, Queues, WorkerId};
+use super::settings::Limits;
 use super::timers::{ShardId, Timers};
-use super::{Limits, Worker, worker};
 
 pub type Callback = Box<dyn FnOnce() + Send>;
-pub type ThreadMain = Box<dyn Fn(Worker) + Send + Sync>;
+pub type StartThread = Box<dyn Fn(Arc<Scheduler>, WorkerId) -> std::io::Result<()> + Send + Sync>;
 
 pub enum Work {
     Task(Runnable),
@@ -24,7 +24,7 @@ pub enum Work {
 
 pub struct Scheduler {
     pub state: Mutex<State>,
-    pub thread_main: ThreadMain,
+    start_thread: StartThread,
     started: Instant,
     clock: Condvar,
 }
@@ -57,7 +57,7 @@ impl State {
 }
 
 impl Scheduler {
-    pub fn new(limits: Limits, thread_main: ThreadMain) -> Self {
+    pub fn new(limits: Limits, start_thread: StartThread) -> Self {
         let state = State {
             policy: Policy::new(limits, fastrand::u64(..)),
             queues: Queues::default(),
@@ -72,7 +72,7 @@ impl Scheduler {
         };
         Self {
             state: Mutex::new(state),
-            thread_main,
+            start_thread,
             started: Instant::now(),
             clock: Condvar::new(),
         }
@@ -87,12 +87,12 @@ impl Scheduler {
         let mut state = self.state.lock();
         if !state.stopped {
             change(&mut state, self.now());
-            self.settle(&mut state);
+            self.wake_threads(&mut state);
         }
     }
 
-    /// Acts on a request that the goal now allows, and on a deadline that has come closer.
-    pub fn settle(self: &Arc<Self>, state: &mut MutexGuard<State>) {
+    /// Wakes or starts a worker if one is wanted and allowed, and the clock if its alarm is sooner.
+    pub fn wake_threads(self: &Arc<Self>, state: &mut MutexGuard<State>) {
         if state.worker_requested && !state.worker_coming {
             self.add_worker(state);
         }
@@ -113,7 +113,7 @@ impl Scheduler {
         let id = state.next_worker;
         state.next_worker += 1;
         // Starting a thread is slow, and the first thing that it needs is this lock.
-        if let Err(error) = MutexGuard::unlocked(state, || worker::spawn(self.clone(), id)) {
+        if let Err(error) = MutexGuard::unlocked(state, || (self.start_thread)(self.clone(), id)) {
             tracing::warn!(%error, "the pool could not start a thread");
             state.worker_coming = false;
             state.policy.deactivate();
@@ -131,7 +131,7 @@ impl Scheduler {
             }
             let work_waiting = state.worker_requested;
             state.policy.tick(now, work_waiting);
-            self.settle(&mut state);
+            self.wake_threads(&mut state);
 
             state.clock_alarm = state.next_alarm();
             // A relative wait drifts, as .NET's does. On an exact grid the gate would fall in step

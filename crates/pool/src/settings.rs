@@ -1,4 +1,4 @@
-//! The pool's knobs, as flags, and the limits that follow from them.
+//! The pool's flags, and the limits that follow from them.
 
 use starvelab_common::flags::up_to;
 

@@ -1,9 +1,11 @@
 //! The pool on real threads, which channels hold in place.
 
-use std::sync::{Barrier, mpsc};
+use std::sync::{Arc, Barrier, mpsc};
+use std::time::Duration;
 
 use futures_executor::block_on;
 use futures_util::future::{Aborted, abortable};
+use tokio::sync::oneshot;
 
 use super::*;
 
@@ -37,7 +39,7 @@ async fn one_thread_serves_any_number_of_tasks_that_await() {
         })
     });
     assert!(soon(futures_util::future::join_all(tasks)).await.into_iter().eq(0..500));
-    assert_eq!(pool.snapshot().counts.threads, 1);
+    assert_eq!(pool.counts().threads, 1);
 }
 
 #[tokio::test]
@@ -49,8 +51,8 @@ async fn the_minimum_of_threads_starts_without_injection() {
         pool.spawn(async move { all_running.wait() })
     });
     soon(futures_util::future::join_all(tasks)).await;
-    assert!(pool.snapshot().counts.threads >= 16);
-    assert!(!pool.snapshot().injections.contains_key(&Reason::CooperativeBlocking));
+    assert!(pool.counts().threads >= 16);
+    assert!(!pool.injections().contains_key(&Reason::CooperativeBlocking));
 }
 
 #[tokio::test]
@@ -60,8 +62,8 @@ async fn blocking_on_a_timer_is_rescued_by_cooperative_injection() {
     let delay = Duration::from_millis(300);
     let task = async move { block_on(inner.blocking_wait(inner.sleep(delay))) };
     soon(pool.spawn(task)).await;
-    assert_eq!(pool.snapshot().injections[&Reason::CooperativeBlocking], 1);
-    assert_eq!(pool.snapshot().counts.blocked, 0);
+    assert_eq!(pool.injections()[&Reason::CooperativeBlocking], 1);
+    assert_eq!(pool.counts().blocked, 0);
 }
 
 #[tokio::test]
@@ -82,7 +84,7 @@ async fn an_answer_from_outside_needs_a_thread_but_a_reset_does_not() {
     let inner = pool.clone();
     let (wait, reset) = abortable(async move { inner.blocking_wait(answered).await });
     let task = pool.spawn(async move { block_on(wait) });
-    until(&pool, |pool| pool.snapshot().counts.blocked == 1).await;
+    until(&pool, |pool| pool.counts().blocked == 1).await;
 
     answer.send("answer").unwrap();
     until(&pool, |pool| pool.queued() == 1).await;

@@ -45,12 +45,16 @@ pub fn complete(deliver: impl FnOnce()) {
     }
 }
 
-pub fn spawn(scheduler: Arc<Scheduler>, id: WorkerId) -> std::io::Result<()> {
+pub fn spawn(
+    scheduler: Arc<Scheduler>,
+    id: WorkerId,
+    thread_main: Arc<impl Fn(Worker) + Send + Sync + 'static>,
+) -> std::io::Result<()> {
     let thread = std::thread::Builder::new().name("pool-worker".into());
     thread.spawn(move || {
         CURRENT.set(Some((Arc::as_ptr(&scheduler), id)));
-        let worker = Worker { scheduler: &scheduler, id, bell: Arc::default() };
-        (scheduler.thread_main)(worker);
+        let worker = Worker { scheduler: &scheduler, id, wake_up: Arc::default() };
+        thread_main(worker);
     })?;
     Ok(())
 }
@@ -59,7 +63,7 @@ pub fn spawn(scheduler: Arc<Scheduler>, id: WorkerId) -> std::io::Result<()> {
 pub struct Worker<'a> {
     scheduler: &'a Arc<Scheduler>,
     id: WorkerId,
-    bell: Arc<Condvar>,
+    wake_up: Arc<Condvar>,
 }
 
 impl Worker<'_> {
@@ -82,7 +86,7 @@ impl Worker<'_> {
         while let Some(work) = state.queues.pop(self.id) {
             let work = self.open_shard(state, work);
             // This item may block, so the next worker is called before it starts.
-            self.scheduler.settle(state);
+            self.scheduler.wake_threads(state);
             MutexGuard::unlocked(state, || {
                 let _inside = enter_item();
                 match work {
@@ -113,12 +117,13 @@ impl Worker<'_> {
 
     /// False if the thread should retire.
     fn wait_for_work(&self, state: &mut MutexGuard<State>) -> bool {
-        state.idle.push(self.bell.clone());
+        state.idle.push(self.wake_up.clone());
         // parking_lot has no spurious wake-ups, but a call may cross with the timeout.
-        if self.bell.wait_for(state, Duration::from_millis(IDLE_TIMEOUT)).timed_out()
-            && let Some(place) = state.idle.iter().position(|bell| Arc::ptr_eq(bell, &self.bell))
+        if self.wake_up.wait_for(state, Duration::from_millis(IDLE_TIMEOUT)).timed_out()
+            && let Some(index) =
+                state.idle.iter().position(|wake_up| Arc::ptr_eq(wake_up, &self.wake_up))
         {
-            state.idle.remove(place);
+            state.idle.remove(index);
             state.policy.retire(self.scheduler.now());
             return false;
         }

@@ -1,6 +1,6 @@
-//! The well-known experiment: queue many items at once, each of which waits, and time them all.
+//! The `burst` experiment: queue many items at once, each of which waits, and time them all.
 
-mod host;
+mod pool;
 mod text;
 
 use std::collections::BTreeMap;
@@ -9,14 +9,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use serde::Serialize;
+use starvelab_pool::{GoalChange, Limits, Reason};
 use tokio::sync::mpsc;
 
-use self::host::{Host, ThreadHistory};
+use self::pool::{AnyPool, ThreadHistory};
 use crate::lab::executor::ExecutorKind;
-use starvelab_pool::{GoalChange, Limits, Reason};
 
 /// The slowest rule adds a thread a second, so a pool that is silent for this long is stuck.
-const PATIENCE: Duration = Duration::from_secs(10);
+const DEADLOCK_AFTER: Duration = Duration::from_secs(10);
 const TIMELINE_STEPS: u32 = 10;
 
 /// How each item waits.
@@ -45,7 +45,7 @@ pub struct Experiment {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Measured {
+pub struct BurstResult {
     #[serde(flatten)]
     pub experiment: Experiment,
     /// The .NET-style pool's limits, if it ran the burst.
@@ -57,12 +57,12 @@ pub struct Measured {
     pub ratio: f64,
     pub peak_threads: usize,
     pub injections: BTreeMap<Reason, u64>,
-    pub timeline: Vec<Moment>,
+    pub timeline: Vec<TimelineRow>,
     pub goal_changes: Vec<GoalChange>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Moment {
+pub struct TimelineRow {
     pub at_ms: u64,
     pub threads: usize,
     pub items_done: usize,
@@ -71,17 +71,17 @@ pub struct Moment {
 impl Experiment {
     /// Runs the burst, and calls `item_done` as each item ends.
     #[expect(clippy::disallowed_methods, reason = "blocking is the experiment")]
-    pub async fn run(self, item_done: impl Fn()) -> anyhow::Result<Measured> {
+    pub async fn run(self, item_done: impl Fn()) -> anyhow::Result<BurstResult> {
         let delay = Duration::from_millis(self.delay_ms);
         let threads = ThreadHistory::default();
-        let (host, _runtime) = Host::start(self.executor, self.limits, &threads)?;
-        let host = Arc::new(host);
+        let (pool, _runtime) = AnyPool::start(self.executor, self.limits, &threads)?;
+        let pool = Arc::new(pool);
         let (done, mut finished) = mpsc::unbounded_channel();
 
         let start = Instant::now();
         for _ in 0..self.items {
-            let (inner, done) = (host.clone(), done.clone());
-            host.spawn(async move {
+            let (inner, done) = (pool.clone(), done.clone());
+            pool.spawn(async move {
                 match self.style {
                     Style::Result => inner.block_on(inner.sleep(delay)),
                     Style::Await => inner.sleep(delay).await,
@@ -94,7 +94,7 @@ impl Experiment {
 
         let mut ends = Vec::with_capacity(self.items);
         while ends.len() < self.items {
-            let Ok(Some(end)) = tokio::time::timeout(delay + PATIENCE, finished.recv()).await
+            let Ok(Some(end)) = tokio::time::timeout(delay + DEADLOCK_AFTER, finished.recv()).await
             else {
                 bail!(
                     "the pool is deadlocked after {} of {} items: each of its {} threads waits for \
@@ -109,24 +109,24 @@ impl Experiment {
         }
 
         let total = ends.iter().copied().max().unwrap_or_default();
-        let moment = |step| {
+        let row = |step| {
             let at = total * step / TIMELINE_STEPS;
-            Moment {
+            TimelineRow {
                 at_ms: at.as_millis() as u64,
                 threads: threads.at(start + at),
                 items_done: ends.iter().filter(|end| **end <= at).count(),
             }
         };
-        Ok(Measured {
+        Ok(BurstResult {
             experiment: self,
-            pool: host.pool().map(|_| self.limits),
+            pool: pool.dotnet().map(|_| self.limits),
             total_ms: total.as_millis() as u64,
             ideal_ms: self.delay_ms,
             ratio: (total.div_duration_f64(delay) * 100.0).round() / 100.0,
             peak_threads: threads.peak(),
-            injections: host.pool().map(|pool| pool.snapshot().injections).unwrap_or_default(),
-            timeline: (1..=TIMELINE_STEPS).map(moment).collect(),
-            goal_changes: host.pool().map(|pool| pool.goal_changes()).unwrap_or_default(),
+            injections: pool.dotnet().map(|pool| pool.injections()).unwrap_or_default(),
+            timeline: (1..=TIMELINE_STEPS).map(row).collect(),
+            goal_changes: pool.dotnet().map(|pool| pool.goal_changes()).unwrap_or_default(),
         })
     }
 }

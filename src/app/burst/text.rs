@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use console::style;
 
-use super::{Experiment, Measured, Style};
+use super::{BurstResult, Experiment, Style};
 use crate::lab::executor::ExecutorKind;
 
 const BAR_WIDTH: usize = 40;
@@ -37,12 +37,12 @@ impl Display for Experiment {
     }
 }
 
-impl Display for Measured {
+impl Display for BurstResult {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, "{}\n\n  {:>10}  items done  threads", self.experiment, "time")?;
-        for moment in &self.timeline {
-            let bar = "█".repeat((moment.threads * BAR_WIDTH).div_ceil(self.peak_threads.max(1)));
-            let (at, done, threads) = (moment.at_ms, moment.items_done, moment.threads);
+        for row in &self.timeline {
+            let bar = "█".repeat((row.threads * BAR_WIDTH).div_ceil(self.peak_threads.max(1)));
+            let (at, done, threads) = (row.at_ms, row.items_done, row.threads);
             writeln!(f, "  {at:>7} ms  {done:>10}  {threads:>7}  {}", style(bar).cyan())?;
         }
         writeln!(f, "\n  total         {:>7} ms", self.total_ms)?;
@@ -52,10 +52,10 @@ impl Display for Measured {
         let raises = self
             .injections
             .iter()
-            .map(|(rule, count)| format!("{count} by {}", <&str>::from(*rule)));
+            .map(|(rule, count)| format!("by {count} for {}", <&str>::from(*rule)));
         match raises.collect::<Vec<_>>().join(", ") {
             none if none.is_empty() => Ok(()),
-            raises => write!(f, "    (goal raised {raises})"),
+            raises => write!(f, "    (the pool raised its thread goal {raises})"),
         }
     }
 }

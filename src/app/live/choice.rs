@@ -1,17 +1,17 @@
-//! What a page may ask to have played. It names no address and no path, so it cannot aim the load.
+//! What a page may ask to run. It names no address or path, so the load can only go to this lab.
 
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::Method;
 use serde::{Deserialize, Serialize};
+use starvelab_load::{Load, RequestTemplate, Schedule, Stage};
 use utoipa::ToSchema;
 
 use crate::app::Config;
 use crate::http::Problem;
 use crate::lessons::orders::STYLES;
 use crate::measure::scenario::{Variant, bundled};
-use starvelab_load::{Load, RequestTemplate, Schedule, Stage};
 
 pub const MAX_RATE: u32 = 2000;
 pub const MAX_LATENCY_MS: u32 = 1500;
@@ -61,7 +61,7 @@ fn bundled_variant(scenario: &str, name: &str) -> Result<Variant, Problem> {
 }
 
 /// A few seconds are enough to measure a steady load, and too few to watch and discuss it.
-/// Whatever has a plot, or leaves jobs in the store, plays as it is written.
+/// A variant with stages or events, or that leaves jobs in the store, runs as it is written.
 fn prolonged(mut variant: Variant) -> Variant {
     let end = variant.duration();
     let steady_rate = |load: &Load| {
@@ -111,7 +111,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_steady_scenario_goes_on_and_one_with_a_plot_plays_as_written() {
+    fn a_steady_scenario_goes_on_and_one_with_stages_runs_as_written() {
         let length = |scenario, variant| bundled_variant(scenario, variant).unwrap().duration();
         assert_eq!(length("incident", "blocking"), STEADY_FOR);
         for (scenario, variant) in

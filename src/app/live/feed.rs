@@ -1,6 +1,7 @@
 //! The events that keep one page up to date. Nothing is sampled while no page is open.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::sse::Event;
@@ -12,7 +13,7 @@ use tokio::time::{MissedTickBehavior, interval};
 use tokio_stream::wrappers::{BroadcastStream, IntervalStream, WatchStream};
 
 use super::clock::now_s;
-use crate::app::control::Control;
+use super::state::Live;
 use crate::app::lesson_source;
 use crate::measure::page::FindingView;
 use crate::measure::watch::{LiveTimeline, Scrape};
@@ -20,8 +21,8 @@ use crate::measure::watch::{LiveTimeline, Scrape};
 const WORKERS_EVERY: Duration = Duration::from_millis(100);
 const SAMPLE_EVERY: Duration = Duration::from_millis(500);
 
-pub fn events(control: &Control) -> impl Stream<Item = Event> + use<> {
-    let supervisor = &control.live.supervisor;
+pub fn events(live: &Arc<Live>) -> impl Stream<Item = Event> + use<> {
+    let supervisor = &live.supervisor;
     let statuses = WatchStream::new(supervisor.status.subscribe());
     let updates = BroadcastStream::new(supervisor.updates.subscribe());
     let feeds = [
@@ -29,10 +30,10 @@ pub fn events(control: &Control) -> impl Stream<Item = Event> + use<> {
         updates
             .filter_map(async |line| Some(Event::default().event("load").data(line.ok()?)))
             .boxed(),
-        workers(control.clone()).boxed(),
-        samples(control.clone()).boxed(),
+        workers(live.clone()).boxed(),
+        samples(live.clone()).boxed(),
     ];
-    stream::iter([event("lab", control.live.catalogue())]).chain(stream::select_all(feeds))
+    stream::iter([event("lab", live.catalogue())]).chain(stream::select_all(feeds))
 }
 
 /// The ids of one pool's workers.
@@ -43,10 +44,10 @@ struct ByState {
     blocked: Vec<usize>,
 }
 
-fn workers(control: Control) -> impl Stream<Item = Event> {
+fn workers(live: Arc<Live>) -> impl Stream<Item = Event> {
     ticks(WORKERS_EVERY).map(move |_| {
         let mut pools = BTreeMap::<_, ByState>::new();
-        for worker in control.monitor.workers() {
+        for worker in live.monitor.workers() {
             let pool = pools.entry(worker.pool).or_default();
             match worker.state {
                 WorkerState::Parked => pool.parked.push(worker.id),
@@ -58,14 +59,14 @@ fn workers(control: Control) -> impl Stream<Item = Event> {
     })
 }
 
-fn samples(control: Control) -> impl Stream<Item = Event> {
+fn samples(live: Arc<Live>) -> impl Stream<Item = Event> {
     let mut timeline = LiveTimeline::default();
     ticks(SAMPLE_EVERY).map(move |_| {
-        let play = control.live.supervisor.status.borrow().play.clone();
+        let play = live.supervisor.status.borrow().play.clone();
         let own_metrics = play.map(|play| play.variant.metrics.clone());
         let own_metrics = own_metrics.unwrap_or_default();
-        let scrape = Scrape(control.monitor.metrics_text());
-        let diagnosis = control.monitor.diagnosis();
+        let scrape = Scrape(live.monitor.metrics_text());
+        let diagnosis = live.monitor.diagnosis();
         let findings = diagnosis
             .findings
             .iter()

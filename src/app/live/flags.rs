@@ -1,4 +1,4 @@
-//! The flags that a lab runs with, by name, to hold them against those that a scenario asks for.
+//! The flags that a lab runs with, by name, to compare them with those that a scenario asks for.
 
 use std::collections::BTreeMap;
 

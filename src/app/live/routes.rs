@@ -1,6 +1,7 @@
 //! The page, and the routes that it calls.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 
 use axum::extract::State;
 use axum::response::{Html, IntoResponse, Sse};
@@ -8,38 +9,41 @@ use futures_util::StreamExt;
 use http::StatusCode;
 use http::header::{CACHE_CONTROL, X_FRAME_OPTIONS};
 use serde_json::Value;
+use starvelab_probe::Monitor;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::child::LoadRequest;
 use super::choice::Choice;
 use super::feed;
-use crate::app::control::Control;
+use super::flags::Flags;
+use super::state::Live;
 use crate::http::extract::OptionalJson;
 use crate::http::{Problem, ServerSentEvent};
-use crate::measure::page;
+use crate::measure::{LabAddresses, page};
 
-pub fn routes() -> OpenApiRouter<Control> {
+pub fn routes(addresses: LabAddresses, flags: Flags, monitor: Monitor) -> OpenApiRouter {
     OpenApiRouter::new()
         .routes(routes!(live_page))
         .routes(routes!(live_events))
         .routes(routes!(start_load, stop_load))
+        .with_state(Arc::new(Live::new(addresses, flags, monitor)))
 }
 
 /// The live page.
 #[utoipa::path(get, path = "/", tag = "live page", responses((status = OK, body = str, content_type = "text/html")))]
 async fn live_page() -> impl IntoResponse {
-    // In a frame, another site could have the user press its buttons unawares.
+    // In a frame, another site could have the user press its buttons without knowing it.
     let headers = [(X_FRAME_OPTIONS, "DENY"), (CACHE_CONTROL, "no-store")];
     (headers, Html(page::render("live", &Value::Null)))
 }
 
 /// What the page shows, as events: `lab` once, then `status`, `load`, `workers` and `sample`.
 #[utoipa::path(get, path = "/live/events", tag = "live page", responses((status = OK, body = ServerSentEvent, content_type = "text/event-stream")))]
-async fn live_events(State(control): State<Control>) -> Result<impl IntoResponse, Problem> {
-    let place = control.live.pages.enter()?;
-    Ok(Sse::new(feed::events(&control).map(move |event| {
-        let _held_while_the_page_is_open = &place;
+async fn live_events(State(live): State<Arc<Live>>) -> Result<impl IntoResponse, Problem> {
+    let permit = live.pages.enter()?;
+    Ok(Sse::new(feed::events(&live).map(move |event| {
+        let _held_while_the_page_is_open = &permit;
         Ok::<_, Infallible>(event)
     })))
 }
@@ -48,10 +52,10 @@ async fn live_events(State(control): State<Control>) -> Result<impl IntoResponse
 #[utoipa::path(post, path = "/live/load", tag = "live page", request_body = Choice, responses(
     (status = ACCEPTED, description = "The load is starting."),
     (status = BAD_REQUEST, description = "A field is not allowed.", body = Problem, content_type = "application/problem+json"),
-    (status = CONFLICT, description = "The variant needs another server.", body = Problem, content_type = "application/problem+json"),
+    (status = CONFLICT, description = "The variant needs a server started with other flags, or one of its own.", body = Problem, content_type = "application/problem+json"),
 ))]
 async fn start_load(
-    State(Control { live, .. }): State<Control>,
+    State(live): State<Arc<Live>>,
     OptionalJson(choice): OptionalJson<Option<Choice>>,
 ) -> Result<StatusCode, Problem> {
     let example = r#"JSON such as {"scenario": "incident", "variant": "blocking"}"#;
@@ -65,9 +69,9 @@ async fn start_load(
     Ok(StatusCode::ACCEPTED)
 }
 
-/// Ends the load. What it has queued stays, until the subject works it off or is reset.
+/// Ends the load. Its queued requests stay, until the server has served them or is reset.
 #[utoipa::path(delete, path = "/live/load", tag = "live page", responses((status = NO_CONTENT, description = "No load runs.")))]
-async fn stop_load(State(control): State<Control>) -> StatusCode {
-    control.live.supervisor.stop();
+async fn stop_load(State(live): State<Arc<Live>>) -> StatusCode {
+    live.supervisor.stop();
     StatusCode::NO_CONTENT
 }

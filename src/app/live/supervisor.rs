@@ -27,7 +27,7 @@ pub struct Supervisor {
 
 #[derive(Clone, Default, Serialize)]
 pub struct Status {
-    /// The latest load. It stays after its end, since the subject may still be suffering from it.
+    /// The latest load. It stays after its end, since the server may still be suffering from it.
     pub play: Option<Arc<Play>>,
     running: bool,
     error: Option<String>,
@@ -50,7 +50,7 @@ impl Supervisor {
         }
     }
 
-    /// Takes the place of the load that is running, if any.
+    /// Replaces the load that is running, if any.
     pub fn start(&self, request: LoadRequest, variant: Variant) {
         let play = Play {
             choice: request.choice.clone(),
@@ -82,9 +82,10 @@ async fn supervise(
 ) -> anyhow::Result<()> {
     let mut child =
         spawn().context("cannot start the load (if starvelab was rebuilt, restart it)")?;
-    let mut lifeline = child.stdin.take().expect("it is piped");
+    // Kept open, since the child ends when its stdin closes.
+    let mut stdin = child.stdin.take().expect("it is piped");
     let request = serde_json::to_string(request)? + "\n";
-    lifeline.write_all(request.as_bytes()).await?;
+    stdin.write_all(request.as_bytes()).await?;
 
     let mut lines = BufReader::new(child.stdout.take().expect("it is piped")).lines();
     while let Some(line) = lines.next_line().await? {

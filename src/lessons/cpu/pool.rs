@@ -7,36 +7,40 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 
 use crate::http::Problem;
+use crate::lab::Lab;
 use crate::lab::bulkhead::Bulkhead;
-use crate::lab::executor::Executor;
+use crate::lab::hangs::Hangs;
 
-const PLACES_PER_THREAD: usize = 4;
+/// One that runs, and three that wait.
+const CALLS_PER_THREAD: usize = 4;
 
 pub struct CpuPool {
-    places: Bulkhead,
+    lab: Lab,
+    calls: Bulkhead,
     threads: Arc<Semaphore>,
 }
 
 impl CpuPool {
-    pub fn new(threads: usize) -> Self {
+    pub fn new(lab: &Lab, threads: usize) -> Self {
         Self {
-            places: Bulkhead::new("places for CPU-bound work", threads * PLACES_PER_THREAD),
+            lab: lab.clone(),
+            calls: Bulkhead::new("running or queued computations", threads * CALLS_PER_THREAD),
             threads: Arc::new(Semaphore::new(threads)),
         }
     }
 
     pub async fn run<T: Send + 'static>(
         &self,
-        executor: &Executor,
-        work: impl FnOnce() -> T + Send + 'static,
+        work: impl FnOnce(&Hangs) -> T + Send + 'static,
     ) -> Result<T, Problem> {
-        let place = self.places.enter()?;
-        // Waiting here, and not in the blocking pool's queue, lets go of clients that leave.
+        let permit = self.calls.enter()?;
+        // Waiting here, and not in the blocking pool's queue, drops the work if its client leaves.
         let thread = self.threads.clone().acquire_owned().await.map_err(Problem::internal)?;
+        let hangs = self.lab.hangs.clone();
         let work = move || {
-            let _held = (place, thread);
-            work()
+            let _held = (permit, thread);
+            work(&hangs)
         };
-        executor.offload(work).await
+        self.lab.executor.offload(work).await
     }
 }

@@ -1,9 +1,11 @@
 //! The fix for thrashing: no more threads than can make progress.
 
+use std::sync::Arc;
+
 use axum::extract::State;
 
+use super::pool::CpuPool;
 use super::work::{Hash, HashParams, HashReply, HashResponses};
-use crate::lab::Lab;
 
 /// The same work under the same lock, on a small pool.
 #[utoipa::path(
@@ -13,8 +15,7 @@ use crate::lab::Lab;
     params(HashParams),
     responses(HashResponses)
 )]
-pub async fn contend_on_the_pool(State(lab): State<Lab>, hash: Hash) -> HashReply {
-    let hangs = lab.hangs.clone();
-    lab.cpu_pool.run(&lab.executor, move || hash.compute_under_shared_lock(&hangs)).await??;
+pub async fn contend_on_the_pool(pool: State<Arc<CpuPool>>, hash: Hash) -> HashReply {
+    pool.run(move |hangs| hash.compute_under_shared_lock(hangs)).await??;
     Ok("done\n")
 }

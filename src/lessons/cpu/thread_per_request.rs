@@ -5,6 +5,7 @@ use axum::extract::State;
 
 use super::work::{Hash, HashParams, HashReply, HashResponses};
 use crate::lab::Lab;
+use crate::lessons::dedicated_threads;
 
 /// Faulty: a thread for each request, all contending for one lock.
 #[utoipa::path(
@@ -16,6 +17,6 @@ use crate::lab::Lab;
 )]
 pub async fn contend_on_own_thread(State(lab): State<Lab>, hash: Hash) -> HashReply {
     let hangs = lab.hangs.clone();
-    lab.dedicated_threads.run(move || hash.compute_under_shared_lock(&hangs)).await??;
+    dedicated_threads::run(move || hash.compute_under_shared_lock(&hangs)).await??;
     Ok("done\n")
 }

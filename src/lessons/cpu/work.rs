@@ -41,7 +41,7 @@ pub enum HashResponses {
     /// `work` is not allowed.
     #[response(status = BAD_REQUEST, content_type = "application/problem+json")]
     Invalid(Problem),
-    /// A limit is reached, or the lab let go.
+    /// A limit is reached, or the work was ended by --max-hold or a reset.
     #[response(status = SERVICE_UNAVAILABLE, content_type = "application/problem+json")]
     Unavailable(Problem),
 }

@@ -6,26 +6,26 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use prometheus::{IntCounterVec, Registry};
 use serde::Serialize;
+use starvelab_common::figures::millis;
+use starvelab_common::metrics;
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 use super::plan::PlannedCall;
-use crate::lab::Lab;
-use starvelab_common::figures::millis;
-use starvelab_common::metrics;
+use crate::lab::backend::Backend;
 
-pub struct CallCounts(IntCounterVec);
+/// The lesson's state: the backend, and a count of the calls to it.
+pub struct Fanout {
+    backend: Backend,
+    calls: IntCounterVec,
+}
 
-impl CallCounts {
-    pub fn new(registry: &Registry) -> prometheus::Result<Self> {
+impl Fanout {
+    pub fn new(backend: Backend, registry: &Registry) -> prometheus::Result<Self> {
+        let outcomes = ["ok", "failed", "cancelled"];
         let help = "Backend calls made by /fanout/, by how they ended.";
-        metrics::outcomes(
-            "starvelab_fanout_calls_total",
-            help,
-            &["ok", "failed", "cancelled"],
-            registry,
-        )
-        .map(Self)
+        let calls = metrics::outcomes("starvelab_fanout_calls_total", help, &outcomes, registry)?;
+        Ok(Self { backend, calls })
     }
 }
 
@@ -46,7 +46,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub fn start(lab: &Lab, plan: &[PlannedCall]) -> (Arc<Self>, Vec<Call>) {
+    pub fn start(fanout: &Arc<Fanout>, plan: &[PlannedCall]) -> (Arc<Self>, Vec<Call>) {
         let record = |(index, planned): (usize, &PlannedCall)| CallRecord {
             index,
             latency_ms: millis(planned.latency),
@@ -59,7 +59,7 @@ impl Timeline {
         let call = |(index, &planned)| Call {
             index,
             planned,
-            lab: lab.clone(),
+            fanout: fanout.clone(),
             timeline: timeline.clone(),
         };
         let calls = plan.iter().enumerate().map(call).collect();
@@ -78,7 +78,7 @@ impl Timeline {
 pub struct Call {
     index: usize,
     planned: PlannedCall,
-    lab: Lab,
+    fanout: Arc<Fanout>,
     timeline: Arc<Timeline>,
 }
 
@@ -92,7 +92,7 @@ impl Call {
         // A call of no latency must not finish before its siblings have started.
         tokio::task::yield_now().await;
 
-        let answer = self.lab.backend.query_cancellable(self.planned.latency, cancel).await;
+        let answer = self.fanout.backend.query_cancellable(self.planned.latency, cancel).await;
         *outcome = if answer.is_ok() && !self.planned.fails { "ok" } else { "failed" };
         match answer {
             Ok(()) if self.planned.fails => Err(format!("call {} failed, as asked", self.index)),
@@ -107,7 +107,7 @@ impl Call {
     }
 
     fn ended(&self, outcome: &'static str) {
-        self.lab.fanout_calls.0.with_label_values(&[outcome]).inc();
+        self.fanout.calls.with_label_values(&[outcome]).inc();
         let record = &mut self.timeline.records.lock()[self.index];
         (record.ended_ms, record.outcome) = (Some(self.timeline.elapsed_ms()), outcome);
     }

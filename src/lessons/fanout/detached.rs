@@ -7,7 +7,7 @@ use futures_util::stream::FuturesUnordered;
 use super::call::Call;
 use super::modes::{Answers, NO_CALLS};
 
-/// The losers run on, and keep their places at the backend.
+/// The losers run on, and go on using the backend.
 pub async fn race(calls: Vec<Call>) -> Answers {
     let mut running: FuturesUnordered<_> =
         calls.into_iter().map(|call| tokio::spawn(call.run())).collect();

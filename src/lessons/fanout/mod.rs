@@ -5,16 +5,18 @@ mod detached;
 mod modes;
 mod plan;
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::State;
 use http::StatusCode;
+use prometheus::Registry;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub use self::call::CallCounts;
-use self::call::{CallRecord, Timeline};
+use self::call::{CallRecord, Fanout, Timeline};
 use self::plan::Mode;
 use crate::http::Problem;
 use crate::http::extract::{Path, Query};
@@ -22,8 +24,9 @@ use crate::lab::Lab;
 
 const DEFAULT_LIMIT: usize = 2;
 
-pub fn routes() -> OpenApiRouter<Lab> {
-    OpenApiRouter::new().routes(routes!(fan_out))
+pub fn routes(lab: &Lab, registry: &Registry) -> prometheus::Result<OpenApiRouter<Lab>> {
+    let state = Fanout::new(lab.backend.clone(), registry)?;
+    Ok(OpenApiRouter::new().routes(routes!(fan_out)).with_state(Arc::new(state)))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -43,7 +46,7 @@ struct Reply {
     total_ms: f64,
     /// The calls whose answers the mode returns, by index.
     results: Vec<usize>,
-    /// Each call as it stood when the mode was done.
+    /// The state of each call at the time of the reply.
     calls: Vec<CallRecord>,
 }
 
@@ -54,7 +57,7 @@ struct Reply {
     (status = BAD_GATEWAY, description = "The mode failed. The problem has the timeline too.", body = Problem, content_type = "application/problem+json"),
 ))]
 async fn fan_out(
-    State(lab): State<Lab>,
+    State(fanout): State<Arc<Fanout>>,
     Path(mode): Path<String>,
     Query(params): Query<Params>,
 ) -> Result<Json<Reply>, Problem> {
@@ -64,7 +67,7 @@ async fn fan_out(
         return Err(Problem::invalid("limit", limit, "1 or more"));
     }
     let (timeline, calls) =
-        Timeline::start(&lab, &plan::parse_calls(&params.calls.unwrap_or_default())?);
+        Timeline::start(&fanout, &plan::parse_calls(&params.calls.unwrap_or_default())?);
     let answers = match mode {
         Mode::Sequential => modes::sequential(calls).await,
         Mode::All => modes::all(calls).await,

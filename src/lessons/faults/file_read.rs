@@ -1,5 +1,5 @@
-//! A second bystander. `tokio::fs` runs on the blocking pool, so this hangs when other routes have
-//! filled that pool, while `/healthz` stays green.
+//! A route that is not at fault. `tokio::fs` runs on the blocking pool, so this hangs when other
+//! routes have filled that pool, while `/healthz` stays green.
 
 use axum::extract::State;
 

@@ -13,7 +13,7 @@ use tokio::time::sleep;
 use crate::lab::Lab;
 use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
 
-const PATIENCE: Duration = Duration::from_millis(10);
+const FIRST_TRY_TIMEOUT: Duration = Duration::from_millis(10);
 
 /// Faulty: gives up on a borrowed future that waits for a lock, and then takes that lock.
 #[utoipa::path(
@@ -28,7 +28,7 @@ pub async fn abandon_queued_future(State(lab): State<Lab>, query: OrderQuery) ->
     let mut first_try = pin!(read(Arc::clone(&cache)));
     tokio::select! {
         () = &mut first_try => {}
-        () = sleep(PATIENCE) => lab.hangs.bound(read(cache)).await?,
+        () = sleep(FIRST_TRY_TIMEOUT) => lab.hangs.bound(read(cache)).await?,
     }
     Ok(Json(Order::with_id(query.id)))
 }
@@ -46,7 +46,7 @@ pub async fn spawn_queued_future(State(lab): State<Lab>, query: OrderQuery) -> O
     let mut first_try = tokio::spawn(read(Arc::clone(&cache)));
     tokio::select! {
         _ = &mut first_try => {}
-        () = sleep(PATIENCE) => lab.hangs.bound(read(cache)).await?,
+        () = sleep(FIRST_TRY_TIMEOUT) => lab.hangs.bound(read(cache)).await?,
     }
     Ok(Json(Order::with_id(query.id)))
 }

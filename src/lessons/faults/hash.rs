@@ -1,5 +1,5 @@
 //! Faulty on purpose: a password hash in the handler. Nothing sleeps, but a poll that computes for
-//! a fifth of a second withholds its worker just as well.
+//! a fifth of a second holds its worker just as a sleep would.
 
 use std::sync::LazyLock;
 
@@ -11,7 +11,7 @@ use crate::lab::bulkhead::Bulkhead;
 use crate::lab::computation::Hash;
 use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
 
-static HASHERS: LazyLock<Bulkhead> = LazyLock::new(|| Bulkhead::new("places for hashing", 2));
+static HASHERS: LazyLock<Bulkhead> = LazyLock::new(|| Bulkhead::new("hashes at once", 2));
 
 /// Faulty: hashes on its worker for `latency` of CPU time.
 #[utoipa::path(
@@ -35,9 +35,9 @@ pub async fn hash_on_worker(State(lab): State<Lab>, query: OrderQuery) -> OrderR
     responses(OrderResponses)
 )]
 pub async fn hash_offloaded(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let (place, hangs) = (HASHERS.enter()?, lab.hangs.clone());
+    let (permit, hangs) = (HASHERS.enter()?, lab.hangs.clone());
     let hash = move || {
-        let _place = place;
+        let _permit = permit;
         Hash(query.latency).compute(&hangs)
     };
     lab.executor.offload(hash).await??;

@@ -1,4 +1,4 @@
-//! `GET /faults/{fault}/{faulty|fixed}/{id}`: real incidents, each beside its fixed twin.
+//! `GET /faults/{fault}/{faulty|fixed}/{id}`: real incidents, each beside its fix.
 
 mod block_on_timer;
 mod connections;

@@ -27,9 +27,9 @@ static REFRESHES: LazyLock<Bulkhead> = LazyLock::new(|| Bulkhead::new("cache ref
 )]
 #[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
 pub async fn refresh_on_worker(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let place = REFRESHES.enter()?;
+    let permit = REFRESHES.enter()?;
     tokio::spawn(async move {
-        let _place = place;
+        let _permit = permit;
         lab.hangs.until_reset(sleep(REFRESH_DELAY)).await?;
         Order::fetch_sync(&lab.backend, query)
     });
@@ -45,9 +45,9 @@ pub async fn refresh_on_worker(State(lab): State<Lab>, query: OrderQuery) -> Ord
     responses(OrderResponses)
 )]
 pub async fn refresh_offloaded(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let place = REFRESHES.enter()?;
+    let permit = REFRESHES.enter()?;
     tokio::spawn(async move {
-        let _place = place;
+        let _permit = permit;
         lab.hangs.until_reset(sleep(REFRESH_DELAY)).await?;
         offload_sync_driver(State(lab), query).await
     });

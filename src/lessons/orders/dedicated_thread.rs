@@ -6,6 +6,7 @@ use axum::extract::State;
 
 use super::{Order, OrderQuery, OrderReply, OrderResponses};
 use crate::lab::Lab;
+use crate::lessons::dedicated_threads;
 
 /// Gives the synchronous call its own thread (`LongRunning`).
 #[utoipa::path(
@@ -18,6 +19,6 @@ use crate::lab::Lab;
 #[expect(clippy::disallowed_methods, reason = "runs on a thread of its own")]
 pub async fn use_own_thread(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
     let backend = lab.backend.clone();
-    let order = lab.dedicated_threads.run(move || Order::fetch_sync(&backend, query)).await??;
+    let order = dedicated_threads::run(move || Order::fetch_sync(&backend, query)).await??;
     Ok(Json(order))
 }

@@ -31,7 +31,7 @@ pub const STYLES: [&str; 8] = [
     "limited",
 ];
 
-pub fn routes() -> OpenApiRouter<Lab> {
+pub fn routes(lab: &Lab, bulkhead_size: usize) -> OpenApiRouter<Lab> {
     OpenApiRouter::new()
         .routes(routes!(awaiting::await_query))
         .routes(routes!(blocking::block_on_query))
@@ -40,7 +40,7 @@ pub fn routes() -> OpenApiRouter<Lab> {
         .routes(routes!(block_in_place::block_in_place))
         .routes(routes!(deadlock::block_own_context))
         .routes(routes!(dedicated_thread::use_own_thread))
-        .routes(routes!(limited::offload_behind_bulkhead))
+        .merge(limited::routes(lab, bulkhead_size))
         .route("/orders/{style}/{id}", get(unknown_style))
 }
 

@@ -1,23 +1,24 @@
 //! Accepting a durable job, once for each `Idempotency-Key`.
 
+use std::sync::Arc;
+
 use axum::extract::FromRequestParts;
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use http::header::LOCATION;
 use http::request::Parts;
+use starvelab_jobs::{Job, Jobs};
 use utoipa::{IntoParams, IntoResponses};
 
-use super::jobs::JobView;
+use super::job_view::JobView;
 use super::wait::Wait;
 use crate::http::Problem;
-use crate::lab::Lab;
-use starvelab_jobs::Job;
 
 const KEY_HEADER: &str = "Idempotency-Key";
 const MAX_KEY_BYTES: usize = 255;
 
-pub async fn accept(lab: &Lab, job: Job, wait: Wait) -> Result<Response, Problem> {
-    let (stored, is_new) = lab.jobs.submit(job.clone()).await?;
+pub async fn accept(jobs: &Arc<Jobs>, job: Job, wait: Wait) -> Result<Response, Problem> {
+    let (stored, is_new) = jobs.submit(job.clone()).await?;
     if !stored.same_request(&job) {
         let key = job.idempotency_key.unwrap_or_default();
         let allowed = "a new key, since this one came with a different request before";
@@ -25,9 +26,9 @@ pub async fn accept(lab: &Lab, job: Job, wait: Wait) -> Result<Response, Problem
             .with_status(StatusCode::UNPROCESSABLE_ENTITY));
     }
     let replayed = (!is_new).then_some([("idempotent-replayed", "true")]);
-    let job = wait.for_end_of(stored, lab).await;
+    let job = wait.for_end_of(stored, jobs).await;
     let headers = (replayed, wait, [(LOCATION, job.url())]);
-    Ok((StatusCode::ACCEPTED, headers, JobView::new(&job, lab)).into_response())
+    Ok((StatusCode::ACCEPTED, headers, JobView::new(&job, jobs)).into_response())
 }
 
 #[derive(IntoParams)]

@@ -1,18 +1,19 @@
 //! The same progress as `/reports/stream`, as a gRPC server stream on the same port.
 
+use std::sync::Arc;
+
 use axum::Router;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use serde_json::Value;
+use starvelab_common::metrics::GaugeGuard;
+use starvelab_jobs::{Event, Jobs, Pattern, ReportSpec};
 use tonic::{Request, Response, Status};
 use tonic_reflection::server::Builder;
 
 use self::proto::reports_server::{Reports, ReportsServer};
 use self::proto::{Completed, Progress, StreamRequest, StreamResponse, stream_response};
 use super::request::ReportFields;
-use crate::lab::Lab;
-use starvelab_common::metrics::GaugeGuard;
-use starvelab_jobs::{Event, Pattern, ReportSpec};
 
 mod proto {
     tonic::include_proto!("starvelab.v1");
@@ -22,8 +23,9 @@ mod proto {
 
 const MAX_REQUEST_BYTES: usize = 64 * 1024;
 
-pub fn routes(lab: Lab) -> anyhow::Result<Router> {
-    let reports = ReportsServer::new(lab).max_decoding_message_size(MAX_REQUEST_BYTES);
+pub fn routes(jobs: Arc<Jobs>) -> anyhow::Result<Router> {
+    let reports =
+        ReportsServer::new(ReportService { jobs }).max_decoding_message_size(MAX_REQUEST_BYTES);
     let reflection =
         || Builder::configure().register_encoded_file_descriptor_set(proto::DESCRIPTORS);
     // grpcurl asks for v1, and k6 for v1alpha.
@@ -39,8 +41,12 @@ pub fn routes(lab: Lab) -> anyhow::Result<Router> {
         ))
 }
 
+struct ReportService {
+    jobs: Arc<Jobs>,
+}
+
 #[tonic::async_trait]
-impl Reports for Lab {
+impl Reports for ReportService {
     type StreamStream = BoxStream<'static, Result<StreamResponse, Status>>;
 
     async fn stream(

@@ -6,13 +6,11 @@ use axum::extract::{FromRequest, Request};
 use http::StatusCode;
 use serde::Deserialize;
 use serde_json::Value;
+use starvelab_jobs::{Callback, Jobs, ReportSpec, SINK_PATH, parse_http_url};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::http::Problem;
 use crate::http::extract::{self, OptionalJson};
-use crate::lab::Lab;
-use starvelab_jobs::ReportSpec;
-use starvelab_jobs::webhook::{Callback, SINK_PATH, parse_http_url};
 
 const DEFAULT_STEPS: u32 = 10;
 const DEFAULT_STEP: Duration = Duration::from_millis(1500);
@@ -83,10 +81,10 @@ pub struct ReportRequest {
     pub callback: Option<Callback>,
 }
 
-impl FromRequest<Lab> for ReportRequest {
+impl<S: AsRef<Jobs> + Send + Sync> FromRequest<S> for ReportRequest {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, lab: &Lab) -> Result<Self, Problem> {
+    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
         if let Some(query) = request.uri().query()
             && let Some((sent, meant)) = extract::like_a_parameter_of::<ReportBody>(query)
                 // A workflow does take this one in its query.
@@ -95,17 +93,18 @@ impl FromRequest<Lab> for ReportRequest {
             return Err(Problem::invalid("query", sent, format!("`{meant}`, in the JSON body")));
         }
         let OptionalJson(ReportBody { steps, step, fail_at, fail_times, callback_url }) =
-            OptionalJson::from_request(request, lab).await?;
+            OptionalJson::from_request(request, state).await?;
         let mut report = ReportSpec::try_from(ReportFields { steps, step, fail_at })?;
         report.fail_times = count("fail_times", fail_times, MAX_FAIL_TIMES)?;
         if let (Some(times), None) = (report.fail_times, report.fail_at) {
             return Err(Problem::invalid("fail_times", times, "only together with fail_at"));
         }
-        Ok(Self { report, callback: callback_url.map(|url| callback(lab, &url)).transpose()? })
+        let callback = callback_url.map(|url| callback(state.as_ref(), &url)).transpose()?;
+        Ok(Self { report, callback })
     }
 }
 
-fn callback(lab: &Lab, text: &str) -> Result<Callback, Problem> {
+fn callback(jobs: &Jobs, text: &str) -> Result<Callback, Problem> {
     // A client may not know by which address the lab reaches its own sink.
     if text == SINK_PATH {
         return Ok(Callback::Sink);
@@ -114,8 +113,8 @@ fn callback(lab: &Lab, text: &str) -> Result<Callback, Problem> {
     let url = parse_http_url(text)
         .filter(|_| text.len() <= MAX_URL_BYTES)
         .ok_or_else(|| invalid(format!("an http or https URL of up to {MAX_URL_BYTES} bytes")))?;
-    lab.jobs.sender.policy.admit(url).map_err(|refusal| {
-        invalid(format!("only the lab's own sink and the origins that it was given; {refusal}"))
+    jobs.sender.policy.admit(url).map_err(|refusal| {
+        invalid(format!("only /webhook-sink, or an origin given with --allow-callback; {refusal}"))
             .with_status(StatusCode::UNPROCESSABLE_ENTITY)
     })
 }

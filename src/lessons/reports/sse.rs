@@ -8,21 +8,20 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt};
 use http::StatusCode;
 use http::request::Parts;
+use starvelab_common::metrics::GaugeGuard;
+use starvelab_jobs::{Event, Jobs};
 use utoipa::{IntoParams, IntoResponses};
 
 use crate::http::{Problem, ServerSentEvent};
-use crate::lab::Lab;
-use starvelab_common::metrics::GaugeGuard;
-use starvelab_jobs::Event;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
 
 /// Sends each event, with its id if it has one. The stream is read only as fast as the client is.
 pub fn respond(
-    lab: &Lab,
+    jobs: &Jobs,
     events: impl Stream<Item = (Option<usize>, Event)> + Send + 'static,
 ) -> Response {
-    let open = GaugeGuard::new(&lab.jobs.engine.metrics.streams);
+    let open = GaugeGuard::new(&jobs.engine.metrics.streams);
     let frames = events.map(move |(id, event)| {
         let _as_long_as_the_stream = &open;
         let frame = sse::Event::default().event(event.name()).json_data(&event);

@@ -1,16 +1,17 @@
 //! Progress as server-sent events. The connection is never silent, so no proxy cuts it off. The
 //! work belongs to the response: when the client leaves, it stops.
 
+use std::sync::Arc;
+
 use axum::extract::State;
 use axum::response::Response;
 use futures_util::StreamExt;
+use starvelab_jobs::{Event, Jobs, Pattern, ReportSpec};
 
 use super::request::ReportFields;
 use super::sse::{self, LastEventId, StreamResponses};
 use crate::http::Problem;
 use crate::http::extract::Query;
-use crate::lab::Lab;
-use starvelab_jobs::{Event, Pattern, ReportSpec};
 
 /// Renders the report while the client listens: `progress` events, then `completed` or `failed`.
 #[utoipa::path(
@@ -21,7 +22,7 @@ use starvelab_jobs::{Event, Pattern, ReportSpec};
     responses(StreamResponses)
 )]
 pub async fn stream(
-    State(lab): State<Lab>,
+    State(jobs): State<Arc<Jobs>>,
     LastEventId { seen }: LastEventId,
     Query(fields): Query<ReportFields>,
 ) -> Result<Response, Problem> {
@@ -30,11 +31,11 @@ pub async fn stream(
     if seen.is_some() {
         return Ok(sse::nothing_more());
     }
-    let meter = lab.jobs.meter(Pattern::Stream);
+    let meter = jobs.meter(Pattern::Stream);
     meter.accepted.inc();
     let events = report.stream(meter).map(|event| match event {
         Event::Progress { .. } => (None, event),
         last => (Some(1), last),
     });
-    Ok(sse::respond(&lab, events))
+    Ok(sse::respond(&jobs, events))
 }

@@ -1,28 +1,28 @@
 //! A report that lives only in this process's memory.
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use serde::Serialize;
+use starvelab_jobs::{JobId, Jobs, Message, Pattern, StepFailed};
 use utoipa::{IntoResponses, ToSchema};
 
 use super::request::ReportRequest;
 use crate::http::Problem;
-use crate::lab::Lab;
-use starvelab_jobs::webhook::Message;
-use starvelab_jobs::{JobId, Pattern, StepFailed};
 
 pub struct Task {
     id: JobId,
-    lab: Lab,
+    jobs: Arc<Jobs>,
     pattern: Pattern,
     request: ReportRequest,
 }
 
 impl Task {
-    pub fn accept(lab: &Lab, pattern: Pattern, request: ReportRequest) -> Self {
-        lab.jobs.meter(pattern).accepted.inc();
-        Self { id: JobId::now_v7(), lab: lab.clone(), pattern, request }
+    pub fn accept(jobs: &Arc<Jobs>, pattern: Pattern, request: ReportRequest) -> Self {
+        jobs.meter(pattern).accepted.inc();
+        Self { id: JobId::now_v7(), jobs: jobs.clone(), pattern, request }
     }
 
     pub fn receipt(&self) -> Receipt {
@@ -31,10 +31,9 @@ impl Task {
 
     /// Renders the report. If that works, the callback is tried once.
     pub async fn run(self) -> Result<String, StepFailed> {
-        let jobs = &self.lab.jobs;
-        let csv = self.request.report.render(jobs.meter(self.pattern)).await?;
+        let csv = self.request.report.render(self.jobs.meter(self.pattern)).await?;
         if let Some(callback) = &self.request.callback {
-            jobs.sender.send(callback, &Message::completed(self.id)).await;
+            self.jobs.sender.send(callback, &Message::completed(self.id)).await;
         }
         Ok(csv)
     }
@@ -42,7 +41,7 @@ impl Task {
 
 #[derive(Serialize, ToSchema)]
 pub struct Receipt {
-    /// Names the report in its callback. No store knows it.
+    /// Names the report in its callback. It is not stored, so `/jobs/{id}` does not know it.
     #[schema(value_type = String)]
     id: JobId,
 }
@@ -56,7 +55,7 @@ impl IntoResponse for Receipt {
 #[derive(IntoResponses)]
 #[expect(dead_code, reason = "it only describes the replies")]
 pub enum TaskResponses {
-    /// Taken on, in memory only.
+    /// Accepted, and kept in memory only.
     #[response(status = ACCEPTED)]
     Accepted(#[to_schema] Receipt),
     /// A field is not allowed.

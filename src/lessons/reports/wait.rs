@@ -8,10 +8,8 @@ use axum::extract::FromRequestParts;
 use axum::response::{IntoResponseParts, ResponseParts};
 use http::HeaderValue;
 use http::request::Parts;
+use starvelab_jobs::{Job, Jobs};
 use utoipa::IntoParams;
-
-use crate::lab::Lab;
-use starvelab_jobs::Job;
 
 const MAX_SECONDS: u64 = 60;
 
@@ -24,9 +22,9 @@ pub struct Wait {
 }
 
 impl Wait {
-    pub async fn for_end_of(self, job: Arc<Job>, lab: &Lab) -> Arc<Job> {
+    pub async fn for_end_of(self, job: Arc<Job>, jobs: &Jobs) -> Arc<Job> {
         match self.seconds {
-            Some(seconds) => lab.jobs.wait_for(job, Duration::from_secs(seconds)).await,
+            Some(seconds) => jobs.wait_for(job, Duration::from_secs(seconds)).await,
             None => job,
         }
     }

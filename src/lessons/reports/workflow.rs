@@ -1,10 +1,13 @@
 //! Several steps that must all happen, or all be undone: reserve, render, publish, notify. Temporal
 //! records each as it ends, so after a crash the work goes on where it stopped.
 
+use std::sync::Arc;
+
 use axum::extract::State;
 use axum::response::Response;
 use http::StatusCode;
 use serde::Deserialize;
+use starvelab_jobs::{Callback, HOW_TO_ENABLE_TEMPORAL, Job, Jobs, Pattern, Step, Workflow};
 use utoipa::IntoParams;
 
 use super::durable::{self, DurableResponses, IdempotencyKey};
@@ -12,10 +15,6 @@ use super::request::{ReportBody, ReportRequest};
 use super::wait::Wait;
 use crate::http::Problem;
 use crate::http::extract::Query;
-use crate::lab::Lab;
-use starvelab_jobs::webhook::Callback;
-use starvelab_jobs::workflow::{HOW_TO_TURN_ON, Step, Workflow};
-use starvelab_jobs::{Job, Pattern};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -31,18 +30,18 @@ pub struct Fault {
     (status = NOT_IMPLEMENTED, description = "The lab runs without Temporal.", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn workflow(
-    State(lab): State<Lab>,
+    State(jobs): State<Arc<Jobs>>,
     Query(Fault { fail_in }): Query<Fault>,
     IdempotencyKey { key }: IdempotencyKey,
     wait: Wait,
     request: ReportRequest,
 ) -> Result<Response, Problem> {
-    if lab.jobs.workflows.is_none() {
-        let detail = format!("workflows need Temporal: {HOW_TO_TURN_ON}");
+    if jobs.workflows.is_none() {
+        let detail = format!("workflows need Temporal: {HOW_TO_ENABLE_TEMPORAL}");
         return Err(Problem::new(StatusCode::NOT_IMPLEMENTED, detail));
     }
     let callback = request.callback.unwrap_or(Callback::Sink);
     let mut job = Job::new(Pattern::Workflow, request.report, Some(callback), key);
     job.workflow = Some(Box::new(Workflow { fail_in, steps: Vec::new() }));
-    durable::accept(&lab, job, wait).await
+    durable::accept(&jobs, job, wait).await
 }

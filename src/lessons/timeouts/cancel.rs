@@ -1,11 +1,13 @@
 //! The fix: a token that fires when the handler ends, for whatever reason, and that goes with the
 //! query. So the deadline and the client's disconnect both reach the backend.
 
+use std::sync::Arc;
+
 use axum::extract::State;
 use tokio_util::sync::CancellationToken;
 
+use super::state::Timeouts;
 use super::work::{Work, WorkParams, WorkReply, WorkResponses};
-use crate::lab::Lab;
 
 /// Cancels the query at the deadline, or when the client leaves.
 #[utoipa::path(
@@ -15,12 +17,12 @@ use crate::lab::Lab;
     params(WorkParams),
     responses(WorkResponses)
 )]
-pub async fn cancel_query(State(lab): State<Lab>, work: Work) -> WorkReply {
+pub async fn cancel_query(state: State<Arc<Timeouts>>, work: Work) -> WorkReply {
     let cancel = CancellationToken::new();
     let _cancel_on_leaving = cancel.clone().drop_guard();
     let query = async {
-        lab.backend.query_cancellable(work.latency, cancel).await?;
+        state.backend.query_cancellable(work.latency, cancel).await?;
         work.reply()
     };
-    lab.deadlines.within(work.deadline, query).await
+    state.deadlines.within(work.deadline, query).await
 }

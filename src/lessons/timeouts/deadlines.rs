@@ -8,9 +8,9 @@ use std::time::Duration;
 use http::StatusCode;
 use humantime::format_duration;
 use prometheus::{IntCounterVec, Registry};
+use starvelab_common::metrics;
 
 use crate::http::Problem;
-use starvelab_common::metrics;
 
 pub struct Deadlines(IntCounterVec);
 

@@ -1,10 +1,12 @@
-//! Faulty on purpose: the timeout ends the wait, and nobody tells the backend. The query keeps
-//! its place there until it is done.
+//! Faulty on purpose: the timeout ends the wait, and nobody tells the backend. The query goes
+//! on using the backend until it is done.
+
+use std::sync::Arc;
 
 use axum::extract::State;
 
+use super::state::Timeouts;
 use super::work::{Work, WorkParams, WorkReply, WorkResponses};
-use crate::lab::Lab;
 
 /// Faulty: stops waiting at the deadline, and leaves the query running.
 #[utoipa::path(
@@ -14,10 +16,10 @@ use crate::lab::Lab;
     params(WorkParams),
     responses(WorkResponses)
 )]
-pub async fn stop_waiting(State(lab): State<Lab>, work: Work) -> WorkReply {
+pub async fn stop_waiting(state: State<Arc<Timeouts>>, work: Work) -> WorkReply {
     let query = async {
-        lab.backend.query(work.latency).await?;
+        state.backend.query(work.latency).await?;
         work.reply()
     };
-    lab.deadlines.within(work.deadline, query).await
+    state.deadlines.within(work.deadline, query).await
 }

@@ -141,9 +141,9 @@ async fn after_a_clean_stop_the_database_file_alone_is_a_backup() {
     let head = "POST /reports/polling HTTP/1.1\r\nhost: lab\r\ncontent-length: 2\r\n\r\n";
     late.write_all(head.as_bytes()).await.unwrap();
     lab.wait_for_metric("starvelab_http_requests_in_flight{route=\"/reports/polling\"} 1").await;
-    let (subject, mut reply) = (lab.addresses.server, String::new());
+    let (server, mut reply) = (lab.addresses.server, String::new());
     let finishing = async {
-        eventually("the port is closed", async || TcpStream::connect(subject).await.err()).await;
+        eventually("the port is closed", async || TcpStream::connect(server).await.err()).await;
         late.write_all(b"{}").await.unwrap();
         late.read_to_string(&mut reply).await.unwrap();
     };

@@ -99,7 +99,7 @@ async fn the_queue_is_bounded_and_finished_jobs_expire() {
 }
 
 #[tokio::test]
-async fn jobs_run_on_while_the_subject_starves() {
+async fn jobs_run_on_while_the_server_starves() {
     let lab = Lab::start(&["--workers", "1"]);
     submit(&lab, "polling", &json!({"steps": 2, "step": "1s"})).await;
     let _hang = tokio::spawn(lab.client.get(lab.url("/orders/sync/1?latency=60s")).send());

@@ -22,7 +22,7 @@ fn grpcurl(lab: &Lab, request: &Value) -> Command {
 }
 
 #[tokio::test]
-async fn the_subject_speaks_http2_to_a_client_that_begins_with_it() {
+async fn the_server_speaks_http2_to_a_client_that_begins_with_it() {
     const SETTINGS: u8 = 4;
     let lab = Lab::start(&[]);
     let mut client = TcpStream::connect(lab.addresses.server).await.unwrap();

@@ -1,6 +1,5 @@
 mod k6;
 mod lab;
-mod nats;
 mod process;
 #[cfg(feature = "temporal")]
 mod temporal;
@@ -10,11 +9,11 @@ use std::path::Path;
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
+pub use starvelab_common::Nats;
 use tokio::sync::{Mutex, MutexGuard};
 
 pub use self::k6::K6;
 pub use self::lab::Lab;
-pub use self::nats::Nats;
 pub use self::process::Process;
 #[cfg(feature = "temporal")]
 pub use self::temporal::Temporal;

@@ -9,8 +9,10 @@ use futures_util::future::{join_all, try_join_all};
 use tokio::time::{sleep, timeout};
 
 use super::{Limits, Store, StoreError};
-use crate::webhook::{Callback, DeliveryAttempt};
-use crate::{Change, Job, JobId, Pattern, Queue, ReportSpec, Status, Timestamp, follow};
+use crate::model::{
+    Callback, Change, DeliveryAttempt, Job, JobId, Pattern, Queue, ReportSpec, Status, Timestamp,
+    follow,
+};
 
 /// `suite!(open)` makes a test of each behaviour. `open` is an `async fn(Limits)` that returns an
 /// empty `Arc<dyn Store>` and whatever must outlive it. An attribute may follow, such as `ignore`.
@@ -42,14 +44,14 @@ macro_rules! suite {
         async fn $name() {
             use $crate::store::behaviour;
             let (store, _kept) = $open(behaviour::$limits).await;
-            let test = tokio::time::timeout(behaviour::PATIENCE, behaviour::$name(&*store));
+            let test = tokio::time::timeout(behaviour::TIME_LIMIT, behaviour::$name(&*store));
             test.await.expect("the store kept the test waiting");
         }
     };
 }
 pub(crate) use suite;
 
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TIME_LIMIT: Duration = Duration::from_secs(60);
 const HOUR: Duration = Duration::from_secs(3600);
 const MOMENT: Duration = Duration::from_millis(300);
 

@@ -13,8 +13,7 @@ use futures_util::stream::BoxStream;
 
 pub use self::nats::{Broker, NatsStore};
 pub use self::sqlite::SqliteStore;
-use super::job::LeaseLost;
-use super::{Change, Job, JobId, Lease, Queue, Timestamp};
+use crate::model::{Change, Job, JobId, Lease, LeaseLost, Queue, Timestamp};
 
 /// Any number of tasks may call a store at once, from any runtime. What a call changed is durable
 /// when it returns `Ok`. After `Unavailable` it may or may not have happened.
@@ -49,7 +48,7 @@ pub trait Store: Send + Sync {
     async fn backlog(&self, queue: Queue) -> Result<Backlog>;
 
     /// Tidies up at shutdown. Nothing is lost without it.
-    async fn settle(&self) {}
+    async fn checkpoint(&self) {}
 
     /// The webhook secret of all who share this store: the first that any of them proposed.
     async fn agree_on_secret(&self, proposal: String) -> Result<String> {

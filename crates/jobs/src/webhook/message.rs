@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Job, JobId, Status, Timestamp};
+use crate::model::{Job, JobId, Status, Timestamp};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Message {

@@ -1,16 +1,14 @@
 //! Signed callbacks, as the Standard Webhooks specification lays them out.
 
-mod callback;
-mod courier;
-mod delivery;
 mod message;
+mod policy;
 pub mod secret;
 mod sender;
 mod sink;
+mod worker;
 
-pub use callback::{Callback, CallbackPolicy, SINK_PATH, parse_http_url, parse_origin};
-pub use courier::Courier;
-pub use delivery::{Delivery, DeliveryAttempt, DeliveryStatus};
-pub use message::Message;
-pub use sender::Sender;
-pub use sink::{Inbox, Sink};
+pub use self::message::Message;
+pub use self::policy::{CallbackPolicy, SINK_PATH, parse_http_url, parse_origin};
+pub use self::sender::Sender;
+pub use self::sink::{Inbox, Sink};
+pub use self::worker::WebhookWorker;

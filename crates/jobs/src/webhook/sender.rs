@@ -11,8 +11,8 @@ use standardwebhooks::{
     HEADER_WEBHOOK_ID, HEADER_WEBHOOK_SIGNATURE, HEADER_WEBHOOK_TIMESTAMP, Webhook,
 };
 
-use super::{Callback, CallbackPolicy, DeliveryAttempt, Message};
-use crate::Timestamp;
+use super::{CallbackPolicy, Message};
+use crate::model::{Callback, DeliveryAttempt, Timestamp};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 

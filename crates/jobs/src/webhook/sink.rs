@@ -10,7 +10,7 @@ use standardwebhooks::{HEADER_WEBHOOK_ID, Webhook, WebhookError};
 use utoipa::ToSchema;
 
 use super::Message;
-use crate::{JobId, Timestamp};
+use crate::model::{JobId, Timestamp};
 
 const KEPT: usize = 10_000;
 const SHOWN: usize = 100;

@@ -1,10 +1,11 @@
 //! How many threads the pool may run: .NET's rules, with no threads, locks or clock.
 //!
-//! Workers start on demand up to the *goal*. Four rules move the goal:
+//! Workers start on demand up to the *goal*, .NET's name for the number that may run.
+//! Four rules move the goal:
 //!
 //! | Rule | When | By |
 //! |---|---|---|
-//! | cooperative blocking | a worker waits on a future | P at once, then one each 25 to 250 ms |
+//! | cooperative blocking | a worker waits on a future | one for each processor at once, then one each 25 to 250 ms |
 //! | starvation | no item has started or ended for 500 ms | one |
 //! | hill climbing | items complete | what raises throughput |
 //! | retirement | a thread has been idle for 20 s | down to the threads that are left |
@@ -13,15 +14,15 @@ mod climber;
 mod journal;
 #[cfg(test)]
 mod tests;
+mod time;
 
 use self::climber::Climber;
 pub use self::journal::{GoalChange, Journal, Reason};
-use super::Limits;
-
-/// Whole milliseconds since the pool started, which is how .NET's pool tells the time.
-pub type Millis = u64;
+pub use self::time::Millis;
+use crate::settings::Limits;
 
 pub const IDLE_TIMEOUT: Millis = 20_000;
+/// How often .NET's gate thread checks for starvation.
 const GATE_PERIOD: Millis = 500;
 /// The gate reads the kernel's coarse clock, and so does not notice being a little late itself.
 const COARSE_TICK: Millis = 4;
@@ -46,7 +47,7 @@ pub struct Policy {
     counts: Counts,
     /// The part of the goal that unblocking may take back.
     added_for_blocking: usize,
-    /// When blocking earns its next thread. The gate and the climber stand aside until then.
+    /// When blocking adds its next thread. The starvation check and hill climbing pause until then.
     next_injection: Option<Millis>,
     next_gate: Millis,
     last_progress: Millis,

@@ -69,7 +69,7 @@ async fn another_instance_delivers_the_webhook_under_the_same_secret() {
     Webhook::new(secret.trim()).unwrap().verify(call.body.as_bytes(), &call.headers).unwrap();
 
     let stranger = Workspace::new();
-    stranger.write("webhook-secret", &starvelab_jobs::webhook::secret::generate());
+    stranger.write("webhook-secret", &starvelab_jobs::generate_webhook_secret());
     let mut serve = stranger.starvelab([
         "serve",
         "--listen=127.0.0.1:0",

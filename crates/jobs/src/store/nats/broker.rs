@@ -1,4 +1,4 @@
-//! Which NATS servers to use, and how to be let in.
+//! Which NATS servers to use, and how to log in.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr};
 use percent_encoding::percent_decode_str;
-
 use starvelab_common::flags::up_to;
 
 /// A server that hangs, and does not close its connections, is left after three of these.
@@ -15,7 +14,7 @@ const LONGEST_RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 
 // The URL is parsed here and not by clap, whose errors would quote the password.
 #[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "NATS")]
+#[command(next_help_heading = "Jobs on NATS, for many machines")]
 pub struct Broker {
     /// Keep jobs in JetStream: nats://[USER:PASSWORD@|TOKEN@]HOST:PORT or tls://..., with commas between servers
     #[arg(long, env = "STARVELAB_NATS", value_name = "URL", hide_env_values = true)]
@@ -29,7 +28,7 @@ pub struct Broker {
     #[arg(long, env = "STARVELAB_NATS_CA", value_name = "FILE", requires = "nats")]
     pub nats_ca: Option<PathBuf>,
 
-    /// Require TLS, and show this client certificate (PEM)
+    /// Require TLS, and present this client certificate (PEM)
     #[arg(long, env = "STARVELAB_NATS_CERT", value_name = "FILE", requires_all = ["nats", "nats_key"])]
     pub nats_cert: Option<PathBuf>,
 
@@ -47,7 +46,7 @@ impl Broker {
         parse(self.nats.as_deref().context("--nats is missing")?).context("--nats is not valid")
     }
 
-    /// Once made, the connection mends itself for ever.
+    /// Once made, the connection reconnects by itself for ever.
     pub(super) async fn connect(&self) -> Result<Client> {
         let (servers, login) = self.servers()?;
         let names: Vec<_> = servers.iter().map(name).collect();

@@ -1,13 +1,15 @@
 //! The store for many machines: NATS JetStream.
 //!
-//! A job is a [record](records), which is the truth, and a [ticket](tickets), which the broker
+//! A job is a [record](records), which holds its state, and a [ticket](tickets), which the broker
 //! hands to one worker at a time. The two cannot be written together, so the order is what keeps a
 //! job safe: its next ticket is stored before its last is given up. After a crash a job may have a
-//! ticket too many, but never too few, and whoever gets one [looks at the record](redeem) first.
+//! ticket too many, but never too few, and whoever gets one [looks at the record](claim) first.
 
 mod broker;
+mod claim;
+mod json;
 mod records;
-mod redeem;
+mod stage;
 mod streams;
 #[cfg(test)]
 mod tests;
@@ -25,10 +27,11 @@ use futures_util::future::join_all;
 
 pub use self::broker::Broker;
 use self::records::{Record, Records};
+use self::stage::Stage;
 use self::streams::Streams;
-use self::tickets::{Lane, Ticket, Tickets};
+use self::tickets::{Ticket, Tickets};
 use super::{Backlog, Limits, Result, Store, StoreError, Watch};
-use crate::{Change, Job, JobId, Lease, Queue, Timestamp};
+use crate::model::{Change, Job, JobId, Lease, Queue, Timestamp};
 
 /// The version of the streams' layout and of their messages.
 const FORMAT: &str = "1";
@@ -56,7 +59,7 @@ impl NatsStore {
             .set_capacity(limits.capacity)
             .await
             .context("cannot set --job-queue-limit on NATS")?;
-        tokio::spawn(store.clone().keep_house());
+        tokio::spawn(store.clone().expire_and_repair());
         Ok(store)
     }
 
@@ -84,11 +87,11 @@ impl NatsStore {
         Ok(Self { streams, records, tickets, limits, secret: Arc::default() })
     }
 
-    async fn keep_house(self) {
+    async fn expire_and_repair(self) {
         loop {
-            let expired = self.take(Lane::Expire, usize::MAX).await;
-            // A pull from a consumer that is gone meets only silence, so ask after one.
-            if expired.is_err() || self.tickets.backlog(Lane::Run).await.is_err() {
+            let expired = self.take(Stage::Expire, usize::MAX).await;
+            // A pull from a consumer that is gone gets no error, so also ask for a backlog.
+            if expired.is_err() || self.tickets.backlog(Stage::Run).await.is_err() {
                 tokio::time::sleep(PAUSE).await;
                 self.restore().await.ok();
             }
@@ -107,32 +110,33 @@ impl NatsStore {
     }
 
     /// One pull, and the jobs leased by it. A ticket that meets an error comes again by itself.
-    async fn take(&self, lane: Lane, most: usize) -> Result<Vec<Arc<Job>>> {
-        let tickets = self.tickets.pull(lane, most).await?;
-        let redeem = async |ticket: Ticket| {
-            let outcome = self.redeem(lane, &ticket).await;
+    async fn take(&self, stage: Stage, most: usize) -> Result<Vec<Arc<Job>>> {
+        let tickets = self.tickets.pull(stage, most).await?;
+        let claim = async |ticket: Ticket| {
+            let outcome =
+                claim::claim(&self.records, &self.tickets, self.limits, stage, &ticket).await;
             outcome.inspect_err(|error| tracing::warn!("job {} has to wait: {error}", ticket.id))
         };
-        let outcomes = join_all(tickets.into_iter().map(redeem)).await;
+        let outcomes = join_all(tickets.into_iter().map(claim)).await;
         Ok(outcomes.into_iter().flatten().flatten().map(Arc::new).collect())
     }
 
-    /// Saves a change to a job. If that moves it to another lane, its ticket follows.
+    /// Saves a change to a job. If that moves it to another stage, its ticket follows.
     async fn change<T>(
         &self,
         id: JobId,
         change: impl Fn(&mut Record) -> Result<T>,
     ) -> Result<(Record, T)> {
         let edit = |record: &mut Record| {
-            let lane = Lane::of(&record.job);
+            let stage = Stage::of(&record.job);
             let outcome = change(record)?;
-            let moved = (Lane::of(&record.job) != lane).then(|| record.receipt.take());
+            let moved = (Stage::of(&record.job) != stage).then(|| record.receipt.take());
             Ok((moved, outcome))
         };
         let (record, (moved, outcome)) = self.records.edit(id, edit).await?;
         if let Some(receipt) = moved {
             // The change is safe. If this fails, the old ticket comes again and is passed on then.
-            self.pass_on(&record.job, receipt.as_ref()).await.ok();
+            self.tickets.pass_on(&record.job, receipt.as_ref()).await.ok();
         }
         Ok((record, outcome))
     }
@@ -163,7 +167,7 @@ impl Store for NatsStore {
         let stored = self.records.admit(job).await?;
         if stored.id != id {
             // Another request with the key came first. A worker would discard this ticket too.
-            self.streams.delete(Lane::Run.stream(), ticket).await.ok();
+            self.streams.delete(Stage::Run.stream(), ticket).await.ok();
         }
         Ok(Arc::new(stored))
     }
@@ -206,7 +210,7 @@ impl Store for NatsStore {
         let (Record { job, receipt, .. }, ()) = self.change(lease.id, apply).await?;
         if let Some(receipt) = receipt.filter(|_| !job.leased) {
             // If this fails, the ticket comes again when its lease would have lapsed.
-            self.tickets.put_off(&receipt, job.due_at.since(Timestamp::now())).await.ok();
+            self.tickets.postpone(&receipt, job.due_at.since(Timestamp::now())).await.ok();
         }
         Ok(Arc::new(job))
     }

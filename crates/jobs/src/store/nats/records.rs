@@ -1,16 +1,16 @@
-//! The truth about each job: one message on its own subject, replaced by compare-and-swap.
+//! Each job's state: one message on its own subject, replaced by compare-and-swap.
 
 use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::message::{PublishMessage, StreamMessage};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use bytes::Bytes;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::json::{decode, encode};
 use super::streams::{RECORDS, Streams, refusal, unavailable};
-use super::tickets::Receipt;
+use super::tickets::AckHandle;
+use crate::model::{Job, JobId};
 use crate::store::{Result, StoreError};
-use crate::{Job, JobId};
 
 const MAX_RACES: usize = 100;
 
@@ -19,9 +19,9 @@ pub struct Record {
     pub job: Job,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub csv: Option<String>,
-    /// The ticket that the job was last claimed with, in its present lane.
+    /// The ticket that the job was last claimed with, in its present stage.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub receipt: Option<Receipt>,
+    pub receipt: Option<AckHandle>,
     /// The message that this was read from.
     #[serde(skip)]
     pub revision: u64,
@@ -62,7 +62,7 @@ impl Records {
     }
 
     /// Records a new job, or else the earlier one that has its key, and returns that. It may be
-    /// repeated: whoever holds the job's ticket finishes what a dead submitter began.
+    /// repeated: whoever holds the job's ticket finishes this if the submitter died.
     pub async fn admit(&self, mut job: Job) -> Result<Job> {
         if let Some(name) = job.idempotency_key.as_deref().map(key_name) {
             job = decode(&self.first_wins(&name, encode(&job)).await?)?;
@@ -135,12 +135,4 @@ fn job_name(id: JobId) -> String {
 /// A key is any text, and in a subject some characters are wildcards.
 fn key_name(key: &str) -> String {
     format!("key.{}", BASE64_URL_SAFE_NO_PAD.encode(key))
-}
-
-pub fn encode(value: &impl Serialize) -> Bytes {
-    serde_json::to_vec(value).expect("a job is plain data").into()
-}
-
-pub fn decode<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
-    serde_json::from_slice(json).map_err(|error| StoreError::Damaged(error.to_string()))
 }

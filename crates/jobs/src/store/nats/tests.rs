@@ -1,12 +1,8 @@
-#[path = "../../../../../tests/lab/support/nats.rs"]
-#[expect(dead_code, reason = "the integration tests use the rest")]
-mod server;
-
+use starvelab_common::Nats;
 use tokio::time::timeout;
 
-use self::server::Nats;
 use super::*;
-use crate::Status;
+use crate::model::Status;
 use crate::store::behaviour::{self, LIMITS, SHORT_LEASE, SMALL_QUEUE, claim_one, job, keyed};
 
 async fn open(nats: &Nats, limits: Limits) -> anyhow::Result<NatsStore> {
@@ -31,7 +27,7 @@ async fn a_ticket_whose_submitter_died_makes_one_job_for_its_key() {
     }
     assert_eq!(claim_one(&*store, Queue::Run).await.id, first.id);
     assert_eq!(store.submit(keyed("k")).await.unwrap().id, first.id);
-    assert_eq!(store.take(Lane::Run, 1).await, Ok(vec![]));
+    assert_eq!(store.take(Stage::Run, 1).await, Ok(vec![]));
 }
 
 #[tokio::test]
@@ -49,7 +45,7 @@ async fn a_webhook_is_owed_though_the_worker_died_before_it_passed_the_ticket_on
             owed = claim_one(&*store, Queue::Deliver) => owed,
         }
     };
-    let owed = timeout(behaviour::PATIENCE, owed).await.unwrap();
+    let owed = timeout(behaviour::TIME_LIMIT, owed).await.unwrap();
     assert_eq!((owed.id, owed.status), (lease.id, Status::Completed));
 }
 
@@ -60,7 +56,7 @@ async fn a_spare_ticket_takes_no_lease_away() {
     let job = store.submit(job()).await.unwrap();
     store.tickets.issue(&job).await.unwrap();
     let lease = claim_one(&*store, Queue::Run).await.lease();
-    assert_eq!(store.take(Lane::Run, 1).await, Ok(vec![]));
+    assert_eq!(store.take(Stage::Run, 1).await, Ok(vec![]));
     store.renew(lease).await.unwrap();
 }
 

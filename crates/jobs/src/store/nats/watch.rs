@@ -12,13 +12,14 @@ use async_nats::{Message, Subscriber};
 use futures_util::{StreamExt, stream};
 use tokio::time::timeout;
 
-use super::records::{Record, Records, decode};
+use super::json::decode;
+use super::records::{Record, Records};
 use super::streams::unavailable;
-use crate::JobId;
+use crate::model::JobId;
 use crate::store::{Result, StoreError, Watch};
 
-/// A subscription misses what is sent while it reconnects, so silence is checked.
-const LOOK_AFTER: Duration = Duration::from_secs(5);
+/// A subscription misses what is sent while it reconnects, so after a silence the record is read again.
+const REREAD_AFTER: Duration = Duration::from_secs(5);
 
 pub async fn watch(records: Records, id: JobId) -> Result<Watch> {
     let client = records.0.connected()?.client();
@@ -40,7 +41,7 @@ struct Follower {
 impl Follower {
     async fn next(&mut self) -> Option<Record> {
         loop {
-            let record = match timeout(LOOK_AFTER, self.changes.next()).await {
+            let record = match timeout(REREAD_AFTER, self.changes.next()).await {
                 Ok(change) => republished(&change?)?,
                 // Boxed, so that a stream at rest does not carry room for a request.
                 Err(_silence) => match Box::pin(self.records.get(self.id)).await {

@@ -1,4 +1,4 @@
-//! Opens the database file, and leaves alone any that it cannot vouch for.
+//! Opens the database file, and leaves alone one that is damaged, newer or not ours.
 
 use std::fs::{File, TryLockError};
 use std::io::Read;
@@ -15,7 +15,7 @@ use crate::store::Limits;
 pub const NAME: &str = "jobs.sqlite";
 const SCHEMA_VERSION: i32 = 1;
 
-/// `job` is the whole job as JSON. `shelf` and `due_at` are derived from it, for the index.
+/// `job` is the whole job as JSON. `shelf` (its state) and `due_at` are derived, for the index.
 const SCHEMA: &str = "
     CREATE TABLE jobs (
         id     BLOB PRIMARY KEY,
@@ -43,7 +43,7 @@ pub fn open(folder: &Path, limits: Limits) -> Result<Table> {
         .with_context(|| format!("cannot open the job store {}", path.display()))
 }
 
-/// The system lets go of this lock however the process ends. Holding it proves that whoever held
+/// The system releases this lock however the process ends. Holding it proves that whoever held
 /// a lease before is gone.
 fn lock(folder: &Path) -> Result<File> {
     let path = folder.join("jobs.lock");
@@ -61,9 +61,9 @@ fn lock(folder: &Path) -> Result<File> {
 }
 
 fn connect(path: &Path) -> Result<Connection> {
-    // SQLite would make it readable by all. Its log takes after it.
+    // SQLite would make it readable by all. Its write-ahead log gets the same permissions.
     data_dir::touch(path)?;
-    ensure!(begins_well(path)?, "{DAMAGED}: it does not begin as a database does");
+    ensure!(has_sqlite_header(path)?, "{DAMAGED}: it does not begin as a database does");
     let db = Connection::open(path)?;
     // Closing would otherwise write the log into a file that is about to be refused.
     db.set_db_config(KEEP_LOG_ON_CLOSE, true)?;
@@ -98,9 +98,9 @@ fn connect(path: &Path) -> Result<Connection> {
     Ok(db)
 }
 
-/// SQLite does not look while a crash's log covers the first page, and it deletes a log that it
-/// finds beside an empty file.
-fn begins_well(path: &Path) -> Result<bool> {
+/// SQLite skips this check while a crash's log covers the first page, and it deletes a log that
+/// it finds beside an empty file.
+fn has_sqlite_header(path: &Path) -> Result<bool> {
     const MAGIC: &[u8] = b"SQLite format 3\0";
     let mut start = Vec::new();
     File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start)?;

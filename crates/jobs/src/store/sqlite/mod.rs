@@ -15,7 +15,7 @@ use tokio_stream::wrappers::WatchStream;
 use self::table::Table;
 use self::writer::Writer;
 use super::{Backlog, Limits, Result, Store, Watch};
-use crate::{Change, Job, JobId, Lease, Queue, Timestamp};
+use crate::model::{Change, Job, JobId, Lease, Queue, Timestamp};
 
 pub struct SqliteStore {
     writer: Writer,
@@ -97,7 +97,7 @@ impl Store for SqliteStore {
     }
 
     /// Moves the log into the database file, which is then a whole backup by itself.
-    async fn settle(&self) {
+    async fn checkpoint(&self) {
         let checkpoint =
             |table: &mut Table| Ok(table.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?);
         self.writer.read(checkpoint).await.ok();

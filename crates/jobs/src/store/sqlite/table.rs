@@ -7,13 +7,13 @@ use std::sync::Arc;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use tokio::sync::watch;
 
+use crate::model::{Job, JobId, Queue, Timestamp};
 use crate::store::{Backlog, Limits, Result, StoreError};
-use crate::{Job, JobId, Queue, Timestamp};
 
-/// Where a row is filed. Its `due_at` says when it is due on a waiting shelf, when the lease lapses
-/// on a leased one, and when the last thing happened on `Done`. These numbers are stored.
+/// A row's state, in the `shelf` column. Its `due_at` is when a waiting job is due, when a lease
+/// lapses, or when a job that is done last changed. These numbers are stored.
 #[derive(Clone, Copy)]
-enum Shelf {
+enum RowState {
     Queued = 0,
     Running = 1,
     Undelivered = 2,
@@ -23,7 +23,7 @@ enum Shelf {
     Unreadable = 5,
 }
 
-impl Shelf {
+impl RowState {
     fn of(queue: Option<Queue>, leased: bool) -> i64 {
         (match (queue, leased) {
             (Some(Queue::Run), false) => Self::Queued,
@@ -54,8 +54,8 @@ impl Table {
         let mut table = Self { db, limits, unfinished: 0, changed, watchers, _lock: lock };
         table.recount()?;
         table.begin()?;
-        for shelf in [Shelf::Running, Shelf::Delivering] {
-            for mut job in table.due_on(shelf as i64, Timestamp(i64::MAX), usize::MAX)? {
+        for state in [RowState::Running, RowState::Delivering] {
+            for mut job in table.due_in(state as i64, Timestamp(i64::MAX), usize::MAX)? {
                 job.release();
                 table.save(job, None)?;
             }
@@ -99,10 +99,10 @@ impl Table {
         if self.unfinished >= self.limits.capacity {
             return Err(StoreError::Full(self.unfinished));
         }
-        let (shelf, due_at) = self.place(&job);
+        let (state, due_at) = self.index_columns(&job);
         self.db
             .prepare_cached("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, NULL)")?
-            .execute(params![job.id.as_bytes(), job.idempotency_key, shelf, due_at.0, json])?;
+            .execute(params![job.id.as_bytes(), job.idempotency_key, state, due_at.0, json])?;
         self.unfinished += 1;
         self.changed.push(job.clone());
         Ok(job)
@@ -144,8 +144,8 @@ impl Table {
 
     pub fn claim(&mut self, queue: Queue, most: usize) -> Result<Vec<Arc<Job>>> {
         let now = Timestamp::now();
-        let mut jobs = self.due_on(Shelf::of(Some(queue), true), now, most)?;
-        jobs.extend(self.due_on(Shelf::of(Some(queue), false), now, most - jobs.len())?);
+        let mut jobs = self.due_in(RowState::of(Some(queue), true), now, most)?;
+        jobs.extend(self.due_in(RowState::of(Some(queue), false), now, most - jobs.len())?);
         let lease = |mut job: Job| {
             job.claim();
             self.save(job, None)
@@ -155,15 +155,15 @@ impl Table {
 
     /// When a job is next due in `queue`, or a lease in it lapses.
     pub fn next_due(&self, queue: Queue) -> Result<Option<Timestamp>> {
-        let waiting = self.first_due(Shelf::of(Some(queue), false))?;
-        let lapsing = self.first_due(Shelf::of(Some(queue), true))?;
+        let waiting = self.first_due(RowState::of(Some(queue), false))?;
+        let lapsing = self.first_due(RowState::of(Some(queue), true))?;
         Ok(waiting.into_iter().chain(lapsing).min())
     }
 
     pub fn backlog(&self, queue: Queue) -> Result<Backlog> {
-        let waiting = Shelf::of(Some(queue), false);
+        let waiting = RowState::of(Some(queue), false);
         let depth = match queue {
-            Queue::Run => self.unfinished - self.count(Shelf::Running as i64)?,
+            Queue::Run => self.unfinished - self.count(RowState::Running as i64)?,
             Queue::Deliver => self.count(waiting)?,
         };
         Ok(Backlog { depth: depth as u64, first_due: self.first_due(waiting)? })
@@ -176,30 +176,30 @@ impl Table {
         let sql = "DELETE FROM jobs WHERE id IN
                    (SELECT id FROM jobs WHERE shelf = ? AND due_at < ? LIMIT ?)";
         let before = Timestamp::now() - self.limits.retention;
-        let arguments = [Shelf::Done as i64, before.0, MOST as i64];
+        let arguments = [RowState::Done as i64, before.0, MOST as i64];
         Ok(self.db.prepare_cached(sql)?.execute(arguments)? == MOST)
     }
 
     fn save(&mut self, job: Job, result: Option<&str>) -> Result<Arc<Job>> {
         let sql = "UPDATE jobs SET shelf = ?, due_at = ?, job = ?, result = coalesce(?, result)
                    WHERE id = ?";
-        let (shelf, due_at) = self.place(&job);
-        let values = params![shelf, due_at.0, encode(&job), result, job.id.as_bytes()];
+        let (state, due_at) = self.index_columns(&job);
+        let values = params![state, due_at.0, encode(&job), result, job.id.as_bytes()];
         self.db.prepare_cached(sql)?.execute(values)?;
         let job = Arc::new(job);
         self.changed.push(job.clone());
         Ok(job)
     }
 
-    fn place(&self, job: &Job) -> (i64, Timestamp) {
+    fn index_columns(&self, job: &Job) -> (i64, Timestamp) {
         let due_at = if job.leased { Timestamp::now() + self.limits.lease } else { job.due_at };
-        (Shelf::of(job.due(), job.leased), due_at)
+        (RowState::of(job.due(), job.leased), due_at)
     }
 
-    fn due_on(&mut self, shelf: i64, now: Timestamp, most: usize) -> Result<Vec<Job>> {
+    fn due_in(&mut self, state: i64, now: Timestamp, most: usize) -> Result<Vec<Job>> {
         let sql = "SELECT job, id FROM jobs WHERE shelf = ? AND due_at <= ? ORDER BY due_at";
         let rows: Vec<_> = (self.db.prepare_cached(sql)?)
-            .query_map([shelf, now.0], |row| Ok((decode(row), row.get(1)?)))?
+            .query_map([state, now.0], |row| Ok((decode(row), row.get(1)?)))?
             .take(most)
             .collect::<rusqlite::Result<_>>()?;
         let mut jobs = Vec::with_capacity(rows.len());
@@ -214,23 +214,24 @@ impl Table {
 
     fn set_aside(&mut self, id: JobId, error: &StoreError) -> Result<()> {
         tracing::error!(job = %id, "{error}; it stays in the store, and will not run");
-        let values = params![Shelf::Unreadable as i64, id.as_bytes()];
+        let values = params![RowState::Unreadable as i64, id.as_bytes()];
         self.db.execute("UPDATE jobs SET shelf = ? WHERE id = ?", values)?;
         self.recount()
     }
 
-    fn first_due(&self, shelf: i64) -> Result<Option<Timestamp>> {
+    fn first_due(&self, state: i64) -> Result<Option<Timestamp>> {
         let mut select = self.db.prepare_cached("SELECT min(due_at) FROM jobs WHERE shelf = ?")?;
-        Ok(select.query_one([shelf], |row| row.get::<_, Option<i64>>(0))?.map(Timestamp))
+        Ok(select.query_one([state], |row| row.get::<_, Option<i64>>(0))?.map(Timestamp))
     }
 
-    fn count(&self, shelf: i64) -> Result<usize> {
+    fn count(&self, state: i64) -> Result<usize> {
         let mut select = self.db.prepare_cached("SELECT count(*) FROM jobs WHERE shelf = ?")?;
-        Ok(select.query_one([shelf], |row| row.get::<_, u32>(0))? as usize)
+        Ok(select.query_one([state], |row| row.get::<_, u32>(0))? as usize)
     }
 
     fn recount(&mut self) -> Result<()> {
-        self.unfinished = self.count(Shelf::Queued as i64)? + self.count(Shelf::Running as i64)?;
+        self.unfinished =
+            self.count(RowState::Queued as i64)? + self.count(RowState::Running as i64)?;
         Ok(())
     }
 }

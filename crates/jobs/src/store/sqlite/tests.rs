@@ -4,7 +4,7 @@ use rusqlite::Connection;
 use tempfile::{TempDir, tempdir};
 
 use super::*;
-use crate::Status;
+use crate::model::Status;
 use crate::store::StoreError;
 use crate::store::behaviour::{self, LIMITS, claim_one, job, keyed};
 

@@ -13,7 +13,7 @@ use tokio::sync::futures::Notified;
 use tokio::sync::{Notify, oneshot};
 
 use super::table::Table;
-use crate::Queue;
+use crate::model::Queue;
 use crate::store::{Result, StoreError};
 
 /// Bounds the time for which the first write of a group waits for the last.

@@ -7,9 +7,8 @@ use temporalio_common::protos::temporal::api::common::v1::Payloads;
 use temporalio_common::protos::temporal::api::history::v1::HistoryEvent;
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
 
+use crate::model::{Job, Status, StepRun, Timestamp};
 use crate::store::{Result, StoreError};
-use crate::workflow::StepRun;
-use crate::{Job, Status, Timestamp};
 
 pub struct History {
     pub job: Job,

@@ -23,15 +23,11 @@ use uuid::{Uuid, uuid};
 
 use self::history::History;
 use self::saga::ReportWorkflow;
-use super::{Tools, Workflows};
+use self::worker::{TASK_QUEUE, TIMEOUT};
+use super::{StepContext, Workflows};
+use crate::model::{Job, JobId};
 use crate::store::{Result, StoreError, Watch};
-use crate::{Job, JobId};
 
-/// Its number is the version of the workflow's code and data. A running workflow is replayed, so
-/// a release that changes either must keep a worker for this queue, and start another.
-const TASK_QUEUE: &str = "starvelab-reports-1";
-/// How soon a client hears 503. The SDK would go on trying for longer.
-const TIMEOUT: Duration = Duration::from_secs(3);
 const WAIT_FOR_UNDOING: Duration = Duration::from_secs(15);
 /// The namespace in which an idempotency key becomes a workflow's id.
 const KEYS: Uuid = uuid!("6f0f7d3e-52b4-4c0e-9a55-1d6f3b8c27a1");
@@ -39,8 +35,8 @@ const KEYS: Uuid = uuid!("6f0f7d3e-52b4-4c0e-9a55-1d6f3b8c27a1");
 pub struct Temporal(Client);
 
 impl Temporal {
-    pub async fn connect(url: &Url, tools: Tools) -> anyhow::Result<Self> {
-        worker::start(url.clone(), tools).await.map(Self)
+    pub async fn connect(url: &Url, context: StepContext) -> anyhow::Result<Self> {
+        worker::start(url.clone(), context).await.map(Self)
     }
 
     fn handle(&self, id: JobId) -> UntypedWorkflowHandle<Client> {
@@ -49,7 +45,7 @@ impl Temporal {
 
     async fn history(&self, id: JobId) -> Result<History> {
         let history = self.handle(id).fetch_history(WorkflowFetchHistoryOptions::builder().build());
-        History::read(promptly(history.into_events()).await??)
+        History::read(with_timeout(history.into_events()).await??)
     }
 }
 
@@ -64,7 +60,8 @@ impl Workflows for Temporal {
         let options = WorkflowStartOptions::new(TASK_QUEUE, job.id.to_string())
             .id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate)
             .build();
-        match promptly(self.0.start_workflow(ReportWorkflow::run, job.clone(), options)).await? {
+        match with_timeout(self.0.start_workflow(ReportWorkflow::run, job.clone(), options)).await?
+        {
             Ok(_) => Ok((Arc::new(job), true)),
             Err(WorkflowStartError::AlreadyStarted { .. }) => Ok((self.get(job.id).await?, false)),
             Err(error) => Err(unavailable(error)),
@@ -102,7 +99,8 @@ impl Workflows for Temporal {
             return Ok(job);
         }
         let states = self.watch(id).await?;
-        match promptly(self.handle(id).cancel(WorkflowCancelOptions::builder().build())).await? {
+        match with_timeout(self.handle(id).cancel(WorkflowCancelOptions::builder().build())).await?
+        {
             // It has ended already.
             Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => {}
             Err(error) => return Err(error.into()),
@@ -111,7 +109,7 @@ impl Workflows for Temporal {
         let ended = timeout(WAIT_FOR_UNDOING, ended.next()).await.ok().flatten();
         ended.ok_or_else(|| {
             unavailable(
-                "the cancellation is stored, and its undoing or its webhook is not done yet",
+                "the cancellation is stored, and undoing the steps or sending the webhook is not done yet",
             )
         })
     }
@@ -126,7 +124,7 @@ impl From<WorkflowInteractionError> for StoreError {
     }
 }
 
-async fn promptly<T>(call: impl Future<Output = T>) -> Result<T> {
+async fn with_timeout<T>(call: impl Future<Output = T>) -> Result<T> {
     timeout(TIMEOUT, call).await.map_err(|_| unavailable("no answer"))
 }
 

@@ -13,8 +13,8 @@ use temporalio_sdk::{
 };
 
 use super::steps::{HEARTBEAT_TIMEOUT, Steps};
-use crate::metrics::Meter;
-use crate::{Job, Status};
+use crate::metrics::PatternMetrics;
+use crate::model::{Job, Status};
 
 const STEP_TIMEOUT: Duration = Duration::from_secs(20);
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
@@ -23,7 +23,7 @@ const UNTIL_IT_WORKS: u32 = 0;
 
 #[workflow]
 pub struct ReportWorkflow {
-    pub meter: Meter,
+    pub meter: PatternMetrics,
 }
 
 #[workflow_methods(factory_only)]

@@ -12,16 +12,17 @@ use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use tokio::fs;
 use tokio::task::spawn_blocking;
 
-use crate::webhook::{Callback, Message};
-use crate::workflow::{Step, Tools};
-use crate::{Job, data_dir};
+use crate::data_dir;
+use crate::model::{Callback, Job, Step};
+use crate::webhook::Message;
+use crate::workflow::StepContext;
 
 /// A heartbeat tells Temporal that the worker lives, and the reply tells of a cancellation.
 pub const HEARTBEAT: Duration = Duration::from_millis(500);
 pub const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(5);
 const GONE: u16 = 410;
 
-pub struct Steps(pub Tools);
+pub struct Steps(pub StepContext);
 
 #[activities]
 impl Steps {

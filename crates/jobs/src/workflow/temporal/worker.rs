@@ -12,22 +12,26 @@ use url::Url;
 
 use super::saga::ReportWorkflow;
 use super::steps::{HEARTBEAT, Steps};
-use super::{TASK_QUEUE, TIMEOUT};
-use crate::workflow::Tools;
+use crate::workflow::StepContext;
 
+/// Its number is the version of the workflow's code and data. A running workflow is replayed, so
+/// a release that changes either must keep a worker for this queue, and start another.
+pub const TASK_QUEUE: &str = "starvelab-reports-1";
+/// How soon a client hears 503. The SDK would go on trying for longer.
+pub const TIMEOUT: Duration = Duration::from_secs(3);
 const NAMESPACE: &str = "default";
 const WORKFLOW_TASKS_AT_ONCE: usize = 100;
 /// How long a workflow waits for the worker that last ran it, which may be dead.
 const WAIT_FOR_LAST_WORKER: Duration = Duration::from_secs(2);
 
 /// The thread ends with the process. Temporal gives its steps to another worker after a timeout.
-pub async fn start(url: Url, tools: Tools) -> Result<Client> {
-    let (report, reported) = oneshot::channel();
+pub async fn start(url: Url, context: StepContext) -> Result<Client> {
+    let (send_client, client) = oneshot::channel();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let work = async move || match set_up(url, tools).await {
-        Err(error) => drop(report.send(Err(error))),
+    let work = async move || match set_up(url, context).await {
+        Err(error) => drop(send_client.send(Err(error))),
         Ok((client, worker)) => {
-            report.send(Ok(client)).ok();
+            send_client.send(Ok(client)).ok();
             if let Some((mut worker, _runtime)) = worker
                 && let Err(error) = worker.run().await
             {
@@ -38,10 +42,10 @@ pub async fn start(url: Url, tools: Tools) -> Result<Client> {
         }
     };
     std::thread::Builder::new().name("temporal".into()).spawn(move || runtime.block_on(work()))?;
-    reported.await?
+    client.await?
 }
 
-async fn set_up(url: Url, tools: Tools) -> Result<(Client, Option<(Worker, Runtime)>)> {
+async fn set_up(url: Url, context: StepContext) -> Result<(Client, Option<(Worker, Runtime)>)> {
     let connection = ConnectionOptions::new(url.clone())
         .identity(format!("starvelab-{}", std::process::id()))
         .connect_timeout(TIMEOUT)
@@ -52,20 +56,20 @@ async fn set_up(url: Url, tools: Tools) -> Result<(Client, Option<(Worker, Runti
         let hint = "is `temporal server start-dev` running there?";
         anyhow!("cannot connect to Temporal at {url}: {cause} ({hint})")
     })?;
-    let worker = (tools.at_once > 0).then(|| worker(client.clone(), tools)).transpose();
+    let worker = (context.at_once > 0).then(|| worker(client.clone(), context)).transpose();
     Ok((client, worker.context("cannot start the Temporal worker")?))
 }
 
-fn worker(client: Client, tools: Tools) -> Result<(Worker, Runtime)> {
+fn worker(client: Client, context: StepContext) -> Result<(Worker, Runtime)> {
     let slots = TunerHolder::builder()
         .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(WORKFLOW_TASKS_AT_ONCE))
-        .activity_task_slot_supplier(FixedSizeSlotSupplier::new(tools.at_once))
+        .activity_task_slot_supplier(FixedSizeSlotSupplier::new(context.at_once))
         .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(1))
         .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1));
-    let meter = tools.meter.clone();
+    let meter = context.meter.clone();
     let options = WorkerOptions::new(TASK_QUEUE)
         .register_workflow_with_factory(move || ReportWorkflow { meter: meter.clone() })?
-        .register_activities(Steps(tools))
+        .register_activities(Steps(context))
         // The default is a checksum, for which it would read the whole binary.
         .deployment_options(WorkerDeploymentOptions::from_build_id(
             env!("CARGO_PKG_VERSION").into(),

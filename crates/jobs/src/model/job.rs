@@ -4,12 +4,11 @@
 //! saves the outcome atomically, and files it under [`Job::due`].
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::webhook::{Callback, Delivery, DeliveryAttempt};
-use super::workflow::{Step, Workflow};
-use super::{Pattern, ReportSpec, Timestamp};
+use super::{
+    Callback, Delivery, DeliveryAttempt, Pattern, ReportSpec, Status, Step, Timestamp, Workflow,
+};
 
 pub type JobId = Uuid;
 
@@ -35,35 +34,9 @@ pub struct Job {
     pub finished_at: Option<Timestamp>,
     /// When the next attempt or delivery may start.
     pub due_at: Timestamp,
-    /// Counts the leases given out, so that an earlier holder can be told from the present one.
+    /// A fencing token: counts the leases, so that an earlier holder can be told from the present one.
     pub fence: u32,
     pub leased: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Queued,
-    Running,
-    Completed,
-    Failed,
-    Cancelled,
-}
-
-impl Status {
-    pub fn is_finished(self) -> bool {
-        !matches!(self, Self::Queued | Self::Running)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Queued => "queued",
-            Self::Running => "running",
-            Self::Completed => "completed",
-            Self::Failed => "failed",
-            Self::Cancelled => "cancelled",
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -71,18 +44,18 @@ pub struct Attempt {
     pub steps_done: u32,
     /// Why the job went back to the queue after this attempt, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub setback: Option<Setback>,
+    pub setback: Option<RequeueReason>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Setback {
+pub enum RequeueReason {
     Failed(String),
     /// Its worker stopped or died, which is not the job's fault and costs it no retry.
     Interrupted,
 }
 
-/// A job waits in `Run` until it is finished, then in `Deliver` while it owes a webhook.
+/// A job waits in `Run` until it is finished, then in `Deliver` until its webhook is delivered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Queue {
     Run,
@@ -99,7 +72,7 @@ pub struct Lease {
 #[derive(Debug, PartialEq, Eq)]
 pub struct LeaseLost;
 
-/// What the holder of a lease has to tell. All but `Progress` end the lease.
+/// What the holder of a lease reports. All but `Progress` end the lease.
 #[derive(Clone, Debug)]
 pub enum Change {
     Progress {
@@ -190,7 +163,7 @@ impl Job {
             (Change::Fail { error, retry_at }, true) => {
                 self.error = Some(error.clone());
                 match retry_at {
-                    Some(at) => self.requeue(Setback::Failed(error.clone()), *at),
+                    Some(at) => self.requeue(RequeueReason::Failed(error.clone()), *at),
                     None => self.finish(Status::Failed),
                 }
             }
@@ -222,14 +195,14 @@ impl Job {
     /// Takes back the lease of a holder that is gone. The job keeps its place in the queue.
     pub fn release(&mut self) {
         if self.status == Status::Running {
-            self.requeue(Setback::Interrupted, self.due_at);
+            self.requeue(RequeueReason::Interrupted, self.due_at);
         }
         self.leased = false;
     }
 
     /// The failed attempts that were retried.
     pub fn retries(&self) -> usize {
-        let failed = |attempt: &&Attempt| matches!(attempt.setback, Some(Setback::Failed(_)));
+        let failed = |attempt: &&Attempt| matches!(attempt.setback, Some(RequeueReason::Failed(_)));
         self.attempts.iter().filter(failed).count()
     }
 
@@ -266,7 +239,7 @@ impl Job {
         }
     }
 
-    fn requeue(&mut self, setback: Setback, due_at: Timestamp) {
+    fn requeue(&mut self, setback: RequeueReason, due_at: Timestamp) {
         if let Some(attempt) = self.attempts.last_mut() {
             attempt.setback = Some(setback);
         }

@@ -1,4 +1,4 @@
-//! Delivers the webhooks that finished jobs owe, until each is taken or given up.
+//! Delivers the webhooks of finished jobs, until each is accepted or its attempts run out.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -10,58 +10,57 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use url::Position;
 
-use super::{Callback, DeliveryStatus, Message, Sender};
+use super::{Message, Sender};
 use crate::consumer::Handler;
 use crate::metrics::Metrics;
-use crate::time::next_try;
-use crate::{Change, Job, Queue, Timestamp};
+use crate::model::{Callback, Change, DeliveryStatus, Job, Queue, Timestamp, next_try};
 
 /// They span 4 to 8 hours.
 const MAX_ATTEMPTS: usize = 20;
 const CALLS_PER_RECEIVER: usize = 64;
-const WAIT_FOR_TURN: Duration = Duration::from_secs(1);
-const PUT_OFF_MS: std::ops::Range<u64> = 2_000..20_000;
+const WAIT_FOR_PERMIT: Duration = Duration::from_secs(1);
+const POSTPONE_MS: std::ops::Range<u64> = 2_000..20_000;
 
-pub struct Courier {
+pub struct WebhookWorker {
     sender: Arc<Sender>,
     metrics: Arc<Metrics>,
-    /// A limit for each receiver that is being called, so that a slow one cannot take every place.
-    turns: Mutex<HashMap<String, Weak<Semaphore>>>,
+    /// A limit for each receiver that is being called, so that a slow one cannot use up `AT_ONCE`.
+    permits: Mutex<HashMap<String, Weak<Semaphore>>>,
 }
 
-impl Courier {
+impl WebhookWorker {
     pub const AT_ONCE: usize = 4096;
 
     pub fn new(sender: Arc<Sender>, metrics: Arc<Metrics>) -> Self {
-        Self { sender, metrics, turns: Mutex::default() }
+        Self { sender, metrics, permits: Mutex::default() }
     }
 
-    fn turns_at(&self, callback: &Callback) -> Arc<Semaphore> {
+    fn permits_for(&self, callback: &Callback) -> Arc<Semaphore> {
         let receiver = match callback {
             Callback::Sink => "",
             Callback::Url(url) => &url[..Position::AfterPath],
         };
-        let mut all = self.turns.lock();
-        if let Some(turns) = all.get(receiver).and_then(Weak::upgrade) {
-            return turns;
+        let mut all = self.permits.lock();
+        if let Some(permits) = all.get(receiver).and_then(Weak::upgrade) {
+            return permits;
         }
         if all.len() > 2 * Self::AT_ONCE {
-            all.retain(|_, turns| turns.strong_count() > 0);
+            all.retain(|_, permits| permits.strong_count() > 0);
         }
-        let turns = Arc::new(Semaphore::new(CALLS_PER_RECEIVER));
-        all.insert(receiver.to_owned(), Arc::downgrade(&turns));
-        turns
+        let permits = Arc::new(Semaphore::new(CALLS_PER_RECEIVER));
+        all.insert(receiver.to_owned(), Arc::downgrade(&permits));
+        permits
     }
 }
 
-impl Handler for Courier {
+impl Handler for WebhookWorker {
     const QUEUE: Queue = Queue::Deliver;
 
     async fn handle(&self, job: &Job) -> Option<Change> {
         let delivery = job.delivery.as_ref()?;
-        let turns = self.turns_at(&delivery.callback);
-        let Ok(_turn) = timeout(WAIT_FOR_TURN, turns.acquire()).await else {
-            let until = Timestamp::now() + Duration::from_millis(fastrand::u64(PUT_OFF_MS));
+        let permits = self.permits_for(&delivery.callback);
+        let Ok(_permit) = timeout(WAIT_FOR_PERMIT, permits.acquire()).await else {
+            let until = Timestamp::now() + Duration::from_millis(fastrand::u64(POSTPONE_MS));
             return Some(Change::Release { until: Some(until) });
         };
 

@@ -1,16 +1,17 @@
 //! A job's history as a list of events.
 //!
-//! Events are not stored: they are read off the job. A later state of a job always yields the
+//! Events are not stored: they are derived from the job. A later state of a job always yields the
 //! same events and then some more, so an event's position is its id. A follower that missed
 //! states, or came back after a restart, therefore sees no gap and no repeat.
 
 use std::iter;
+use std::sync::Arc;
 
+use futures_util::stream::BoxStream;
 use futures_util::{Stream, StreamExt, stream};
 use serde::Serialize;
 
-use super::job::Setback;
-use super::store::Watch;
+use super::job::RequeueReason;
 use super::{Job, Status};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -27,7 +28,7 @@ pub enum Event {
     Retrying {
         error: String,
     },
-    /// A stored job has a URL for its result. A report that is only streamed brings it along.
+    /// A stored job has a URL for its result. A report that is only streamed has it in `csv`.
     Completed {
         /// RFC 3339.
         finished_at: String,
@@ -65,8 +66,8 @@ impl Job {
                 (1..=attempt.steps_done).map(move |step| Event::Progress { step, steps });
             let retrying = attempt.setback.as_ref().map(|setback| Event::Retrying {
                 error: match setback {
-                    Setback::Failed(error) => error.clone(),
-                    Setback::Interrupted => "the worker stopped".into(),
+                    RequeueReason::Failed(error) => error.clone(),
+                    RequeueReason::Interrupted => "the worker stopped".into(),
                 },
             });
             iter::once(Event::Running { attempt: number }).chain(progress).chain(retrying)
@@ -86,13 +87,16 @@ impl Job {
 }
 
 /// The events after the id `seen`, each with its id, as they happen. Ends with the job.
-pub fn follow(watch: Watch, seen: usize) -> impl Stream<Item = (usize, Event)> {
+pub fn follow(
+    watch: BoxStream<'static, Arc<Job>>,
+    seen: usize,
+) -> impl Stream<Item = (usize, Event)> {
     stream::unfold(Some((watch, seen)), |state| async {
         let (mut watch, seen) = state?;
         let job = watch.next().await?;
-        let news: Vec<_> = (1..).zip(job.events()).skip(seen).collect();
-        let next = (!job.status.is_finished()).then_some((watch, seen + news.len()));
-        Some((stream::iter(news), next))
+        let unseen: Vec<_> = (1..).zip(job.events()).skip(seen).collect();
+        let next = (!job.status.is_finished()).then_some((watch, seen + unseen.len()));
+        Some((stream::iter(unseen), next))
     })
     .flatten()
 }
@@ -101,8 +105,8 @@ pub fn follow(watch: Watch, seen: usize) -> impl Stream<Item = (usize, Event)> {
 mod tests {
     use proptest::prelude::*;
 
+    use crate::model::{Change, Queue, Timestamp};
     use crate::store::behaviour::job;
-    use crate::{Change, Queue, Timestamp};
 
     fn change() -> impl Strategy<Value = Change> {
         let retry_at = proptest::option::weighted(0.8, Just(Timestamp(0)));

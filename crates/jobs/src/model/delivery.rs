@@ -1,10 +1,18 @@
-//! The webhook that a job owes, as it is stored with the job.
+//! The webhook that a job must send, as it is stored with the job.
 
 use serde::{Deserialize, Serialize};
+use url::Url;
 use utoipa::ToSchema;
 
-use super::Callback;
-use crate::Timestamp;
+use super::Timestamp;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Callback {
+    /// The sink of whichever process delivers it: its port may differ after a restart.
+    Sink,
+    Url(Url),
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Delivery {

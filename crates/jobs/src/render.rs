@@ -1,28 +1,12 @@
-//! The report: the long piece of work that every pattern runs.
+//! Rendering a report: the long piece of work that every pattern runs.
 
 use std::fmt::Write;
-use std::time::Duration;
 
 use futures_util::{Stream, stream};
-use serde::{Deserialize, Serialize};
-
-use super::metrics::Meter;
-use super::{Event, Status, Timestamp};
 use starvelab_common::metrics::GaugeGuard;
 
-/// What to render. Each step waits, as if on a slow query, and adds one row to a CSV file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ReportSpec {
-    pub steps: u32,
-    #[serde(with = "humantime_serde")]
-    pub step: Duration,
-    /// The step that fails, counted from 1.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fail_at: Option<u32>,
-    /// How many attempts `fail_at` applies to. Without it, all do.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fail_times: Option<u32>,
-}
+use super::metrics::PatternMetrics;
+use crate::model::{Event, ReportSpec, Status, Timestamp};
 
 #[derive(Debug, thiserror::Error)]
 #[error("step {0} failed, as fail_at asked")]
@@ -30,7 +14,7 @@ pub struct StepFailed(u32);
 
 impl ReportSpec {
     /// Begins the attempt with this number, counted from 1.
-    pub fn start(self, attempt: usize, meter: &Meter) -> Render {
+    pub fn start(self, attempt: usize, meter: &PatternMetrics) -> Render {
         let fails = self.fail_times.is_none_or(|times| attempt <= times as usize);
         Render {
             report: self,
@@ -43,7 +27,7 @@ impl ReportSpec {
     }
 
     /// Renders the whole report, once.
-    pub async fn render(self, meter: &Meter) -> Result<String, StepFailed> {
+    pub async fn render(self, meter: &PatternMetrics) -> Result<String, StepFailed> {
         let mut render = self.start(1, meter);
         while !render.is_done() {
             render.step().await.inspect_err(|_| meter.finished(Status::Failed))?;
@@ -53,7 +37,7 @@ impl ReportSpec {
     }
 
     /// Renders the report as the stream is read, so dropping the stream stops the work.
-    pub fn stream(self, meter: &Meter) -> impl Stream<Item = Event> + use<> {
+    pub fn stream(self, meter: &PatternMetrics) -> impl Stream<Item = Event> + use<> {
         stream::unfold(Some(self.start(1, meter)), move |render| async move {
             let mut render = render?;
             if render.is_done() {
@@ -85,7 +69,7 @@ pub struct Render {
     fail_at: Option<u32>,
     done: u32,
     csv: String,
-    meter: Meter,
+    meter: PatternMetrics,
     _running: GaugeGuard,
 }
 

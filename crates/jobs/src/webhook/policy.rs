@@ -1,22 +1,15 @@
 //! Where a webhook may go.
 //!
-//! A server that calls any URL it is given lends its place in the network to whoever asks. So only
+//! A server that calls any URL it is given lets clients reach its own network (SSRF). So only
 //! the lab's own sink and the origins that the operator named are called.
 
 use std::net::SocketAddr;
 
-use serde::{Deserialize, Serialize};
 use url::{Origin, Url};
 
-pub const SINK_PATH: &str = "/webhook-sink";
+use crate::model::Callback;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Callback {
-    /// The sink of whichever process delivers it: its port may differ after a restart.
-    Sink,
-    Url(Url),
-}
+pub const SINK_PATH: &str = "/webhook-sink";
 
 pub struct CallbackPolicy {
     sink: Url,

@@ -1,17 +1,17 @@
 //! A job as clients see it.
 
+use std::time::Duration;
+
 use axum::Json;
 use axum::response::{IntoResponse, Response};
 use http::HeaderValue;
 use http::header::{CACHE_CONTROL, RETRY_AFTER};
 use serde::Serialize;
+use starvelab_jobs::{Delivery, DeliveryStatus, Job, JobId, Jobs, Status, StepRun};
 use utoipa::ToSchema;
 
-use super::POLL_EVERY;
-use crate::lab::Lab;
-use starvelab_jobs::webhook::{Delivery, DeliveryStatus};
-use starvelab_jobs::workflow::StepRun;
-use starvelab_jobs::{Job, JobId, Status};
+/// What `Retry-After` asks of a client that polls.
+pub const POLL_EVERY: Duration = Duration::from_secs(1);
 
 /// A durable job. Times are RFC 3339.
 #[derive(Serialize, ToSchema)]
@@ -60,11 +60,11 @@ struct WebhookAttempt {
 }
 
 impl JobView {
-    pub fn new(job: &Job, lab: &Lab) -> Self {
+    pub fn new(job: &Job, jobs: &Jobs) -> Self {
         let step = job.attempts.last().map_or(0, |attempt| attempt.steps_done);
-        let settled = job.due().is_none();
-        let put_off = !job.leased && job.due_at > job.ended_at();
-        let retention = lab.jobs.engine.store.limits().retention;
+        let is_done = job.due().is_none();
+        let is_delayed = !job.leased && job.due_at > job.ended_at();
+        let retention = jobs.engine.store.limits().retention;
         Self {
             id: job.id,
             status: job.status,
@@ -74,8 +74,8 @@ impl JobView {
             result_url: job.result_url(),
             created_at: job.created_at.to_string(),
             finished_at: job.finished_at.map(|at| at.to_string()),
-            retry_at: (put_off && !settled).then(|| job.due_at.to_string()),
-            expires_at: settled.then(|| (job.due_at + retention).to_string()),
+            retry_at: (is_delayed && !is_done).then(|| job.due_at.to_string()),
+            expires_at: is_done.then(|| (job.due_at + retention).to_string()),
             // A workflow's webhook is one of its steps.
             webhook: job.delivery.as_ref().filter(|_| job.workflow.is_none()).map(Webhook::new),
             workflow: job.workflow.as_ref().map(|workflow| workflow.steps.clone()),

@@ -1,50 +1,44 @@
-//! `/jobs/{id}`: how a durable job stands, its result, its events, and cancelling it.
+//! `/jobs/{id}`: a durable job's status, its result, its events, and cancelling it.
 
-mod view;
-
-use std::time::Duration;
+use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, State};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use futures_util::StreamExt;
 use http::StatusCode;
-use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use http::request::Parts;
+use starvelab_jobs::{JobId, Jobs, Status, StoreError, follow};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub use self::view::JobView;
+use super::csv::Csv;
+use super::job_view::{JobView, POLL_EVERY};
 use super::sse::{self, LastEventId, StreamResponses};
 use super::wait::Wait;
 use crate::http::Problem;
 use crate::http::extract::Path;
-use crate::lab::Lab;
-use starvelab_jobs::store::StoreError;
-use starvelab_jobs::{JobId, Status, follow};
 
-const POLL_EVERY: Duration = Duration::from_secs(1);
-
-pub fn routes() -> OpenApiRouter<Lab> {
+pub fn routes() -> OpenApiRouter<Arc<Jobs>> {
     OpenApiRouter::new()
         .routes(routes!(job_status, cancel_job))
         .routes(routes!(job_result))
         .routes(routes!(job_events))
 }
 
-/// How the job stands. Until it is finished, `Retry-After` says when to ask again.
+/// The job's status. Until it is finished, `Retry-After` says when to ask again.
 #[utoipa::path(get, path = "/jobs/{id}", tag = "jobs", params(Id, Wait), responses(
     (status = OK, description = "The job.", body = JobView),
     (status = NOT_FOUND, description = "There is no such job, or it has expired.", body = Problem, content_type = "application/problem+json"),
 ))]
 async fn job_status(
-    State(lab): State<Lab>,
+    State(jobs): State<Arc<Jobs>>,
     Id { id }: Id,
     wait: Wait,
 ) -> Result<(Wait, JobView), Problem> {
-    let job = lab.jobs.get(id).await?;
-    let job = wait.for_end_of(job, &lab).await;
-    Ok((wait, JobView::new(&job, &lab)))
+    let job = jobs.get(id).await?;
+    let job = wait.for_end_of(job, &jobs).await;
+    Ok((wait, JobView::new(&job, &jobs)))
 }
 
 /// Cancels the job, and stops its work in the middle of a step.
@@ -52,11 +46,11 @@ async fn job_status(
     (status = OK, description = "The job is cancelled.", body = JobView),
     (status = "4XX", description = "404: there is no such job. 409: it is too late.", body = Problem, content_type = "application/problem+json"),
 ))]
-async fn cancel_job(State(lab): State<Lab>, Id { id }: Id) -> Result<JobView, Problem> {
-    let job = lab.jobs.cancel(id).await?;
+async fn cancel_job(State(jobs): State<Arc<Jobs>>, Id { id }: Id) -> Result<JobView, Problem> {
+    let job = jobs.cancel(id).await?;
     let too_late = |done| Problem::new(StatusCode::CONFLICT, format!("the job has already {done}"));
     match job.status {
-        Status::Cancelled => Ok(JobView::new(&job, &lab)),
+        Status::Cancelled => Ok(JobView::new(&job, &jobs)),
         ended if ended.is_finished() => Err(too_late(ended.name())),
         _ => Err(too_late("begun to send its webhook")),
     }
@@ -67,10 +61,10 @@ async fn cancel_job(State(lab): State<Lab>, Id { id }: Id) -> Result<JobView, Pr
     (status = OK, description = "The report.", body = str, content_type = "text/csv"),
     (status = "4XX", description = "404: there is no such job. 409: it has not completed.", body = Problem, content_type = "application/problem+json"),
 ))]
-async fn job_result(State(lab): State<Lab>, Id { id }: Id) -> Result<Csv, Problem> {
+async fn job_result(State(jobs): State<Arc<Jobs>>, Id { id }: Id) -> Result<Csv, Problem> {
     // In this order, a job that completes between the two is found with its result.
-    let status = lab.jobs.get(id).await?.status;
-    match lab.jobs.result(id).await {
+    let status = jobs.get(id).await?.status;
+    match jobs.result(id).await {
         Err(StoreError::NotFound) if status != Status::Completed => {}
         result => return Ok(Csv(result?)),
     }
@@ -88,18 +82,18 @@ async fn job_result(State(lab): State<Lab>, Id { id }: Id) -> Result<Csv, Proble
     responses(StreamResponses)
 )]
 async fn job_events(
-    State(lab): State<Lab>,
+    State(jobs): State<Arc<Jobs>>,
     Id { id }: Id,
     LastEventId { seen }: LastEventId,
 ) -> Result<Response, Problem> {
     if let Some(seen) = seen {
-        let job = lab.jobs.get(id).await?;
+        let job = jobs.get(id).await?;
         if job.status.is_finished() && seen >= job.events().count() {
             return Ok(sse::nothing_more());
         }
     }
-    let events = follow(lab.jobs.watch(id).await?, seen.unwrap_or(0));
-    Ok(sse::respond(&lab, events.map(|(id, event)| (Some(id), event))))
+    let events = follow(jobs.watch(id).await?, seen.unwrap_or(0));
+    Ok(sse::respond(&jobs, events.map(|(id, event)| (Some(id), event))))
 }
 
 #[derive(IntoParams)]
@@ -118,18 +112,6 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
         text.parse().map(|id| Self { id }).map_err(|_| {
             Problem::invalid("id", text, "the UUID of a job").with_status(StatusCode::NOT_FOUND)
         })
-    }
-}
-
-pub struct Csv(pub String);
-
-impl IntoResponse for Csv {
-    fn into_response(self) -> Response {
-        let headers = [
-            (CONTENT_TYPE, "text/csv; charset=utf-8"),
-            (CONTENT_DISPOSITION, "attachment; filename=\"report.csv\""),
-        ];
-        (headers, self.0).into_response()
     }
 }
 

@@ -5,17 +5,17 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::Either;
 use parking_lot::Mutex;
+use starvelab_common::runtime::OwnRuntime;
+use starvelab_pool::{Limits, Pool};
 use tokio::runtime::{Builder, Handle};
 
 use crate::lab::executor::ExecutorKind;
 use crate::lab::hangs::Hangs;
-use starvelab_common::runtime::OwnRuntime;
-use starvelab_pool::{Limits, Pool};
 
-/// An item may rightly wait for the whole burst, which has its own watch for a deadlock.
+/// An item may wait for as long as the whole burst takes. The burst detects a deadlock itself.
 const MAX_HOLD: Duration = Duration::from_secs(24 * 3600);
 
-pub enum Host {
+pub enum AnyPool {
     /// The timers are on another runtime: blocked workers would never drive their own.
     Tokio {
         workers: Handle,
@@ -24,7 +24,7 @@ pub enum Host {
     Dotnet(Pool),
 }
 
-impl Host {
+impl AnyPool {
     /// The caller keeps Tokio's runtime, so that none of its own tasks is the one to drop it.
     pub fn start(
         kind: ExecutorKind,
@@ -53,7 +53,7 @@ impl Host {
         })
     }
 
-    pub fn pool(&self) -> Option<&Pool> {
+    pub fn dotnet(&self) -> Option<&Pool> {
         match self {
             Self::Tokio { .. } => None,
             Self::Dotnet(pool) => Some(pool),
@@ -105,8 +105,8 @@ impl ThreadHistory {
         history.push((Instant::now(), threads.saturating_add_signed(change)));
     }
 
-    pub fn at(&self, moment: Instant) -> usize {
-        self.0.lock().iter().rfind(|(at, _)| *at <= moment).map_or(0, |&(_, threads)| threads)
+    pub fn at(&self, time: Instant) -> usize {
+        self.0.lock().iter().rfind(|(at, _)| *at <= time).map_or(0, |&(_, threads)| threads)
     }
 
     pub fn peak(&self) -> usize {
