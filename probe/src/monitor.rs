@@ -129,7 +129,8 @@ impl Builder {
         self
     }
 
-    /// Reads no thread's state or stack, as on systems without `/proc`, so that Linux can test that.
+    /// Reads no thread's state or stack, as on systems without `/proc`, so that Linux can test
+    /// that.
     #[doc(hidden)]
     pub fn portable(mut self, enabled: bool) -> Self {
         self.options.portable = enabled;

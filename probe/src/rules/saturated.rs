@@ -14,7 +14,8 @@ const LONG_QUEUE_DELAY: Duration = Duration::from_millis(250);
 const SUSTAINED: Duration = Duration::from_millis(750);
 /// The delay varies, so an episode ends only after this long without a long one.
 const GRACE: Duration = Duration::from_millis(300);
-/// With less CPU in use, the queue is stuck for another reason, such as a runtime that nobody drives.
+/// With less CPU in use, the queue is stuck for another reason, such as a runtime that nobody
+/// drives.
 const MIN_CORES: f64 = 0.05;
 
 #[derive(Default)]

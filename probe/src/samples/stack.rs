@@ -40,7 +40,7 @@ pub(crate) struct SleepDetail {
 }
 
 impl SleepDetail {
-    /// Whether it waits for a lock, in the process or in the kernel. Correct code does that briefly.
+    /// Whether correct code also waits like this, briefly: for a lock, or inside the kernel.
     pub fn is_contention(&self) -> bool {
         self.in_kernel_housekeeping || matches!(self.wait, Wait::Lock | Wait::Other)
     }

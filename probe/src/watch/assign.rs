@@ -43,7 +43,7 @@ fn worker_sample(id: usize, pool: &str, running: bool) -> WorkerSample {
 
 /// Fills in the sample's workers and stalls.
 pub(super) fn assign(
-    mut sampled: Vec<ThreadSample>,
+    mut threads: Vec<ThreadSample>,
     context: &Context,
     sample: &mut RuntimeSample,
 ) {
@@ -59,7 +59,7 @@ pub(super) fn assign(
     free.sort_by_key(|&id| tokio[id].stale_for);
     let mut sleepers_left = context.max_sleepers.unwrap_or(usize::MAX);
     // The threads with the strongest evidence are matched first.
-    sampled.sort_by_key(|sampled| match sampled.activity {
+    threads.sort_by_key(|sampled| match sampled.activity {
         Activity::Asleep { since_last_run, .. } => {
             (0, sampled.work.route.is_none(), Reverse(since_last_run))
         }
@@ -67,7 +67,7 @@ pub(super) fn assign(
         Activity::Running { cpu } => (1, sampled.work.route.is_none(), Reverse(cpu)),
     });
 
-    for sampled in sampled {
+    for sampled in threads {
         let (id, stale_for) = if sampled.work.pool != 0 {
             (tokio.len() + sampled.work.slot, sampled.lasted)
         } else {

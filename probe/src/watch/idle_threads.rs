@@ -10,7 +10,8 @@ use crate::samples::ThreadId;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
 /// A thread that went from a canary straight into a job, and is stuck there, looks idle too. That
-/// takes a job queued within microseconds of the canary, which does not happen this many times in a row.
+/// takes a job queued within microseconds of the canary, which does not happen this many times in a
+/// row.
 const THREADS_NEEDED: usize = 3;
 
 /// The thread that ran a canary, as it was at that canary's end.

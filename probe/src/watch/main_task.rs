@@ -24,7 +24,8 @@ impl MainTask {
         Self { thread, tracked: TrackedThread::new(thread, true), queue_since: None }
     }
 
-    /// `workers_idle` means that a worker would have accepted the connections, if a spawned task did that.
+    /// `workers_idle` means that a worker would have accepted the connections, if a spawned task
+    /// did that.
     pub fn sample(
         &mut self,
         reader: &mut StackReader,

@@ -35,7 +35,8 @@ pub(crate) use options::Options;
 
 /// How long the start waits for the self-test, so that a stall right after it is caught in time.
 const START_TIMEOUT: Duration = Duration::from_secs(3);
-const PANICKED: &str = "The probe's sampling thread has panicked, so it reports no more findings. Restart the service to get them back.";
+const PANICKED: &str = "The probe's sampling thread has panicked, so it reports no more findings. \
+    Restart the service to get them back.";
 
 pub(crate) fn start(
     runtime: Handle,

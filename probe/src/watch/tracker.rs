@@ -215,7 +215,8 @@ impl ThreadTracker {
     }
 }
 
-/// Whether the thread is still doing the work that was read from its slot, so that route and stack belong together.
+/// Whether the thread is still doing the work that was read from its slot, so that route and stack
+/// belong together.
 fn is_current(sampled: &ThreadSample) -> bool {
     let running = matches!(sampled.activity, Activity::Running { .. });
     running

@@ -1,4 +1,5 @@
-//! Runs the example `faulty-server` in a process of its own, and looks at it as an operator would: over HTTP.
+//! Runs the example `faulty-server` in a process of its own, and looks at it as an operator would:
+//! over HTTP.
 #![cfg(unix)]
 #![allow(clippy::disallowed_methods, reason = "none of this is asynchronous")]
 

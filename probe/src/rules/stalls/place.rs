@@ -84,7 +84,8 @@ impl PlaceHistory {
         }
     }
 
-    /// Forgets old losses, and returns whether any are left. A place that is a finding keeps its totals.
+    /// Forgets old losses, and returns whether any are left. A place that is a finding keeps its
+    /// totals.
     pub fn expire(&mut self, now: Instant) -> bool {
         let is_finding = self.reported_at.is_some_and(|at| now - at < HISTORY);
         if forget_old(&mut self.losses, now) && !is_finding {

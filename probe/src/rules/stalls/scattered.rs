@@ -27,7 +27,8 @@ pub(super) struct Scattered {
 }
 
 impl Scattered {
-    /// A detection if these places have most of `all_lost`. It points at the line that cost the most.
+    /// A detection if these places have most of `all_lost`. It points at the line that cost the
+    /// most.
     pub fn judge(
         &mut self,
         minor: &[MinorPlace],

@@ -78,8 +78,8 @@ pub(super) fn of(syscall: Syscall, frames: &[Frame]) -> (Wait, String) {
     }
 }
 
-/// Whether the call is one that correct async code also makes: mio's are all non-blocking, and the rest
-/// manage memory, threads and descriptors.
+/// Whether the call is one that correct async code also makes: mio's are all non-blocking, and the
+/// rest manage memory, threads and descriptors.
 pub(super) fn is_kernel_housekeeping(syscall: Syscall, frames: &[Frame]) -> bool {
     use libc::{SYS_brk, SYS_clone, SYS_clone3, SYS_madvise, SYS_mmap, SYS_mprotect, SYS_munmap};
     let housekeeping =

@@ -1,4 +1,5 @@
-//! Without lines, symbols, permission or `/proc`, the probe says so, and still names kind and route.
+//! Without lines, symbols, permission or `/proc`, the probe says so, and still names kind and
+//! route.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
