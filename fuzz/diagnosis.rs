@@ -1,6 +1,6 @@
 //! Whatever a probe's `/diagnosis` says can be shown, and cannot end the page's script element.
 
-use starvelab::measure::report::{ScenarioResult, VariantResult, html, terminal};
+use starvelab::internals::{ScenarioResult, VariantResult, html, lesson_source, terminal};
 use starvelab_probe::Diagnosis;
 
 pub fn fuzz(input: &[u8]) {
@@ -14,8 +14,7 @@ pub fn fuzz(input: &[u8]) {
         ..Default::default()
     };
     let (found, healthy) = (result(findings), result(Vec::new()));
-    let tags =
-        |result| html::render(result, starvelab::app::lesson_source::around).matches('<').count();
+    let tags = |result| html::render(result, lesson_source::around).matches('<').count();
     assert_eq!(tags(&found), tags(&healthy));
 
     console::set_colors_enabled(false);

@@ -1,7 +1,7 @@
 //! Addresses and curl's flags, one on each line. No refusal may repeat a secret.
 
 use clap::{Args, Command, FromArgMatches};
-use starvelab::measure::check::CurlFlags;
+use starvelab::internals::CurlFlags;
 use starvelab_jobs::{Broker, parse_http_url, parse_origin, parse_temporal_url};
 use url::Url;
 

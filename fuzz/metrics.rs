@@ -1,6 +1,6 @@
 //! A selector on the first line, and a `/metrics` reply after it.
 
-use starvelab::measure::watch::Scrape;
+use starvelab::internals::Scrape;
 
 pub fn fuzz(input: &[u8]) {
     let text = String::from_utf8_lossy(input);

@@ -12,11 +12,9 @@ use clap::FromArgMatches;
 use futures_util::FutureExt;
 use http::header::CONTENT_TYPE;
 use http::{Request, StatusCode};
-use starvelab::app::Config;
-use starvelab::http::guard::{self, Access};
-use starvelab::lab::Lab;
-use starvelab::lab::{backend::Backend, executor::Executor, hangs::Hangs};
-use starvelab::lessons::{self, reports::BackgroundQueue};
+use starvelab::internals::{
+    Backend, BackgroundQueue, Config, Executor, Hangs, Lab, guard, lesson_routes,
+};
 use starvelab_jobs::Jobs;
 use tokio::runtime::{Builder, Runtime};
 use tower::ServiceExt;
@@ -70,10 +68,14 @@ fn start() -> anyhow::Result<Server> {
         let backend = Backend::new(runtime.handle().clone(), None, hangs.clone(), &registry)?;
         let lab = Lab::new(backend, Executor::new(None, hangs.clone(), &registry)?, hangs);
         let queue = BackgroundQueue::start(jobs.clone());
-        anyhow::Ok(Router::from(lessons::routes(&lab, &jobs, &queue, &config.lessons, &registry)?))
+        anyhow::Ok(Router::from(lesson_routes(&lab, &jobs, &queue, &config.lessons, &registry)?))
     })?;
 
     let guarded = |access| plain.clone().layer(from_fn_with_state(access, guard::control));
-    let routers = [guarded(Access::Loopback), guarded(Access::Token("opensesame".into())), plain];
+    let routers = [
+        guarded(guard::Access::Loopback),
+        guarded(guard::Access::Token("opensesame".into())),
+        plain,
+    ];
     Ok(Server { runtime, routers, _sink: sink })
 }

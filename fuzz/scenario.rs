@@ -1,7 +1,6 @@
 //! A scenario file is refused with its line, or else gives loads that the driver can take.
 
-use starvelab::app::Config;
-use starvelab::measure::scenario::Scenario;
+use starvelab::internals::{Config, Scenario};
 use starvelab_load::{Driver, Target};
 
 pub fn fuzz(input: &[u8]) {

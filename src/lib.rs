@@ -1,11 +1,24 @@
 //! A load lab for thread-pool starvation.
 //!
-//! Start with [`lessons`]: each file there is a route as a user would write it, right or wrong.
+//! Start with `lessons`: each file there is a route as a user would write it, right or wrong.
 //! `docs/architecture.md` shows how the other parts fit around them.
 
-pub mod app;
-pub mod cli;
-pub mod http;
-pub mod lab;
-pub mod lessons;
-pub mod measure;
+mod app;
+mod cli;
+mod http;
+mod lab;
+mod lessons;
+mod measure;
+
+pub use self::cli::main;
+
+/// What `tests/` and `fuzz/` reach into. It is no API, and may change in any release.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::app::{Config, lesson_source};
+    pub use crate::http::guard;
+    pub use crate::lab::{Lab, backend::Backend, executor::Executor, hangs::Hangs};
+    pub use crate::lessons::{orders::STYLES, reports::BackgroundQueue, routes as lesson_routes};
+    pub use crate::measure::report::{ScenarioResult, VariantResult, html, terminal};
+    pub use crate::measure::{LabAddresses, check::CurlFlags, scenario::Scenario, watch::Scrape};
+}

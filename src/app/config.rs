@@ -55,7 +55,7 @@ pub struct Config {
     pub pool: pool::Settings,
 
     #[command(flatten)]
-    pub jobs: jobs::Config,
+    pub jobs: jobs::JobsConfig,
 
     #[command(flatten)]
     pub webhooks: jobs::WebhookConfig,
@@ -75,4 +75,18 @@ fn token(text: &str) -> Result<String, &'static str> {
         return Err("expected at least 8 letters, digits, `-` or `_`");
     }
     Ok(text.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `serve --help` says so once, and not beside each flag.
+    #[test]
+    fn every_flag_has_an_environment_variable_named_after_it() {
+        for flag in Config::augment_args(Command::new("serve")).get_arguments() {
+            let name = flag.get_long().unwrap().replace('-', "_").to_uppercase();
+            assert_eq!(flag.get_env(), Some(format!("STARVELAB_{name}").as_ref()));
+        }
+    }
 }

@@ -9,6 +9,7 @@ pub use self::problem::Problem;
 
 /// One event of a stream. Its data is JSON.
 #[derive(utoipa::ToSchema)]
+#[expect(dead_code, reason = "it only describes the replies")]
 pub struct ServerSentEvent {
     pub event: String,
     pub data: String,

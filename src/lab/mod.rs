@@ -20,9 +20,9 @@ use self::hangs::Hangs;
 /// The state of a lesson that has none of its own: one pointer, since axum clones it for every
 /// request.
 #[derive(Clone)]
-pub struct Lab(Arc<Parts>);
+pub struct Lab(Arc<Shared>);
 
-pub struct Parts {
+pub struct Shared {
     pub backend: Backend,
     pub executor: Executor,
     pub hangs: Hangs,
@@ -30,14 +30,14 @@ pub struct Parts {
 
 impl Lab {
     pub fn new(backend: Backend, executor: Executor, hangs: Hangs) -> Self {
-        Self(Arc::new(Parts { backend, executor, hangs }))
+        Self(Arc::new(Shared { backend, executor, hangs }))
     }
 }
 
 impl Deref for Lab {
-    type Target = Parts;
+    type Target = Shared;
 
-    fn deref(&self) -> &Parts {
+    fn deref(&self) -> &Shared {
         &self.0
     }
 }

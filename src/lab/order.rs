@@ -43,6 +43,7 @@ impl Order {
 pub type OrderReply = Result<Json<Order>, Problem>;
 
 #[derive(IntoResponses)]
+#[expect(dead_code, reason = "it only describes the replies")]
 pub enum OrderResponses {
     /// The order.
     #[response(status = OK)]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reqwest::Response;
 use serde_json::Value;
-use starvelab::lessons::orders::STYLES;
+use starvelab::internals::STYLES;
 use tokio::task::JoinHandle;
 
 use crate::support::{Lab, eventually};

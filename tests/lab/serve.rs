@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use reqwest::Response;
 use serde_json::{Value, json};
-use starvelab::lessons::orders::STYLES;
+use starvelab::internals::STYLES;
 use tokio::task::JoinSet;
 
 use crate::support::{Lab, eventually, finish, machine, starvelab};

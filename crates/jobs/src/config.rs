@@ -8,14 +8,14 @@ use clap::builder::RangedU64ValueParser;
 use starvelab_common::flags::{duration, up_to};
 use url::{Origin, Url};
 
-use super::store::{Broker, Limits, NatsStore, SqliteStore, Store};
+use super::store::{Broker, NatsStore, SqliteStore, Store, StoreLimits};
 use super::webhook::parse_origin;
 use super::{data_dir, workflow};
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "jobs")]
 #[command(next_help_heading = "Jobs, for /reports")]
-pub struct Config {
+pub struct JobsConfig {
     /// Folder for the job store and the webhook secret
     #[arg(long, env = "STARVELAB_DATA_DIR", value_name = "DIR", default_value = ".starvelab")]
     pub data_dir: PathBuf,
@@ -25,7 +25,7 @@ pub struct Config {
     pub job_workers: usize,
 
     /// With this many unfinished jobs, new ones get 503
-    #[arg(long, env = "STARVELAB_JOB_QUEUE_LIMIT", value_name = "N", default_value_t = Limits::default().capacity, value_parser = up_to(100_000_000))]
+    #[arg(long, env = "STARVELAB_JOB_QUEUE_LIMIT", value_name = "N", default_value_t = StoreLimits::default().capacity, value_parser = up_to(100_000_000))]
     pub job_queue_limit: usize,
 
     /// How long a finished job, its result and its idempotency key are kept
@@ -52,7 +52,7 @@ pub struct WebhookConfig {
     pub webhook_secret: Option<String>,
 }
 
-impl Config {
+impl JobsConfig {
     pub(crate) async fn open_store(self) -> anyhow::Result<Arc<dyn Store>> {
         if self.broker.nats.is_some() {
             return Ok(Arc::new(NatsStore::open(&self.broker, self.limits()).await?));
@@ -61,11 +61,11 @@ impl Config {
         Ok(Arc::new(SqliteStore::open(&self.data_dir, self.limits())?))
     }
 
-    fn limits(&self) -> Limits {
-        Limits {
+    fn limits(&self) -> StoreLimits {
+        StoreLimits {
             capacity: self.job_queue_limit,
             retention: self.job_retention,
-            ..Limits::default()
+            ..StoreLimits::default()
         }
     }
 }

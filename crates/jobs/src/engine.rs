@@ -13,7 +13,7 @@ use tokio_util::task::TaskTracker;
 
 use super::consumer::{Consumer, Handler};
 use super::metrics::Metrics;
-use super::store::{Broker, Limits, NatsStore, Store};
+use super::store::{Broker, NatsStore, Store, StoreLimits};
 use super::worker::Worker;
 use crate::model::{Queue, Timestamp};
 
@@ -33,8 +33,9 @@ pub struct Engine {
 impl Engine {
     /// For a process that only works on the jobs that others accept.
     pub async fn join_nats(broker: Broker, registry: &Registry) -> anyhow::Result<Self> {
-        let join =
-            async move { Ok(Arc::new(NatsStore::join(&broker, Limits::default()).await?) as _) };
+        let join = async move {
+            Ok(Arc::new(NatsStore::join(&broker, StoreLimits::default()).await?) as _)
+        };
         Self::start(join, registry).await
     }
 
@@ -113,7 +114,7 @@ mod tests {
     #[tokio::test]
     async fn work_is_finished_after_its_caller_has_left() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Arc::new(SqliteStore::open(folder.path(), Limits::default()).unwrap());
+        let store = Arc::new(SqliteStore::open(folder.path(), StoreLimits::default()).unwrap());
         let engine = Engine::start(async { Ok(store as _) }, &Registry::new()).await.unwrap();
         let ((go, may_go), (done, is_done)) = (oneshot::channel::<()>(), oneshot::channel());
         let work = async move { done.send(may_go.await) };

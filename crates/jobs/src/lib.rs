@@ -17,7 +17,7 @@ mod webhook;
 mod worker;
 mod workflow;
 
-pub use self::config::{Config, WebhookConfig};
+pub use self::config::{JobsConfig, WebhookConfig};
 pub use self::engine::Engine;
 pub use self::model::{
     Callback, Delivery, DeliveryStatus, Event, Job, JobId, Pattern, ReportSpec, Status, Step,

@@ -12,7 +12,7 @@ use super::metrics::PatternMetrics;
 use super::store::{Result, Watch};
 use super::webhook::{CallbackPolicy, Sender, Sink, WebhookWorker, secret};
 use super::workflow::{self, StepContext, Workflows};
-use super::{Config, Engine, WebhookConfig, data_dir};
+use super::{Engine, JobsConfig, WebhookConfig, data_dir};
 use crate::model::{Job, JobId, Pattern};
 
 pub struct Jobs {
@@ -25,7 +25,7 @@ pub struct Jobs {
 impl Jobs {
     /// `control` is where this machine reaches the control server, which has the sink.
     pub async fn start(
-        config: &Config,
+        config: &JobsConfig,
         webhooks: &WebhookConfig,
         control: SocketAddr,
         registry: &Registry,

@@ -39,9 +39,9 @@ pub async fn background_queue(
 type Entry = (Task, GaugeGuard, TaskTrackerToken);
 
 #[derive(Clone)]
-pub struct BackgroundQueue(Arc<Queue>);
+pub struct BackgroundQueue(Arc<QueueState>);
 
-struct Queue {
+struct QueueState {
     jobs: Arc<Jobs>,
     sender: mpsc::Sender<Entry>,
     depth: IntGauge,
@@ -53,7 +53,7 @@ impl BackgroundQueue {
         let (sender, receiver) = mpsc::channel(CAPACITY);
         tokio::spawn(ReceiverStream::new(receiver).for_each_concurrent(AT_ONCE, work));
         let depth = jobs.engine.metrics.queue_depth.with_label_values(&["background"]);
-        Self(Arc::new(Queue { jobs, sender, depth, unfinished: TaskTracker::new() }))
+        Self(Arc::new(QueueState { jobs, sender, depth, unfinished: TaskTracker::new() }))
     }
 
     /// Waits for the reports that were accepted, and logs how many it had no time for.

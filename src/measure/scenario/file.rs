@@ -125,6 +125,7 @@ pub struct WindowTable {
 /// Each key but `name` is laid over the scenario's key of the same name.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[expect(dead_code, reason = "some fields only check the file, and describe it in the schema")]
 pub struct VariantTable {
     pub name: String,
     #[serde(default)]

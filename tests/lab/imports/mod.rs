@@ -114,8 +114,11 @@ fn a_parent_may_re_export_a_child_that_imports_it_but_not_use_that_child() {
 fn folders_can_be_in_a_circle_although_no_files_are() {
     let files = [
         ("lib.rs", "mod lab; mod lessons;"),
-        ("lab/mod.rs", "pub mod low; use crate::lessons::low::Low;"),
-        ("lab/low.rs", "pub struct Low;"),
+        (
+            "lab/mod.rs",
+            "#[cfg_attr(unix, path = \"unix.rs\")] mod low; use crate::lessons::low::Low;",
+        ),
+        ("lab/unix.rs", "pub struct Low;"),
         ("lessons/mod.rs", "pub mod low; use crate::lab::low::Low;"),
         ("lessons/low.rs", "pub struct Low;"),
     ];

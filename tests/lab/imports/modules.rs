@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use proc_macro2::{TokenStream, TokenTree};
+use syn::punctuated::Punctuated;
+use syn::token::Comma;
 use syn::visit::{self, Visit};
-use syn::{Attribute, Expr, ExprLit, Ident, Item, ItemMod, Lit, UseTree, Visibility};
+use syn::{Attribute, Expr, ExprLit, Ident, Item, ItemMod, Lit, Meta, UseTree, Visibility};
 
 /// More re-exports in a row than this can only be a name that leads to itself, as in `use a::a`.
 const MAX_HOPS: usize = 8;
@@ -167,16 +169,20 @@ impl Visit<'_> for Tree {
     fn visit_item_mod(&mut self, item: &ItemMod) {
         let (name, parent) = (item.ident.to_string(), Some(self.reading));
         let (file, folder) = (self.current().file.clone(), self.current().folder.join(&name));
-        let child = if let Some((_, items)) = &item.content {
-            self.read(items, &file, &folder, parent)
-        } else if let Some(path) = path_attribute(&item.attrs) {
-            let file = file.with_file_name(path);
-            self.read_file(&file, file.parent().unwrap(), parent)
+        let children = if let Some((_, items)) = &item.content {
+            vec![self.read(items, &file, &folder, parent)]
         } else {
-            let own_file = Some(folder.with_extension("rs")).filter(|file| file.exists());
-            self.read_file(&own_file.unwrap_or(folder.join("mod.rs")), &folder, parent)
+            let named = path_attributes(&item.attrs).into_iter().map(|to| file.with_file_name(to));
+            let usual = [folder.with_extension("rs"), folder.join("mod.rs")];
+            let files = Vec::from_iter(named.chain(usual).filter(|file| file.exists()));
+            assert!(!files.is_empty(), "{file:?}: cannot find `mod {name}`");
+            let folder_of = |file: &Path| match file.ends_with("mod.rs") {
+                true => file.parent().unwrap().to_owned(),
+                false => file.with_extension(""),
+            };
+            files.iter().map(|file| self.read_file(file, &folder_of(file), parent)).collect()
         };
-        self.current().children.entry(name).or_default().push(child);
+        self.current().children.entry(name).or_default().extend(children);
     }
 
     fn visit_item_use(&mut self, item: &syn::ItemUse) {
@@ -233,10 +239,16 @@ fn is_for_tests(attributes: &[Attribute]) -> bool {
     })
 }
 
-fn path_attribute(attributes: &[Attribute]) -> Option<String> {
-    let attribute = attributes.iter().find(|one| one.path().is_ident("path"))?;
-    match &attribute.meta.require_name_value().ok()?.value {
-        Expr::Lit(ExprLit { lit: Lit::Str(path), .. }) => Some(path.value()),
+/// The files that `#[path = "…"]` names, also inside a `cfg_attr`.
+fn path_attributes(attributes: &[Attribute]) -> Vec<String> {
+    let unconditional = |attribute: &Attribute| match attribute.path().is_ident("cfg_attr") {
+        true => attribute.parse_args_with(Punctuated::<Meta, Comma>::parse_terminated).unwrap(),
+        false => Punctuated::from_iter([attribute.meta.clone()]),
+    };
+    let file = |meta: Meta| match &meta.require_name_value().ok()?.value {
+        Expr::Lit(ExprLit { lit: Lit::Str(file), .. }) => Some(file.value()),
         _ => None,
-    }
+    };
+    let all = attributes.iter().flat_map(unconditional);
+    all.filter(|meta| meta.path().is_ident("path")).filter_map(file).collect()
 }

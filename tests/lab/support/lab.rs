@@ -1,6 +1,6 @@
 use std::process::{Command, ExitStatus, Stdio};
 
-use starvelab::measure::LabAddresses;
+use starvelab::internals::LabAddresses;
 use tempfile::TempDir;
 
 use super::{Process, client, eventually, starvelab};

@@ -8,13 +8,13 @@ use futures_util::StreamExt;
 use futures_util::future::{join_all, try_join_all};
 use tokio::time::{sleep, timeout};
 
-use super::{Limits, Store, StoreError};
+use super::{Store, StoreError, StoreLimits};
 use crate::model::{
     Callback, Change, DeliveryAttempt, Job, JobId, Pattern, Queue, ReportSpec, Status, Timestamp,
     follow,
 };
 
-/// `suite!(open)` makes a test of each behaviour. `open` is an `async fn(Limits)` that returns an
+/// `suite!(open)` makes a test of each behaviour. `open` is an `async fn(StoreLimits)` that returns an
 /// empty `Arc<dyn Store>` and whatever must outlive it. An attribute may follow, such as `ignore`.
 macro_rules! suite {
     ($open:path $(, #[$attribute:meta])?) => {
@@ -55,10 +55,11 @@ pub const TIME_LIMIT: Duration = Duration::from_secs(60);
 const HOUR: Duration = Duration::from_secs(3600);
 const MOMENT: Duration = Duration::from_millis(300);
 
-pub const LIMITS: Limits = Limits { capacity: 1000, retention: HOUR, lease: HOUR };
-pub const SHORT_LEASE: Limits = Limits { lease: Duration::from_secs(2), ..LIMITS };
-pub const SMALL_QUEUE: Limits = Limits { capacity: 2, ..LIMITS };
-pub const SHORT_RETENTION: Limits = Limits { retention: Duration::from_secs(1), ..LIMITS };
+pub const LIMITS: StoreLimits = StoreLimits { capacity: 1000, retention: HOUR, lease: HOUR };
+pub const SHORT_LEASE: StoreLimits = StoreLimits { lease: Duration::from_secs(2), ..LIMITS };
+pub const SMALL_QUEUE: StoreLimits = StoreLimits { capacity: 2, ..LIMITS };
+pub const SHORT_RETENTION: StoreLimits =
+    StoreLimits { retention: Duration::from_secs(1), ..LIMITS };
 
 const REPORT: ReportSpec =
     ReportSpec { steps: 3, step: Duration::ZERO, fail_at: None, fail_times: None };

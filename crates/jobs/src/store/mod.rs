@@ -19,7 +19,7 @@ use crate::model::{Change, Job, JobId, Lease, LeaseLost, Queue, Timestamp};
 /// when it returns `Ok`. After `Unavailable` it may or may not have happened.
 #[async_trait]
 pub trait Store: Send + Sync {
-    fn limits(&self) -> Limits;
+    fn limits(&self) -> StoreLimits;
 
     /// Stores a new job and returns it. If a stored job has its idempotency key, returns that one
     /// instead, even when the queue is full.
@@ -36,7 +36,7 @@ pub trait Store: Send + Sync {
     /// A job whose lease has lapsed is due again.
     async fn claim(&self, queue: Queue, most: usize) -> Result<Vec<Arc<Job>>>;
 
-    /// Makes a lease last for another [`Limits::lease`].
+    /// Makes a lease last for another [`StoreLimits::lease`].
     async fn renew(&self, lease: Lease) -> Result<()>;
 
     /// Saves [`Job::apply`], and with it the result, the retry or the delivery that follows.
@@ -61,7 +61,7 @@ pub trait Store: Send + Sync {
 pub type Watch = BoxStream<'static, Arc<Job>>;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
+pub struct StoreLimits {
     /// The most unfinished jobs.
     pub capacity: usize,
     /// How long a job and its key are kept once it is in no queue.
@@ -70,7 +70,7 @@ pub struct Limits {
     pub lease: Duration,
 }
 
-impl Default for Limits {
+impl Default for StoreLimits {
     fn default() -> Self {
         Self {
             capacity: 100_000,

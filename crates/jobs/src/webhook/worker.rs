@@ -65,8 +65,8 @@ impl Handler for WebhookWorker {
         };
 
         let attempt = self.sender.send(&delivery.callback, &Message::about(job)).await;
-        let settled = attempt.succeeded() || attempt.status == Some(StatusCode::GONE.as_u16());
-        let retry_at = next_try(delivery.attempts.len() + 1, MAX_ATTEMPTS).filter(|_| !settled);
+        let is_final = attempt.succeeded() || attempt.status == Some(StatusCode::GONE.as_u16());
+        let retry_at = next_try(delivery.attempts.len() + 1, MAX_ATTEMPTS).filter(|_| !is_final);
         Some(Change::Delivered { attempt, retry_at })
     }
 

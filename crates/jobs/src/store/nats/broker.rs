@@ -68,7 +68,7 @@ impl Broker {
         servers: &[ServerAddr],
         login: Option<Login>,
     ) -> Result<ConnectOptions> {
-        // The scheme alone would not bind the servers that a cluster tells of later.
+        // The scheme alone would not bind the servers that a cluster announces later.
         let tls = servers.iter().any(ServerAddr::tls_required)
             || self.nats_ca.is_some()
             || self.nats_cert.is_some();

@@ -5,11 +5,11 @@ use std::time::Duration;
 use async_nats::jetstream::AckKind;
 
 use super::json::decode;
+use super::phase::Phase;
 use super::records::{Record, Records};
-use super::stage::Stage;
 use super::tickets::{AckHandle, Ticket, Tickets};
 use crate::model::{Job, Timestamp};
-use crate::store::{Limits, Result, StoreError};
+use crate::store::{Result, StoreError, StoreLimits};
 
 const WAIT_FOR_LEADER: Duration = Duration::from_secs(1);
 /// So that a shorter `--job-retention` soon applies to the jobs that already wait.
@@ -19,7 +19,7 @@ enum Decision {
     Leased,
     Expired,
     Wait(Duration),
-    /// The job has left the ticket's stage, and may have no ticket in its new one.
+    /// The job has left the ticket's phase, and may have no ticket in its new one.
     PassOn,
 }
 
@@ -27,14 +27,14 @@ enum Decision {
 pub async fn claim(
     records: &Records,
     tickets: &Tickets,
-    limits: Limits,
-    stage: Stage,
+    limits: StoreLimits,
+    phase: Phase,
     ticket: &Ticket,
 ) -> Result<Option<Job>> {
     let receipt = &ticket.receipt;
-    let edit = || records.edit(ticket.id, |record| Ok(decide(record, stage, receipt, limits)));
+    let edit = || records.edit(ticket.id, |record| Ok(decide(record, phase, receipt, limits)));
     let (record, decision) = match edit().await {
-        Err(StoreError::NotFound) if is_new_job(records, stage, ticket).await? => edit().await?,
+        Err(StoreError::NotFound) if is_new_job(records, phase, ticket).await? => edit().await?,
         Err(StoreError::NotFound) => {
             tickets.answer(receipt, AckKind::Ack).await?;
             return Ok(None);
@@ -57,16 +57,16 @@ pub async fn claim(
 
 /// Whether a ticket without a record is a new job whose submitter has not stored it yet. Otherwise the
 /// job has expired, or its key belongs to another.
-async fn is_new_job(records: &Records, stage: Stage, ticket: &Ticket) -> Result<bool> {
-    Ok(stage == Stage::Run && records.admit(decode(&ticket.payload)?).await?.id == ticket.id)
+async fn is_new_job(records: &Records, phase: Phase, ticket: &Ticket) -> Result<bool> {
+    Ok(phase == Phase::Run && records.admit(decode(&ticket.payload)?).await?.id == ticket.id)
 }
 
-fn decide(record: &mut Record, stage: Stage, receipt: &AckHandle, limits: Limits) -> Decision {
+fn decide(record: &mut Record, phase: Phase, receipt: &AckHandle, limits: StoreLimits) -> Decision {
     let job = &mut record.job;
-    if Stage::of(job) > stage {
+    if Phase::of(job) > phase {
         return Decision::PassOn;
     }
-    if Stage::of(job) < stage {
+    if Phase::of(job) < phase {
         // A leader that has just been elected may be behind.
         return Decision::Wait(WAIT_FOR_LEADER);
     }
@@ -74,12 +74,12 @@ fn decide(record: &mut Record, stage: Stage, receipt: &AckHandle, limits: Limits
     if job.leased && record.receipt.as_ref().is_some_and(|held| held.sequence != receipt.sequence) {
         return Decision::Wait(limits.lease);
     }
-    let kept_for = if stage == Stage::Expire { limits.retention } else { Duration::ZERO };
+    let kept_for = if phase == Phase::Expire { limits.retention } else { Duration::ZERO };
     let early = (job.due_at + kept_for).since(Timestamp::now());
     if !early.is_zero() {
         return Decision::Wait(early);
     }
-    if stage == Stage::Expire {
+    if phase == Phase::Expire {
         return Decision::Expired;
     }
     job.claim();

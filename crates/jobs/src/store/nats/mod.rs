@@ -8,8 +8,8 @@
 mod broker;
 mod claim;
 mod json;
+mod phase;
 mod records;
-mod stage;
 mod streams;
 #[cfg(test)]
 mod tests;
@@ -26,11 +26,11 @@ use backon::{ConstantBuilder, Retryable};
 use futures_util::future::join_all;
 
 pub use self::broker::Broker;
+use self::phase::Phase;
 use self::records::{Record, Records};
-use self::stage::Stage;
 use self::streams::Streams;
 use self::tickets::{Ticket, Tickets};
-use super::{Backlog, Limits, Result, Store, StoreError, Watch};
+use super::{Backlog, Result, Store, StoreError, StoreLimits, Watch};
 use crate::model::{Change, Job, JobId, Lease, Queue, Timestamp};
 
 /// The version of the streams' layout and of their messages.
@@ -45,14 +45,14 @@ pub struct NatsStore {
     streams: Streams,
     records: Records,
     tickets: Tickets,
-    limits: Limits,
+    limits: StoreLimits,
     secret: Arc<OnceLock<String>>,
 }
 
 impl NatsStore {
     /// For a process that accepts jobs. It sets the queue's limit, and expires old jobs for as long
     /// as the current runtime runs.
-    pub async fn open(broker: &Broker, limits: Limits) -> anyhow::Result<Self> {
+    pub async fn open(broker: &Broker, limits: StoreLimits) -> anyhow::Result<Self> {
         let store = Self::join(broker, limits).await?;
         store
             .streams
@@ -64,7 +64,7 @@ impl NatsStore {
     }
 
     /// For a process that only works on jobs. `limits` count only if it is the first to arrive.
-    pub async fn join(broker: &Broker, limits: Limits) -> anyhow::Result<Self> {
+    pub async fn join(broker: &Broker, limits: StoreLimits) -> anyhow::Result<Self> {
         let streams = Streams::new(broker.connect().await?, broker.nats_replicas);
         let records = Records(streams.clone());
         let set_up = || async {
@@ -89,9 +89,9 @@ impl NatsStore {
 
     async fn expire_and_repair(self) {
         loop {
-            let expired = self.take(Stage::Expire, usize::MAX).await;
+            let expired = self.take(Phase::Expire, usize::MAX).await;
             // A pull from a consumer that is gone gets no error, so also ask for a backlog.
-            if expired.is_err() || self.tickets.backlog(Stage::Run).await.is_err() {
+            if expired.is_err() || self.tickets.backlog(Phase::Run).await.is_err() {
                 tokio::time::sleep(PAUSE).await;
                 self.restore().await.ok();
             }
@@ -110,27 +110,27 @@ impl NatsStore {
     }
 
     /// One pull, and the jobs leased by it. A ticket that meets an error comes again by itself.
-    async fn take(&self, stage: Stage, most: usize) -> Result<Vec<Arc<Job>>> {
-        let tickets = self.tickets.pull(stage, most).await?;
+    async fn take(&self, phase: Phase, most: usize) -> Result<Vec<Arc<Job>>> {
+        let tickets = self.tickets.pull(phase, most).await?;
         let claim = async |ticket: Ticket| {
             let outcome =
-                claim::claim(&self.records, &self.tickets, self.limits, stage, &ticket).await;
+                claim::claim(&self.records, &self.tickets, self.limits, phase, &ticket).await;
             outcome.inspect_err(|error| tracing::warn!("job {} has to wait: {error}", ticket.id))
         };
         let outcomes = join_all(tickets.into_iter().map(claim)).await;
         Ok(outcomes.into_iter().flatten().flatten().map(Arc::new).collect())
     }
 
-    /// Saves a change to a job. If that moves it to another stage, its ticket follows.
+    /// Saves a change to a job. If that moves it to another phase, its ticket follows.
     async fn change<T>(
         &self,
         id: JobId,
         change: impl Fn(&mut Record) -> Result<T>,
     ) -> Result<(Record, T)> {
         let edit = |record: &mut Record| {
-            let stage = Stage::of(&record.job);
+            let phase = Phase::of(&record.job);
             let outcome = change(record)?;
-            let moved = (Stage::of(&record.job) != stage).then(|| record.receipt.take());
+            let moved = (Phase::of(&record.job) != phase).then(|| record.receipt.take());
             Ok((moved, outcome))
         };
         let (record, (moved, outcome)) = self.records.edit(id, edit).await?;
@@ -154,7 +154,7 @@ impl NatsStore {
 
 #[async_trait]
 impl Store for NatsStore {
-    fn limits(&self) -> Limits {
+    fn limits(&self) -> StoreLimits {
         self.limits
     }
 
@@ -167,7 +167,7 @@ impl Store for NatsStore {
         let stored = self.records.admit(job).await?;
         if stored.id != id {
             // Another request with the key came first. A worker would discard this ticket too.
-            self.streams.delete(Stage::Run.stream(), ticket).await.ok();
+            self.streams.delete(Phase::Run.stream(), ticket).await.ok();
         }
         Ok(Arc::new(stored))
     }

@@ -19,7 +19,7 @@ pub struct Record {
     pub job: Job,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub csv: Option<String>,
-    /// The ticket that the job was last claimed with, in its present stage.
+    /// The ticket that the job was last claimed with, in its present phase.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub receipt: Option<AckHandle>,
     /// The message that this was read from.

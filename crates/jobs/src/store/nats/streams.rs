@@ -15,8 +15,8 @@ use async_nats::jetstream::stream::{
 };
 use async_nats::jetstream::{self, Context, ContextBuilder, ErrorCode};
 
-use super::stage::Stage;
-use crate::store::{Limits, Result, StoreError};
+use super::phase::Phase;
+use crate::store::{Result, StoreError, StoreLimits};
 
 pub const RECORDS: &str = "STARVELAB_RECORDS";
 pub const CONSUMER: &str = "starvelab";
@@ -43,8 +43,8 @@ impl Streams {
         }
     }
 
-    /// Makes whatever is missing, and returns the consumer of each stage.
-    pub async fn provide(&self, limits: Limits) -> anyhow::Result<Vec<PullConsumer>> {
+    /// Makes whatever is missing, and returns the consumer of each phase.
+    pub async fn provide(&self, limits: StoreLimits) -> anyhow::Result<Vec<PullConsumer>> {
         let records = stream::Config {
             name: RECORDS.into(),
             subjects: vec!["starvelab.record.>".into()],
@@ -60,12 +60,12 @@ impl Streams {
         self.context.get_or_create_stream(records).await?;
 
         let mut consumers = Vec::new();
-        for stage in Stage::ALL {
+        for phase in Phase::ALL {
             let tickets = stream::Config {
-                name: stage.stream().into(),
-                subjects: vec![stage.subject("*")],
+                name: phase.stream().into(),
+                subjects: vec![phase.subject("*")],
                 retention: RetentionPolicy::WorkQueue,
-                max_messages: if stage == Stage::Run { limits.capacity as i64 } else { UNLIMITED },
+                max_messages: if phase == Phase::Run { limits.capacity as i64 } else { UNLIMITED },
                 discard: DiscardPolicy::New,
                 num_replicas: self.replicas,
                 ..Default::default()
@@ -77,7 +77,7 @@ impl Streams {
                 // A ticket that used up its deliveries would stay in the stream, its job unfinished
                 // for ever. So the job counts its own attempts, and a worker marks it failed.
                 max_deliver: UNLIMITED,
-                max_ack_pending: if stage == Stage::Expire { EXPIRING_AT_ONCE } else { UNLIMITED },
+                max_ack_pending: if phase == Phase::Expire { EXPIRING_AT_ONCE } else { UNLIMITED },
                 ..Default::default()
             };
             let stream = self.context.get_or_create_stream(tickets).await?;
@@ -87,7 +87,7 @@ impl Streams {
     }
 
     pub async fn set_capacity(&self, capacity: usize) -> anyhow::Result<()> {
-        let stream = self.context.get_stream(Stage::Run.stream()).await?;
+        let stream = self.context.get_stream(Phase::Run.stream()).await?;
         let info = stream.cached_info();
         if info.config.max_messages != capacity as i64 {
             // The broker would make room by deleting the oldest tickets.

@@ -5,12 +5,12 @@ use super::*;
 use crate::model::Status;
 use crate::store::behaviour::{self, LIMITS, SHORT_LEASE, SMALL_QUEUE, claim_one, job, keyed};
 
-async fn open(nats: &Nats, limits: Limits) -> anyhow::Result<NatsStore> {
+async fn open(nats: &Nats, limits: StoreLimits) -> anyhow::Result<NatsStore> {
     let broker = Broker { nats: Some(nats.url()), ..Default::default() };
     NatsStore::open(&broker, limits).await
 }
 
-async fn fresh(limits: Limits) -> (Arc<NatsStore>, Nats) {
+async fn fresh(limits: StoreLimits) -> (Arc<NatsStore>, Nats) {
     let nats = Nats::start("");
     (Arc::new(open(&nats, limits).await.unwrap()), nats)
 }
@@ -27,7 +27,7 @@ async fn a_ticket_whose_submitter_died_makes_one_job_for_its_key() {
     }
     assert_eq!(claim_one(&*store, Queue::Run).await.id, first.id);
     assert_eq!(store.submit(keyed("k")).await.unwrap().id, first.id);
-    assert_eq!(store.take(Stage::Run, 1).await, Ok(vec![]));
+    assert_eq!(store.take(Phase::Run, 1).await, Ok(vec![]));
 }
 
 #[tokio::test]
@@ -56,7 +56,7 @@ async fn a_spare_ticket_takes_no_lease_away() {
     let job = store.submit(job()).await.unwrap();
     store.tickets.issue(&job).await.unwrap();
     let lease = claim_one(&*store, Queue::Run).await.lease();
-    assert_eq!(store.take(Stage::Run, 1).await, Ok(vec![]));
+    assert_eq!(store.take(Phase::Run, 1).await, Ok(vec![]));
     store.renew(lease).await.unwrap();
 }
 

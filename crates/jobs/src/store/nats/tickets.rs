@@ -10,7 +10,7 @@ use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 
 use super::json::encode;
-use super::stage::Stage;
+use super::phase::Phase;
 use super::streams::{CONSUMER, Streams, TIMEOUT, found, refusal, unavailable};
 use crate::model::{Job, JobId, Timestamp};
 use crate::store::{Backlog, Result, StoreError};
@@ -21,7 +21,7 @@ const MAX_PULL: usize = 256;
 
 pub struct Ticket {
     pub id: JobId,
-    /// In the `Run` stage, the job as it was submitted.
+    /// In the `Run` phase, the job as it was submitted.
     pub payload: Bytes,
     pub receipt: AckHandle,
 }
@@ -49,18 +49,18 @@ impl Ticket {
 #[derive(Clone)]
 pub struct Tickets {
     pub streams: Streams,
-    /// One for each stage.
+    /// One for each phase.
     pub consumers: Vec<PullConsumer>,
     pub capacity: usize,
 }
 
 impl Tickets {
-    /// Adds a ticket to the stage that the job is in, and returns its sequence number.
+    /// Adds a ticket to the phase that the job is in, and returns its sequence number.
     pub async fn issue(&self, job: &Job) -> Result<u64> {
-        let stage = Stage::of(job);
-        let payload = if stage == Stage::Run { encode(job) } else { Bytes::new() };
+        let phase = Phase::of(job);
+        let payload = if phase == Phase::Run { encode(job) } else { Bytes::new() };
         let context = self.streams.connected()?;
-        match async { context.publish(stage.subject(job.id), payload).await?.await }.await {
+        match async { context.publish(phase.subject(job.id), payload).await?.await }.await {
             Ok(stored) => Ok(stored.sequence),
             // A full disk has the same error code, so only the message tells them apart.
             Err(error)
@@ -74,9 +74,9 @@ impl Tickets {
     }
 
     /// Waits a while for the first ticket, and takes what else is there, up to `most`.
-    pub async fn pull(&self, stage: Stage, most: usize) -> Result<Vec<Ticket>> {
+    pub async fn pull(&self, phase: Phase, most: usize) -> Result<Vec<Ticket>> {
         self.streams.connected()?;
-        let pull = self.consumers[stage as usize].fetch().max_messages(most.min(MAX_PULL));
+        let pull = self.consumers[phase as usize].fetch().max_messages(most.min(MAX_PULL));
         let batch = pull.expires(PULL_FOR).messages().await.map_err(unavailable)?;
         let mut failure = None;
         let tickets: Vec<_> = batch
@@ -97,7 +97,7 @@ impl Tickets {
         client.send_request(receipt.reply.clone(), request).await.map(drop).map_err(unavailable)
     }
 
-    /// Gives the job a ticket in its new stage, and only then gives up the old one.
+    /// Gives the job a ticket in its new phase, and only then gives up the old one.
     pub async fn pass_on(&self, job: &Job, old: Option<&AckHandle>) -> Result<()> {
         self.issue(job).await?;
         match old {
@@ -111,23 +111,23 @@ impl Tickets {
         self.answer(receipt, AckKind::Nak((!pause.is_zero()).then_some(pause))).await
     }
 
-    /// Removes a job's ticket from the `Run` stage without acknowledging it, if it has one there.
+    /// Removes a job's ticket from the `Run` phase without acknowledging it, if it has one there.
     pub async fn withdraw(&self, id: JobId) -> Result<()> {
-        let stream = Stage::Run.stream();
-        match self.streams.last(stream, &Stage::Run.subject(id)).await? {
+        let stream = Phase::Run.stream();
+        match self.streams.last(stream, &Phase::Run.subject(id)).await? {
             Some(ticket) => self.streams.delete(stream, ticket.sequence).await,
             None => Ok(()),
         }
     }
 
     /// The tickets never handed out. To the broker, one that waits for a retry is still held.
-    pub async fn backlog(&self, stage: Stage) -> Result<Backlog> {
-        let stream = self.streams.stream(stage.stream()).await?;
+    pub async fn backlog(&self, phase: Phase) -> Result<Backlog> {
+        let stream = self.streams.stream(phase.stream()).await?;
         let info = stream.consumer_info(CONSUMER).await.map_err(unavailable)?;
         let next = info.delivered.stream_sequence + 1;
         let first = match info.num_pending {
             0 => None,
-            _ => found(stream.get_first_raw_message_by_subject(stage.subject("*"), next).await)?,
+            _ => found(stream.get_first_raw_message_by_subject(phase.subject("*"), next).await)?,
         };
         Ok(Backlog {
             depth: info.num_pending,

@@ -10,7 +10,7 @@ use rusqlite::{Connection, ErrorCode};
 
 use super::table::Table;
 use crate::data_dir;
-use crate::store::Limits;
+use crate::store::StoreLimits;
 
 pub const NAME: &str = "jobs.sqlite";
 const SCHEMA_VERSION: i32 = 1;
@@ -31,7 +31,7 @@ const SCHEMA: &str = "
 const DAMAGED: &str = "it is damaged, and was left as it is. Restore it, move it away to start \
                        with no jobs, or choose another --data-dir";
 
-pub fn open(folder: &Path, limits: Limits) -> Result<Table> {
+pub fn open(folder: &Path, limits: StoreLimits) -> Result<Table> {
     let lock = lock(folder)?;
     let path = folder.join(NAME);
     connect(&path)

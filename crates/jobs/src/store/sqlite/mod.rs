@@ -14,17 +14,17 @@ use tokio_stream::wrappers::WatchStream;
 
 use self::table::Table;
 use self::writer::Writer;
-use super::{Backlog, Limits, Result, Store, Watch};
+use super::{Backlog, Result, Store, StoreLimits, Watch};
 use crate::model::{Change, Job, JobId, Lease, Queue, Timestamp};
 
 pub struct SqliteStore {
     writer: Writer,
-    limits: Limits,
+    limits: StoreLimits,
 }
 
 impl SqliteStore {
     /// Opens the store in `folder`, or makes it, and queues again what the last process left running.
-    pub fn open(folder: &Path, limits: Limits) -> anyhow::Result<Self> {
+    pub fn open(folder: &Path, limits: StoreLimits) -> anyhow::Result<Self> {
         let writer = Writer::start(file::open(folder, limits)?)?;
         Ok(Self { writer, limits })
     }
@@ -32,7 +32,7 @@ impl SqliteStore {
 
 #[async_trait]
 impl Store for SqliteStore {
-    fn limits(&self) -> Limits {
+    fn limits(&self) -> StoreLimits {
         self.limits
     }
 

@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use tokio::sync::watch;
 
 use crate::model::{Job, JobId, Queue, Timestamp};
-use crate::store::{Backlog, Limits, Result, StoreError};
+use crate::store::{Backlog, Result, StoreError, StoreLimits};
 
 /// A row's state, in the `shelf` column. Its `due_at` is when a waiting job is due, when a lease
 /// lapses, or when a job that is done last changed. These numbers are stored.
@@ -37,7 +37,7 @@ impl RowState {
 
 pub struct Table {
     pub db: Connection,
-    limits: Limits,
+    limits: StoreLimits,
     /// Counted as they come and go, since counting rows takes longer the more there are.
     unfinished: usize,
     /// What the open transaction has saved, to be announced once it commits.
@@ -49,7 +49,7 @@ pub struct Table {
 
 impl Table {
     /// Takes over from the last process, whose leases all ended with it.
-    pub fn recover(db: Connection, lock: File, limits: Limits) -> Result<Self> {
+    pub fn recover(db: Connection, lock: File, limits: StoreLimits) -> Result<Self> {
         let (changed, watchers) = Default::default();
         let mut table = Self { db, limits, unfinished: 0, changed, watchers, _lock: lock };
         table.recount()?;

@@ -8,7 +8,7 @@ use crate::model::Status;
 use crate::store::StoreError;
 use crate::store::behaviour::{self, LIMITS, claim_one, job, keyed};
 
-async fn fresh(limits: Limits) -> (Arc<dyn Store>, TempDir) {
+async fn fresh(limits: StoreLimits) -> (Arc<dyn Store>, TempDir) {
     let folder = tempdir().unwrap();
     (Arc::new(SqliteStore::open(folder.path(), limits).unwrap()), folder)
 }

@@ -1,4 +1,4 @@
-//! The stages of a job's life. Each has a stream of tickets.
+//! The phases of a job's life. Each has a stream of tickets.
 
 use std::fmt::Display;
 
@@ -6,13 +6,13 @@ use crate::model::{Job, Queue};
 
 /// In the order that a job goes through them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
+pub enum Phase {
     Run,
     Deliver,
     Expire,
 }
 
-impl Stage {
+impl Phase {
     pub const ALL: [Self; 3] = [Self::Run, Self::Deliver, Self::Expire];
 
     pub fn of(job: &Job) -> Self {
@@ -28,7 +28,7 @@ impl Stage {
     }
 }
 
-impl From<Queue> for Stage {
+impl From<Queue> for Phase {
     fn from(queue: Queue) -> Self {
         match queue {
             Queue::Run => Self::Run,
