@@ -14,10 +14,10 @@ pub fn fuzz(input: &[u8]) {
         ..Default::default()
     };
     let (found, healthy) = (result(findings), result(Vec::new()));
-    let tags = |result| html::render(result, lesson_source::around).matches('<').count();
+    let tags = |result| html::render(result, None, lesson_source::around).matches('<').count();
     assert_eq!(tags(&found), tags(&healthy));
 
     console::set_colors_enabled(false);
-    let text = terminal::render(&found);
+    let text = terminal::render(&found, None);
     assert!(!text.contains(|c: char| c.is_control() && c != '\n'), "{text:?}");
 }

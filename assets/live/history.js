@@ -2,7 +2,7 @@
 
 import { sum } from "#shared/figures.js";
 
-/** @import { Mark, Moment, Recording, Sample } from "#shared/types" */
+/** @import { Mark, TimeSlice, Recording, Sample } from "#shared/types" */
 
 export const SHOWN_S = 40;
 /** The big figures are taken over this long, so that they can be read. */
@@ -29,7 +29,7 @@ export class History {
     this.loads = this.loads.filter((load) => load.timeline.length > 0);
   }
 
-  /** @param {[string, Moment][]} moments */
+  /** @param {[string, TimeSlice][]} moments */
   addMoments(moments) {
     for (const [name, moment] of moments) {
       const load = this.loads.find((load) => load.name === name);

@@ -1,11 +1,11 @@
 /** The events of /live/events, which src/app/live/feed.rs sends. Times are seconds since the epoch. */
 
-import type { FindingView, Mark, Moment, Sample, Source } from "#shared/types";
+import type { FindingView, Mark, Sample, Source, TimeSlice } from "#shared/types";
 
 export interface Events {
   lab: Catalogue;
   status: Status;
-  load: { moments?: [string, Moment][]; mark?: Mark; "not-sent"?: string };
+  load: { moments?: [string, TimeSlice][]; mark?: Mark; "not-sent"?: string };
   workers: { at_s: number; pools: Record<string, ByState> };
   sample: {
     sample: Sample | null;

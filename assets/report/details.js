@@ -3,7 +3,7 @@
 import { command, h } from "#shared/dom.js";
 import { number, withUnit } from "#shared/figures.js";
 
-/** @import { ScenarioResult, Table, VariantResult } from "#report/types" */
+/** @import { Report, ScenarioResult, Table, VariantResult } from "#report/types" */
 
 /** @param {Table} table */
 export function figures({ columns, groups }) {
@@ -25,6 +25,12 @@ export function figures({ columns, groups }) {
     ),
   );
   return [table("table.numbers", ["", ...columns], bodies)];
+}
+
+/** @param {Report["comparison"]} comparison */
+export function beforeAndAfter(comparison) {
+  if (!comparison) return [];
+  return [h("p.muted", comparison.caption), ...comparison.tables.flatMap(figures)];
 }
 
 /** @param {ScenarioResult} result */
@@ -56,11 +62,12 @@ export function repeat({ command: line, machine, variants }) {
   const events = variants.some((variant) => variant.events.length > 0) ? "events" : "";
   return [
     command(line),
+    ...(/<[A-Z_-]+>/.test(line) ? [h("p.muted", "Fill in each <PLACEHOLDER> first.")] : []),
     table("table", ["variant", "server", "load", events], [h("tbody", rows)]),
     h(
       "p.muted",
       `starvelab ${machine.starvelab}, ${build} build, on ${machine.os} ${machine.arch} with ${cores}. `,
-      "Latency runs from the moment a request was due, and includes failures at the time they took.",
+      "Latency runs from the moment a request was due. Unless a row says otherwise, it includes failures.",
     ),
   ];
 }
@@ -72,12 +79,8 @@ function server({ server_flags }) {
 
 /** @param {VariantResult} variant */
 function loads(variant) {
-  return variant.loads.map(({ request, scheduled, offered_per_s, timeout_ms }) =>
-    h(
-      "div",
-      h("code", request),
-      `: ${number(scheduled)} requests at ${withUnit(offered_per_s, "/s")}, timeout ${number(timeout_ms)} ms`,
-    ),
+  return variant.loads.map(({ request, settings }) =>
+    h("div", h("code", request), `: ${settings}`),
   );
 }
 

@@ -1,4 +1,4 @@
-import { expectations, figures, repeat } from "#report/details.js";
+import { beforeAndAfter, expectations, figures, repeat } from "#report/details.js";
 import { diagnosis, summary, verdict } from "#report/summary.js";
 import { showVariants } from "#report/variants.js";
 import { byId, fill, h } from "#shared/dom.js";
@@ -16,6 +16,7 @@ fill(byId("verdict"), verdict(result));
 fill(byId("summary"), summary(report));
 showVariants(byId("variants"), report);
 
+section("comparison", "Before and after", beforeAndAfter(report.comparison));
 section("figures", "Figures", figures(report.table));
 section("diagnosis", "What the probe found", diagnosis(report));
 section("expectations", "Expectations", expectations(result));

@@ -7,6 +7,7 @@ import { listing } from "#shared/source.js";
 /** @import { Report, ScenarioResult } from "#report/types" */
 
 const FRAMES_IN_SUMMARY = 3;
+const ABOUT_THE_PROBE = "The probe is a library in the server that samples its threads.";
 
 /** @param {ScenarioResult} result */
 export function verdict({ valid, passed, variants, verdict }) {
@@ -21,12 +22,13 @@ export function verdict({ valid, passed, variants, verdict }) {
 
 /** @param {Report} report */
 export function summary(report) {
-  const { title, errors, conclusions, lesson } = report.result;
+  const { title, errors, warnings, conclusions, what_to_do, lesson } = report.result;
   const words = h(
     "div.words",
     h("h1", title),
-    errors.map((error) => h("p.notice", prose(error))),
+    [...errors, ...warnings].map((text) => h("p.notice", prose(text))),
     conclusions.map((sentence) => h("p.conclusion", prose(sentence))),
+    what_to_do && h("p.conclusion", h("b", "What to do: "), prose(what_to_do)),
   );
   const [first] = everyFinding(report);
   const why = lesson.split("\n\n").flatMap((text) => (text ? h("p.lesson", prose(text)) : []));
@@ -48,16 +50,14 @@ export function diagnosis(report) {
     const facts = h("div", label(found), headline(finding), evidence(finding), advice(finding));
     return h("article.card.finding", facts, h("div", code, stack(finding)));
   });
-  const healthy = report.result.variants
-    .filter((_, index) => report.findings[index]?.length === 0)
-    .flatMap(({ name }, index) => [index > 0 && ", ", h("code", name)]);
-  return healthy.length > 0 ? [...cards, h("p", "Nothing during ", healthy, ".")] : cards;
+  const parts = [...cards, ...report.not_found.map((text) => h("p", prose(text)))];
+  return parts.length > 0 ? [h("p.muted", ABOUT_THE_PROBE), ...parts] : [];
 }
 
 /** @param {Report} report */
 function everyFinding({ result, findings }) {
   return result.variants.flatMap(({ name }, index) =>
-    (findings[index] ?? []).map((finding) => ({ variant: name, finding })),
+    findings[index].map((finding) => ({ variant: name, finding })),
   );
 }
 

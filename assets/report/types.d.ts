@@ -1,12 +1,16 @@
 /** What src/measure/report/html.rs embeds in the page. */
 
-import type { Figure, FindingView, Moment, Recording } from "#shared/types";
+import type { Figure, FindingView, Recording, TimeSlice } from "#shared/types";
 
 export interface Report {
   result: ScenarioResult;
   table: Table;
-  /** For each variant; null where no probe watched it. */
-  findings: (FindingView[] | null)[];
+  /** With --baseline. */
+  comparison: { caption: string; tables: Table[] } | null;
+  /** For each variant. */
+  findings: FindingView[][];
+  /** What the probe's silence does and does not mean. */
+  not_found: string[];
 }
 
 export interface ScenarioResult {
@@ -18,7 +22,9 @@ export interface ScenarioResult {
   /** Only from `check`. */
   verdict?: string;
   errors: string[];
+  warnings: string[];
   conclusions: string[];
+  what_to_do: string | null;
   started_at: string;
   command: string;
   machine: { starvelab: string; optimized: boolean; os: string; arch: string; cores: Figure };
@@ -38,13 +44,11 @@ export interface VariantResult extends Recording {
 export interface LoadResult {
   name: string;
   request: string;
-  timeout_ms: number;
-  scheduled: number;
-  offered_per_s: Figure;
+  settings: string;
   failed_percent: Figure;
-  p50_ms: Figure;
+  served_p50_ms: Figure;
   jobs: { accepted: number; lost: number } | null;
-  timeline: Moment[];
+  timeline: TimeSlice[];
 }
 
 export interface Table {

@@ -58,19 +58,20 @@ function panelsOf(variants) {
 
 /**
  * @param {VariantResult} variant
- * @param {FindingView[] | null} findings
+ * @param {FindingView[]} findings
  */
 function card(variant, findings) {
   const { name, loads, cpu_percent } = variant;
   const hasFailures = loads.some((load) => load.failed_percent);
-  const [finding] = findings ?? [];
+  const [finding] = findings;
   const tiles = loads.map((load) =>
     tile(`${load.name} failed`, withUnit(load.failed_percent, "%"), Boolean(load.failed_percent)),
   );
   for (const { jobs } of loads) {
     if (jobs) tiles.push(tile("jobs lost", `${jobs.lost} of ${jobs.accepted}`, jobs.lost > 0));
   }
-  if (tiles.length === 1) tiles.push(tile("median", withUnit(loads[0].p50_ms, " ms")));
+  if (tiles.length === 1)
+    tiles.push(tile("median served", withUnit(loads[0].served_p50_ms, " ms")));
   if (cpu_percent !== null) tiles.push(tile("CPU", withUnit(cpu_percent, "%")));
   return h(
     hasFailures || finding ? "article.card.variant.ill" : "article.card.variant",

@@ -2,7 +2,7 @@
 
 /**
  * @import { Line } from "#shared/chart.js"
- * @import { Figure, Moment, Recording } from "#shared/types"
+ * @import { Figure, TimeSlice, Recording } from "#shared/types"
  *
  * @typedef {object} Panel
  * @property {string} title
@@ -23,7 +23,7 @@ export const latency = {
       label: load.name,
       style: index === 0 ? /** @type {const} */ ("area") : undefined,
       colour: LOAD_COLOURS[index % LOAD_COLOURS.length],
-      points: points(load.timeline, (moment) => moment.p99_ms),
+      points: points(load.timeline, (slice) => slice.p99_ms),
     })),
     {
       label: "backend mean",
@@ -40,16 +40,16 @@ export const goodput = {
   unit: "/s",
   leastTop: 10,
   lines({ loads }) {
-    const moments = loads.flatMap((load) => load.timeline);
-    const total = (/** @type {(moment: Moment) => number} */ figure) => {
+    const slices = loads.flatMap((load) => load.timeline);
+    const total = (/** @type {(slice: TimeSlice) => number} */ figure) => {
       /** @type {Map<number, number>} */
       const totals = new Map();
-      for (const moment of moments) {
-        totals.set(moment.at_s, (totals.get(moment.at_s) ?? 0) + figure(moment));
+      for (const slice of slices) {
+        totals.set(slice.at_s, (totals.get(slice.at_s) ?? 0) + figure(slice));
       }
-      const slices = [...totals].map(([at_s, sum]) => ({ at_s, sum }));
+      const sums = [...totals].map(([at_s, sum]) => ({ at_s, sum }));
       return points(
-        slices.sort((a, b) => a.at_s - b.at_s),
+        sums.sort((a, b) => a.at_s - b.at_s),
         (slice) => slice.sum,
       );
     };
@@ -58,9 +58,14 @@ export const goodput = {
       { label: "served", colour: "good", style: "area", points: total((m) => m.ok_per_s) },
       { label: "failed", colour: "bad", style: "area", points: total((m) => m.failed_per_s) },
     ];
-    if (moments.some((m) => m.attempts_per_s > 1.01 * (m.ok_per_s + m.failed_per_s))) {
+    if (slices.some((m) => m.retries_per_s > 0)) {
       const attempts = total((m) => m.attempts_per_s);
-      lines.push({ label: "attempts", colour: "amber", style: "dashed", points: attempts });
+      lines.push({
+        label: "sent, with retries",
+        colour: "amber",
+        style: "dashed",
+        points: attempts,
+      });
     }
     return lines;
   },
@@ -88,7 +93,7 @@ export const workers = metrics("Workers", 2, [
 
 export const queues = metrics("Queues", 10, [
   ["accept_queue", "accept", "amber", "area"],
-  ["offloads_waiting", "offloads", "violet"],
+  ["offloads_waiting", "blocking calls", "violet"],
   ["pool_queue", "pool", "pink"],
   ["requests_in_flight", "in handlers", "muted", "dashed"],
 ]);
@@ -152,7 +157,7 @@ function metrics(title, leastTop, lines) {
 }
 
 /**
- * Where readings are missing, as while the subject is down, the line breaks off.
+ * Where readings are missing, as while the server is down, the line breaks off.
  * @template {{ at_s: number }} Reading
  * @param {Reading[]} readings
  * @param {(reading: Reading) => Figure | undefined} figure

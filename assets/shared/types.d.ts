@@ -2,11 +2,12 @@
 
 export type Figure = number | null;
 
-export interface Moment {
+export interface TimeSlice {
   at_s: number;
   ok_per_s: number;
   failed_per_s: number;
   attempts_per_s: number;
+  retries_per_s: number;
   p50_ms: Figure;
   p99_ms: Figure;
 }
@@ -25,7 +26,7 @@ export interface Mark {
 
 /** What charts are drawn from: a variant of a finished run, or the live page's recent past. */
 export interface Recording {
-  loads: { name: string; timeline: Moment[] }[];
+  loads: { name: string; timeline: TimeSlice[] }[];
   timeline: Sample[];
   events: Mark[];
 }

@@ -53,6 +53,30 @@ tests:
     promql_expr_test:
       - { expr: 'count_over_time(ALERTS{alertstate="firing"}[4m])', eval_time: 4m }
 
+  - name: blocking that takes 3 of 8 workers warns before they starve, and a little or a burst does not
+    interval: 15s
+    input_series:
+      - { series: 'starvelab_workers{job="api",instance="filling"}', values: 8x24 }
+      - { series: 'starvelab_workers_blocked{job="api",instance="filling"}', values: 3x24 }
+      - { series: 'starvelab_workers_blocked_seconds_total{job="api",instance="filling"}', values: 0+45x24 }
+      - { series: 'starvelab_workers{job="api",instance="little"}', values: 8x24 }
+      - { series: 'starvelab_workers_blocked_seconds_total{job="api",instance="little"}', values: 0+15x24 }
+      - { series: 'starvelab_workers{job="api",instance="burst"}', values: 8x24 }
+      - { series: 'starvelab_workers_blocked_seconds_total{job="api",instance="burst"}', values: 0x13 120x10 }
+      - { series: 'starvelab_workers{job="api",instance="never"}', values: 8x24 }
+      - { series: 'starvelab_workers_blocked_seconds_total{job="api",instance="never"}', values: 0x24 }
+    alert_rule_test:
+      - { alertname: WorkersFillingUp, eval_time: 1m }
+      - { alertname: WorkersStarved, eval_time: 5m }
+      - alertname: WorkersFillingUp
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { job: api, instance: filling, severity: warning }
+            exp_annotations:
+              summary: Blocking will fill the workers of filling at 2.7 times the present load
+              description: GET /diagnosis on the probe has the stack.
+              runbook: docs/alerts.md#workersfillingup
+
   - name: one blocked worker is critical only if it stops the accepting
     interval: 1s
     input_series:

@@ -16,6 +16,17 @@ groups:
             {{ end }}GET /diagnosis on the probe has the stack.
           runbook: docs/alerts.md#workersstarved
 
+      - alert: WorkersFillingUp
+        # The value is how many times the present load would keep every worker blocked.
+        expr: starvelab_workers / rate(starvelab_workers_blocked_seconds_total[2m]) < 4
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: Blocking will fill the workers of {{ $labels.instance }} at {{ $value | printf "%.1f" }} times the present load
+          description: *findings
+          runbook: docs/alerts.md#workersfillingup
+
       - alert: IoStalled
         # One blocked worker can stop the I/O of all, and that is too few for WorkersStarved.
         expr: starvelab_accept_queue_length > 0 and (starvelab_workers_blocked > 0) <= starvelab_workers / 2

@@ -111,6 +111,7 @@ impl Check {
                     None => None,
                 },
             };
+            self.output.ensure_baseline_is_a_check()?;
             self.output.prepare()?;
             process::note(format_args!(
                 "Checking {method} {}\nSending {bounds}",

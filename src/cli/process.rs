@@ -1,7 +1,7 @@
 //! What every command needs from its process: a runtime, a log, its streams and its signals.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, ErrorKind, Write};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -11,12 +11,14 @@ use tracing_appender::non_blocking::NonBlockingBuilder;
 use tracing_subscriber::EnvFilter;
 
 const BUFFERED_LOG_LINES: usize = 1024;
+/// What a lab takes to start, with some to spare.
+const MIN_DESCRIPTORS: u64 = 48;
 const EXPECTED_SOCKETS: u64 = 16_384;
 const GIVE_BACK_EVERY: Duration = Duration::from_secs(5);
 
 /// Runs a command on this thread alone.
 pub fn run<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    make_room_for_sockets();
+    make_room_for_sockets()?;
     // When nobody reads stderr, lines are dropped and no thread waits.
     let (log, _flush) =
         NonBlockingBuilder::default().buffered_lines_limit(BUFFERED_LOG_LINES).finish(io::stderr());
@@ -45,12 +47,17 @@ pub async fn give_back_free_memory() {
 }
 
 /// Each request in flight holds a socket. At the hard limit, those who run short say so.
-fn make_room_for_sockets() {
-    let limit = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(1);
+fn make_room_for_sockets() -> anyhow::Result<()> {
+    let limit = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(MIN_DESCRIPTORS);
+    anyhow::ensure!(
+        limit >= MIN_DESCRIPTORS,
+        "this process may have only {limit} file descriptors, and starvelab needs {MIN_DESCRIPTORS}, with one more for each request in flight. Raise the hard limit (`ulimit -Hn`)"
+    );
     // Once a process has threads, Linux stalls it for milliseconds whenever its table of
     // descriptors doubles, and that would show up as latency. So the table grows now.
     let highest = limit.min(EXPECTED_SOCKETS) - 1;
     rustix::io::fcntl_dupfd_cloexec(io::stderr(), highest as i32).ok();
+    Ok(())
 }
 
 /// Writes a line to stdout. A reader that has left, as `head` does, is no error.
@@ -66,13 +73,12 @@ pub fn note(text: impl Display) {
     writeln!(io::stderr(), "{text}").ok();
 }
 
-/// Starts to catch Ctrl-C, SIGTERM and the closing of the terminal. The future ends at the first.
+/// Starts to catch Ctrl-C, SIGTERM and SIGHUP. The future ends at the first.
 pub fn interrupted() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    // `nohup` takes stderr off the terminal, and to catch SIGHUP would undo its work.
-    let mut hang_up =
-        io::stderr().is_terminal().then(|| signal(SignalKind::hangup())).transpose()?;
+    // `nohup` has the process ignore SIGHUP, and to catch it would undo that.
+    let mut hang_up = (!ignores_hang_up()).then(|| signal(SignalKind::hangup())).transpose()?;
     Ok(async move {
         tokio::select! {
             Some(()) = async { hang_up.as_mut()?.recv().await } => {}
@@ -80,6 +86,16 @@ pub fn interrupted() -> io::Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
         }
     })
+}
+
+#[expect(unsafe_code, reason = "no safe call tells whether a signal is ignored")]
+fn ignores_hang_up() -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut current);
+        current.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 /// Drops `work` when [`interrupted`], which ends its child processes and clears its scratch data.

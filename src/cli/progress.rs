@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::process;
 use crate::measure::report::VariantResult;
-use crate::measure::scenario::{Observer, Scenario, Variant};
+use crate::measure::scenario::{ProgressDisplay, Scenario, Variant};
 use starvelab_load::Progress;
 
 pub struct ProgressLine {
@@ -27,7 +27,11 @@ impl ProgressLine {
     }
 }
 
-impl Observer for ProgressLine {
+impl ProgressDisplay for ProgressLine {
+    fn waiting(&mut self) {
+        process::note("  (waiting for the server to work off the requests that went unanswered)");
+    }
+
     fn started(&mut self, variant: &Variant) {
         let style = ProgressStyle::with_template("  {prefix}  {bar:24} {wide_msg}")
             .expect("a valid template");

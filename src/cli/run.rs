@@ -1,14 +1,16 @@
+use std::collections::BTreeSet;
+
 use anyhow::Context;
+use futures_util::FutureExt;
 use url::Url;
 
+use super::outcome::Outcome;
 use super::output::Output;
+use super::process;
 use super::progress::ProgressLine;
-use super::{Outcome, process};
 use crate::app::Config;
 use crate::measure::report::terminal;
-use crate::measure::scenario::{self, Subject, bundled};
-use crate::measure::watch::ProbeClient;
-use starvelab_load::Target;
+use crate::measure::scenario::{self, RunningServer, Scenario, bundled};
 
 /// Run scenarios, bundled or your own, and check their expectations
 #[derive(clap::Args)]
@@ -31,7 +33,8 @@ pub struct Run {
     #[arg(long, value_name = "URL", value_parser = super::HttpUrl)]
     target: Option<Url>,
 
-    /// The target's probe or control address, for its CPU and diagnosis
+    /// The address of the target's starvelab-probe, or a lab's control address, for its CPU and
+    /// the line that blocks
     #[arg(long, value_name = "URL", requires = "target", value_parser = super::HttpUrl)]
     probe: Option<Url>,
 
@@ -64,53 +67,64 @@ impl Run {
                 .map(|name| bundled::by_name_or_path(name, &Config::parser()))
                 .collect::<Result<_, _>>()?,
         };
-        process::unless_interrupted(async {
-            let subject = self.subject().await?;
-            self.output.prepare()?;
-            let (mut results, mut outcome) = (Vec::new(), Outcome::Success);
-            for (index, scenario) in scenarios.iter().enumerate() {
-                let mut progress = ProgressLine::begin(scenario);
-                let mut result = scenario::run(scenario, subject.as_ref(), &mut progress).await?;
-                result.command =
-                    self.command(self.scenarios.get(index).unwrap_or(&scenario.name))?;
-                outcome = outcome.max(self.output.deliver(&result, scenarios.len() > 1)?);
-                results.push(result);
+        self.output.ensure_baseline_fits(&scenarios)?;
+        let mut server = process::unless_interrupted(self.connect(&scenarios)).await?;
+        self.output.prepare()?;
+
+        let interrupted = process::interrupted()?.shared();
+        let (mut results, mut outcome) = (Vec::new(), Outcome::Success);
+        for (index, scenario) in scenarios.iter().enumerate() {
+            let mut progress = ProgressLine::begin(scenario);
+            let running =
+                scenario::run(scenario, server.as_mut(), &mut progress, interrupted.clone());
+            let mut result = running.await?;
+            drop(progress);
+            result.command = self.command(scenario, self.scenarios.get(index))?;
+            outcome = outcome.max(self.output.deliver(&result, scenarios.len() > 1)?);
+            results.push(result);
+            if interrupted.peek().is_some() {
+                break;
             }
-            match &results[..] {
-                [only] => only.next.iter().try_for_each(|next| {
-                    self.output
-                        .tell(format_args!("Next:   starvelab run {}", shlex::try_quote(next)?))
-                })?,
-                several => self.output.tell(format_args!("\n{}", terminal::summary(several)))?,
-            }
-            Ok(outcome)
-        })
-        .await
+        }
+        match &results[..] {
+            [only] if only.valid => only.next.iter().try_for_each(|next| {
+                self.output.tell(format_args!("Next:   starvelab run {}", shlex::try_quote(next)?))
+            })?,
+            [_] => {}
+            several => self.output.tell(format_args!("\n{}", terminal::summary(several)))?,
+        }
+        Ok(outcome)
     }
 
-    async fn subject(&self) -> anyhow::Result<Option<Subject>> {
+    /// The server of `--target`, if it can run every variant.
+    async fn connect(&self, scenarios: &[Scenario]) -> anyhow::Result<Option<RunningServer>> {
         let Some(url) = &self.target else {
             return Ok(None);
         };
-        anyhow::ensure!(
-            url.username().is_empty() && url.password().is_none() && url.query().is_none(),
-            "--target takes no user, password or query; put those in the scenario's `headers` and `url`"
-        );
-        let target = Target::resolve(url, self.allow_remote).await.context("--target")?;
-        let probe = match &self.probe {
-            Some(url) => Some(ProbeClient::connect(url, self.allow_remote).await?),
-            None => None,
-        };
-        Ok(Some(Subject { target, base_path: url.path().trim_end_matches('/').into(), probe }))
+        let server = RunningServer::connect(url, self.probe.as_ref(), self.allow_remote).await?;
+        for scenario in scenarios {
+            for variant in &scenario.variants {
+                server.ensure_can_run(variant).await.context(scenario.name.clone())?;
+            }
+        }
+        Ok(Some(server))
     }
 
-    /// The command that repeats one scenario of this run. The probe's token is left out.
-    fn command(&self, scenario: &str) -> anyhow::Result<String> {
-        let probe = self.probe.as_ref().map(|url| url.origin().ascii_serialization());
-        let mut words = vec!["starvelab", "run", scenario];
+    /// The command that repeats one scenario of this run, with a placeholder for each secret.
+    fn command(&self, scenario: &Scenario, argument: Option<&String>) -> anyhow::Result<String> {
+        let probe = self.probe.as_ref().map(|url| {
+            let has_token = url.query_pairs().any(|(name, _)| name == "token");
+            url.origin().ascii_serialization() + if has_token { "?token=<TOKEN>" } else { "" }
+        });
+        let output = self.output.flags();
+        let mut words = vec!["starvelab", "run", argument.unwrap_or(&scenario.name)];
         words.extend(self.target.iter().flat_map(|url| ["--target", url.as_str()]));
         words.extend(probe.iter().flat_map(|url| ["--probe", url]));
         words.extend(self.allow_remote.then_some("--allow-remote"));
-        Ok(shlex::try_join(words)?)
+        words.extend(output.iter().map(String::as_str));
+
+        let secrets: BTreeSet<_> = scenario.variants.iter().flat_map(|one| &one.secrets).collect();
+        let settings: String = secrets.iter().map(|name| format!("{name}='<SECRET>' ")).collect();
+        Ok(settings + &shlex::try_join(words)?)
     }
 }

@@ -3,6 +3,7 @@
 //! It runs on its own thread, so it stays healthy whatever happens to the server. Like most real
 //! databases, it finishes a query even when the caller has left, unless it is told to stop.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,11 +11,12 @@ use futures_util::future::BoxFuture;
 use http::StatusCode;
 use parking_lot::Mutex;
 use prometheus::{
-    Histogram, IntCounter, IntGauge, Registry, register_histogram_with_registry,
+    Histogram, IntCounter, IntGauge, PullingGauge, Registry, register_histogram_with_registry,
     register_int_counter_with_registry, register_int_gauge_with_registry,
 };
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::task;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
@@ -42,6 +44,7 @@ struct Inner {
     slots: Option<Semaphore>,
     slowdown: Mutex<Duration>,
     in_flight: IntGauge,
+    unfinished: Arc<UnfinishedQueries>,
     duration: Histogram,
     cancelled: IntCounter,
     waste: WasteMeter,
@@ -57,11 +60,19 @@ impl Backend {
     ) -> prometheus::Result<Self> {
         let (inbox, arrivals) = mpsc::unbounded_channel();
         runtime.spawn(admit(arrivals));
+        let unfinished = Arc::<UnfinishedQueries>::default();
+        let watched = unfinished.clone();
+        registry.register(Box::new(PullingGauge::new(
+            "starvelab_backend_oldest_query_seconds",
+            "How long ago the oldest query that has not finished arrived, or 0.",
+            Box::new(move || watched.oldest_age().as_secs_f64()),
+        )?))?;
         Ok(Self(Arc::new(Inner {
             inbox,
             hangs,
             slots: capacity.map(Semaphore::new),
             slowdown: Mutex::default(),
+            unfinished,
             in_flight: register_int_gauge_with_registry!(
                 "starvelab_backend_queries_in_flight",
                 "Queries that the backend is running or has queued.",
@@ -132,6 +143,25 @@ impl Backend {
     }
 }
 
+/// When each arrived. A query that hangs adds nothing to the histogram, and shows only here.
+#[derive(Default)]
+struct UnfinishedQueries(Mutex<BTreeSet<(Instant, task::Id)>>);
+
+impl UnfinishedQueries {
+    /// Lists the calling task's query until the guard is dropped.
+    fn enter(&self, arrived: Instant) -> impl Drop {
+        let query = (arrived, task::id());
+        self.0.lock().insert(query);
+        scopeguard::guard((), move |()| {
+            self.0.lock().remove(&query);
+        })
+    }
+
+    fn oldest_age(&self) -> Duration {
+        self.0.lock().first().map_or(Duration::ZERO, |(arrived, _)| arrived.elapsed())
+    }
+}
+
 /// Starts queries once in each tick of the timer, since waking this thread for every one would
 /// cost more than the request does. Unless they queue for slots, their time counts from arrival.
 async fn admit(mut arrivals: mpsc::UnboundedReceiver<Query>) {
@@ -150,6 +180,7 @@ impl Inner {
         cancel: Option<CancellationToken>,
         tracked: TrackedWork,
     ) -> Result<(), Problem> {
+        let _unfinished = self.unfinished.enter(arrived);
         let query = self.hangs.until_reset(async {
             let (_slot, began) = match &self.slots {
                 Some(slots) => (Some(slots.acquire().await), Instant::now()),

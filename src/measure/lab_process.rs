@@ -38,15 +38,15 @@ impl LabProcess {
     }
 
     pub async fn kill(&mut self) -> anyhow::Result<()> {
-        self.child.kill().await.context("cannot kill the subject")
+        self.child.kill().await.context("cannot kill the server")
     }
 
     /// Starts it again on the same ports and data.
     pub async fn restart(&mut self) -> anyhow::Result<()> {
         self.kill().await?;
-        let (subject, control) =
+        let (server, control) =
             (self.addresses.server.to_string(), self.addresses.control.to_string());
-        (self.child, _) = spawn(&self.flags, &self.scratch, &subject, &control).await?;
+        (self.child, _) = spawn(&self.flags, &self.scratch, &server, &control).await?;
         Ok(())
     }
 
@@ -54,7 +54,7 @@ impl LabProcess {
     pub fn ensure_running(&mut self) -> anyhow::Result<()> {
         match self.child.try_wait()? {
             Some(status) => {
-                bail!("the subject ended during the run ({status}): {}", last_words(&self.scratch))
+                bail!("the server ended during the run ({status}): {}", end_of_log(&self.scratch))
             }
             None => Ok(()),
         }
@@ -81,16 +81,16 @@ async fn spawn(
         .stderr(std::fs::File::create(scratch.path().join("log"))?)
         .kill_on_drop(true)
         .spawn()
-        .context("cannot start the subject")?;
+        .context("cannot start the server")?;
 
     let mut lines = BufReader::new(child.stdout.take().expect("it is piped")).lines();
     match tokio::time::timeout(START_LIMIT, lines.next_line()).await {
         Ok(Ok(Some(addresses))) => Ok((child, serde_json::from_str(&addresses)?)),
-        _ => bail!("the subject did not start: {}", last_words(scratch)),
+        _ => bail!("the server did not start: {}", end_of_log(scratch)),
     }
 }
 
-fn last_words(scratch: &TempDir) -> String {
+fn end_of_log(scratch: &TempDir) -> String {
     let log = std::fs::read_to_string(scratch.path().join("log")).unwrap_or_default();
     let lines: Vec<_> = log.lines().collect();
     lines[lines.len().saturating_sub(10)..].join("\n")

@@ -77,3 +77,17 @@ test("without a probe, a report has the client's figures and claims no others", 
   ]);
   assert.deepEqual(errors, []);
 });
+
+test("with a baseline, a report has before and after side by side", async (t) => {
+  const baseline = ["--baseline", join(process.cwd(), "tests/fixtures/version-1/run.json")];
+  const fixed = `${LOAD}retry = { attempts = 2 }\n[[variant]]\nname = "sync"\nvars.style = "async"`;
+  const { page, errors } = await openReport(t, fixed, baseline);
+  const headings = await page.locator("#comparison thead th").allTextContents();
+  assert.deepEqual(headings, ["", "sync\nbefore", "sync\nafter"]);
+  const finding = page.locator("#comparison tr", { hasText: "finding" }).locator("td");
+  assert.deepEqual(await finding.allTextContents(), ["worker-blocked", "none"]);
+  await sees(page, "#diagnosis", "not a slow dependency");
+  await sees(page, "#repeat", "50/s for 3s; timeout 1s; up to 2 attempts");
+  await assertFitsAPhone(page);
+  assert.deepEqual(errors, []);
+});

@@ -6,31 +6,24 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
-use super::answer::{BodyText, UsualAnswer};
-use super::exchange::Head;
-use super::follow::{Follower, keep};
-use super::retry::{Budget, MAX_WAIT};
-use super::{
-    Client, Failure, Follow, LoadResult, Recorder, Request, RequestTemplate, Retry, Schedule,
-    Target, Window,
-};
+use crate::answer::{BodyText, UsualAnswer};
+use crate::client::Client;
+use crate::exchange::Head;
+use crate::failure::Failure;
+use crate::follow::{Follower, keep};
+use crate::load::Load;
+use crate::recorder::{Recorder, Window};
+use crate::request::Request;
+use crate::retry::{Budget, MAX_WAIT, Retry};
+use crate::stats::LoadResult;
+use crate::target::Target;
 
-/// A request that the driver reaches later than this would measure the driver, not the subject.
+/// A request that the driver reaches later than this would measure the driver, not the server.
 const MAX_LAG: Duration = Duration::from_millis(500);
 const MAX_IN_FLIGHT: usize = 100_000;
 /// Clients started between two looks at the replies, whose connections the next ones can reuse.
 const BATCH: usize = 64;
 const MAX_PAUSE: Duration = Duration::from_millis(1);
-
-#[derive(Clone, Debug)]
-pub struct Load {
-    pub name: String,
-    pub request: RequestTemplate,
-    pub schedule: Schedule,
-    pub timeout: Duration,
-    pub retry: Option<Retry>,
-    pub follow: Option<Follow>,
-}
 
 pub struct Driver {
     pub recorder: Recorder,
@@ -172,6 +165,7 @@ impl Driver {
         let (mut attempts, mut began) = (0, due);
         loop {
             attempts += 1;
+            self.recorder.attempt_sent(began - start, attempts > 1);
             body.clear();
             let mut text = BodyText::default();
             let sending = self.client.send(request, |data| {

@@ -22,7 +22,7 @@ pub enum Failure {
     JobLost,
     /// A 202 had no `Location`, or no `id`, to follow its job by.
     JobUnnamed,
-    /// The driver's own fault, and never the subject's. It says what the driver ran out of.
+    /// The driver's own fault, and never the server's. It says what the driver ran out of.
     NotSent(&'static str),
 }
 

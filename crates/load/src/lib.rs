@@ -1,7 +1,7 @@
 //! An open-model load driver: arrivals keep coming whether or not replies do.
 //!
 //! A closed loop sends its next request only after a reply, so it eases off just when the server
-//! starves, and hides the outage. This module knows nothing of the lessons.
+//! starves, and hides the outage. This crate knows nothing of the lessons.
 
 mod answer;
 mod client;
@@ -10,6 +10,8 @@ pub mod exchange;
 mod failure;
 mod follow;
 mod latencies;
+mod load;
+mod receiver;
 mod recorder;
 mod request;
 mod retry;
@@ -20,12 +22,14 @@ mod target;
 
 pub use self::answer::{BodyText, UsualAnswer};
 pub use self::client::Client;
-pub use self::driver::{Driver, Load};
+pub use self::driver::Driver;
 pub use self::failure::{Broken, Failure};
-pub use self::follow::{By, CALLBACK, EventReader, Follow, JobStats, Receiver};
-pub use self::recorder::{Ended, Progress, Recorder, Window, slice_of};
+pub use self::follow::{By, EventReader, Follow, JobStats};
+pub use self::load::Load;
+pub use self::receiver::{CALLBACK, Receiver};
+pub use self::recorder::{Ended, Progress, Window, slice_of};
 pub use self::request::{Request, RequestTemplate};
-pub use self::retry::Retry;
+pub use self::retry::{MAX_BACKOFF, Retry};
 pub use self::schedule::{MAX_DURATION, MAX_RATE, Schedule, Stage};
-pub use self::stats::{LoadResult, Moment, Stats};
+pub use self::stats::{LoadResult, Stats, TimeSlice};
 pub use self::target::Target;

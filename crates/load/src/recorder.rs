@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::tally::Tally;
-use super::{Failure, Load, LoadResult, Moment};
+use super::tally::{SliceTally, Tally};
+use super::{Failure, Load, LoadResult, TimeSlice};
 use starvelab_common::figures::millis;
 
 const SHORTEST_SLICE: Duration = Duration::from_millis(500);
@@ -56,7 +56,7 @@ struct Counts {
     last_failed_attempt: Option<Duration>,
     whole: Tally,
     windows: Vec<(Window, Tally)>,
-    slices: Vec<Tally>,
+    slices: Vec<SliceTally>,
     log: Option<Vec<Ended>>,
 }
 
@@ -71,11 +71,12 @@ pub struct Ended {
 impl Recorder {
     pub(super) fn new(load: &Load, windows: &[Window], slice: Duration) -> Self {
         let duration = load.schedule.duration();
-        let windows = windows.iter().map(|window| (window.clone(), Tally::new(3))).collect();
+        let windows = windows.iter().map(|window| (window.clone(), Tally::new())).collect();
         Self {
             heading: LoadResult {
                 name: load.name.clone(),
                 request: format!("{} {}", load.request.method, load.request.uri.path()),
+                settings: load.settings(),
                 timeout_ms: millis(load.timeout),
                 ..LoadResult::default()
             },
@@ -85,7 +86,7 @@ impl Recorder {
                 arrived: 0,
                 last_arrival: Duration::ZERO,
                 last_failed_attempt: None,
-                whole: Tally::new(3),
+                whole: Tally::new(),
                 windows,
                 slices: Vec::new(),
                 log: None,
@@ -97,6 +98,13 @@ impl Recorder {
         let mut counts = self.counts.lock();
         counts.arrived += 1;
         counts.last_arrival = due;
+    }
+
+    pub(super) fn attempt_sent(&self, at: Duration, is_retry: bool) {
+        let slices = &mut self.counts.lock().slices;
+        let slice = self.slice_at(at, slices);
+        slice.attempts += 1;
+        slice.retries += u64::from(is_retry);
     }
 
     pub(super) fn attempt_failed(&self, sent: Duration) {
@@ -122,18 +130,23 @@ impl Recorder {
         attempts: u64,
         outcome: Result<(), Failure>,
     ) {
-        let Counts { whole, windows, slices, log, .. } = &mut *self.counts.lock();
-        if let Some(log) = log {
+        let counts = &mut *self.counts.lock();
+        if let Some(log) = &mut counts.log {
             log.push(Ended { due, took, outcome });
         }
-        let slice = (due + took).div_duration_f64(self.slice) as usize;
-        if slices.len() <= slice {
-            slices.resize_with(slice + 1, || Tally::new(2));
-        }
-        let windows = windows.iter_mut().filter(|(window, _)| window.due.contains(&due));
-        for tally in windows.map(|(_, tally)| tally).chain([whole, &mut slices[slice]]) {
+        self.slice_at(due + took, &mut counts.slices).add(took, outcome);
+        let windows = counts.windows.iter_mut().filter(|(window, _)| window.due.contains(&due));
+        for tally in windows.map(|(_, tally)| tally).chain([&mut counts.whole]) {
             tally.add(took, attempts, outcome);
         }
+    }
+
+    fn slice_at<'a>(&self, time: Duration, slices: &'a mut Vec<SliceTally>) -> &'a mut SliceTally {
+        let index = time.div_duration_f64(self.slice) as usize;
+        if slices.len() <= index {
+            slices.resize_with(index + 1, SliceTally::new);
+        }
+        &mut slices[index]
     }
 
     /// From now on keeps each request too. Only for a short load, since memory grows with it.
@@ -152,11 +165,11 @@ impl Recorder {
     }
 
     /// The last slice of the timeline that is whole at `elapsed`.
-    pub fn moment_before(&self, elapsed: Duration) -> Moment {
+    pub fn slice_before(&self, elapsed: Duration) -> TimeSlice {
         let number = elapsed.div_duration_f64(self.slice).max(1.0) as u32;
         match self.counts.lock().slices.get(number as usize - 1) {
-            Some(tally) => tally.moment(number, self.slice),
-            None => Tally::new(0).moment(number, self.slice),
+            Some(tally) => tally.figures(number, self.slice),
+            None => SliceTally::new().figures(number, self.slice),
         }
     }
 
@@ -181,7 +194,7 @@ impl Recorder {
             windows: counts.windows.iter().map(in_window).collect(),
             timeline: (1..)
                 .zip(&counts.slices)
-                .map(|(n, tally)| tally.moment(n, self.slice))
+                .map(|(n, tally)| tally.figures(n, self.slice))
                 .collect(),
             ..self.heading.clone()
         }

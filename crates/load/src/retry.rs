@@ -1,5 +1,6 @@
 //! Whether and when a client tries again.
 
+use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
@@ -9,6 +10,8 @@ use tower::retry::budget::{Budget as _, TpsBudget};
 
 /// A client that is told to wait longer than this gives up.
 pub(super) const MAX_WAIT: Duration = Duration::from_secs(30);
+/// The longest wait between two attempts. Jitter can double it.
+pub const MAX_BACKOFF: Duration = Duration::from_secs(15);
 const BUDGET_MEMORY: Duration = Duration::from_secs(10);
 
 /// Client retries, for transient failures only. `Retry-After` is honoured.
@@ -17,7 +20,7 @@ const BUDGET_MEMORY: Duration = Duration::from_secs(10);
 pub struct Retry {
     /// Tries for each arrival, the first included. Each has the load's whole timeout.
     pub attempts: std::num::NonZeroU8,
-    /// The first wait, which then doubles. Without it, retries come at once.
+    /// The first wait, which then doubles, up to 15s. Without it, retries come at once.
     #[serde(default, with = "humantime_serde")]
     #[schemars(with = "Option<String>")]
     pub backoff: Duration,
@@ -31,8 +34,8 @@ pub struct Retry {
 impl Retry {
     pub(super) fn waits(&self) -> impl Iterator<Item = Duration> + use<> {
         let backoff = ExponentialBuilder::new()
-            .with_min_delay(self.backoff.min(MAX_WAIT / 2))
-            .with_max_delay(MAX_WAIT / 2)
+            .with_min_delay(self.backoff)
+            .with_max_delay(MAX_BACKOFF)
             .with_max_times(usize::from(self.attempts.get()) - 1);
         if self.jitter { backoff.with_jitter() } else { backoff }.build()
     }
@@ -40,6 +43,15 @@ impl Retry {
     pub(super) fn budget(&self) -> Option<Budget> {
         let percent = self.budget_percent?.into();
         Some(Budget { percent, retries: TpsBudget::new(BUDGET_MEMORY, 0, 1.0) })
+    }
+}
+
+impl fmt::Display for Retry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let backoff = humantime::format_duration(self.backoff);
+        let jitter = if self.jitter { " with jitter" } else { "" };
+        write!(f, "up to {} attempts, backoff {backoff}{jitter}", self.attempts)?;
+        self.budget_percent.iter().try_for_each(|percent| write!(f, ", retry budget {percent}%"))
     }
 }
 

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::JobStats;
+use crate::follow::JobStats;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LoadResult {
     pub name: String,
     /// The method and path. The query is left out, since it may hold a secret.
     pub request: String,
+    /// Its rates, retries and so on, in words.
+    #[serde(default)]
+    pub settings: String,
     pub timeout_ms: f64,
     #[serde(flatten)]
     pub stats: Stats,
@@ -23,7 +26,7 @@ pub struct LoadResult {
     pub windows: BTreeMap<String, Stats>,
     /// Present when the load followed its jobs to their end.
     pub jobs: Option<JobStats>,
-    pub timeline: Vec<Moment>,
+    pub timeline: Vec<TimeSlice>,
 }
 
 /// Latency runs from the moment a request was due, and includes failures at the time they took.
@@ -38,6 +41,9 @@ pub struct Stats {
     pub p90_ms: Option<f64>,
     pub p99_ms: Option<f64>,
     pub max_ms: Option<f64>,
+    /// Of the requests that succeeded.
+    pub served_p50_ms: Option<f64>,
+    pub served_p99_ms: Option<f64>,
     /// Arrivals a second.
     pub offered_per_s: Option<f64>,
     /// Successes a second.
@@ -50,14 +56,17 @@ pub struct Stats {
     pub failures: BTreeMap<String, u64>,
 }
 
-/// The requests that ended in one slice of the run.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Moment {
+/// The attempts that were sent, and the requests that ended, in one slice of the run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TimeSlice {
     /// The end of the slice.
     pub at_s: f64,
     pub ok_per_s: f64,
     pub failed_per_s: f64,
     pub attempts_per_s: f64,
+    /// Those attempts that were not a request's first.
+    #[serde(default)]
+    pub retries_per_s: f64,
     pub p50_ms: Option<f64>,
     pub p99_ms: Option<f64>,
 }

@@ -9,8 +9,7 @@ use crate::app::lesson_source;
 use crate::lessons::orders::STYLES;
 use crate::measure::LabAddresses;
 use crate::measure::page::Source;
-use crate::measure::scenario::{Action, Scenario, Variant, bundled};
-use starvelab_load::By;
+use crate::measure::scenario::{Scenario, Variant, bundled};
 
 #[derive(Serialize)]
 pub struct Catalogue {
@@ -85,12 +84,8 @@ impl Catalogue {
 
 /// A variant played on the wrong server would show figures that belie its name.
 fn obstacle(scenario: &Scenario, variant: &Variant, running: &Flags) -> Option<String> {
-    let mut actions = variant.events.iter().map(|event| event.action);
-    let mut follows = variant.loads.iter().flat_map(|load| &load.follow);
-    let why = if actions.any(|action| matches!(action, Action::Kill | Action::Restart)) {
-        "kills its server".into()
-    } else if follows.any(|follow| follow.by == By::Callback) {
-        "needs a server that may call its own webhook receiver".into()
+    let why = if let Some(why) = variant.needs_own_lab() {
+        why.into()
     } else if !has_its_flags(scenario, variant, running) {
         let serve = ["starvelab serve".into()].into_iter();
         let serve: Vec<_> = serve.chain(variant.server_flags.clone()).collect();

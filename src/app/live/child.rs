@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, BufReader, stdin};
 use tokio::time::{Instant, sleep, sleep_until};
@@ -15,9 +14,9 @@ use super::choice::Choice;
 use super::clock::now_s;
 use crate::measure::LabAddresses;
 use crate::measure::report::EventResult;
-use crate::measure::scenario::{Variant, play_events};
+use crate::measure::scenario::{Playback, Variant};
 use crate::measure::watch::ProbeClient;
-use starvelab_load::{Driver, Load, Moment, Target};
+use starvelab_load::{Driver, Target, TimeSlice};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct LoadRequest {
@@ -30,7 +29,7 @@ pub(super) struct LoadRequest {
 #[serde(rename_all = "kebab-case")]
 pub enum Update {
     /// The requests of each load that ended in the slice just past.
-    Moments(Vec<(String, Moment)>),
+    Moments(Vec<(String, TimeSlice)>),
     Mark(EventResult),
     /// The driver could not keep up, and why.
     NotSent(String),
@@ -56,50 +55,38 @@ async fn play(variant: &Variant, lab: &LabAddresses, tell: impl Fn(Update)) -> a
     let probe = ProbeClient::of_lab(lab)?;
     probe.post("/reset").await?;
 
-    let target = Target::local(lab.server);
-    let slice = variant.slice();
-    let driver = |load: Load| Driver::new(load, target.clone(), &[], slice);
-    let drivers: Vec<_> = variant.loads.iter().cloned().map(driver).collect();
-    let (start, start_s) = (Instant::now(), now_s());
-    let mark = |label, after_s: f64| {
-        let at_s = start_s + after_s;
-        tell(Update::Mark(EventResult { at_s, label }));
+    let playback = Playback::new(variant, &Target::local(lab.server));
+    let (slice, start, start_s) = (variant.slice(), Instant::now(), now_s());
+    let mark = |event: EventResult| {
+        tell(Update::Mark(EventResult { at_s: start_s + event.at_s, ..event }));
     };
-    mark(variant.name.clone(), 0.0);
+    mark(EventResult { label: variant.name.clone(), ..EventResult::default() });
 
-    let loads = async {
-        join_all(drivers.iter().map(|driver| driver.run(start))).await;
-        // Long enough for the last slice to be told.
-        sleep(variant.linger + slice).await;
+    let playing = async {
+        playback.play(start, Some(&probe), None, mark).await?;
+        // Long enough for the last slice to be reported.
+        sleep(slice).await;
         Ok(())
     };
-    let events = async {
-        for event in variant.events.chunks(1) {
-            for played in play_events(event, start, Some(&probe), None).await? {
-                mark(played.label, played.at_s);
-            }
-        }
-        anyhow::Ok(())
-    };
-    let moments = async {
+    let reporting = async {
         for number in 1.. {
             sleep_until(start + slice * number).await;
-            tell_slice(&drivers, slice * number, start_s, &tell);
+            tell_slice(&playback.drivers, slice * number, start_s, &tell);
         }
     };
     tokio::select! {
-        done = async { tokio::try_join!(loads, events) } => done.map(drop),
-        () = moments => Ok(()),
+        played = playing => played,
+        () = reporting => Ok(()),
     }
 }
 
 fn tell_slice(drivers: &[Arc<Driver>], end: Duration, start_s: f64, tell: impl Fn(Update)) {
-    let moment = |driver: &Arc<Driver>| {
-        let moment =
-            Moment { at_s: start_s + end.as_secs_f64(), ..driver.recorder.moment_before(end) };
-        (driver.name().to_owned(), moment)
+    let figures = |driver: &Arc<Driver>| {
+        let slice =
+            TimeSlice { at_s: start_s + end.as_secs_f64(), ..driver.recorder.slice_before(end) };
+        (driver.name().to_owned(), slice)
     };
-    tell(Update::Moments(drivers.iter().map(moment).collect()));
+    tell(Update::Moments(drivers.iter().map(figures).collect()));
     if let Some(why) = drivers.iter().find_map(|d| d.recorder.not_sent_because()) {
         tell(Update::NotSent(why.into()));
     }

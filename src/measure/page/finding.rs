@@ -1,4 +1,4 @@
-//! A finding as the pages show it: without the folders of the machine that built the subject.
+//! A finding as the pages show it: without the folders of the machine that built the server.
 
 use serde::Serialize;
 use starvelab_probe::{Finding, Kind};
@@ -14,7 +14,7 @@ pub struct FindingView {
     line: Option<u32>,
     evidence: Vec<String>,
     advice: String,
-    /// The subject's own frames, innermost first: each one's function and location.
+    /// The server's own frames, innermost first: each one's function and location.
     stack: Vec<(String, Option<String>)>,
     source: Option<Source>,
 }
@@ -35,7 +35,7 @@ impl FindingView {
         }
     }
 
-    /// For a subject that is this very binary. In any other, the lines may have moved.
+    /// For a server that is this very binary. In any other, the lines may have moved.
     pub fn with_source(finding: &Finding, find_source: FindSource) -> Self {
         let place = finding.file.as_ref().zip(finding.line);
         Self {

@@ -1,13 +1,19 @@
 //! What a run leaves on disk.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use tempfile::NamedTempFile;
 
-use super::{ScenarioResult, html};
+use super::baseline::Comparison;
+use super::html;
+use super::result::ScenarioResult;
 use crate::measure::page::FindSource;
 
+pub const RESULT: &str = "result.json";
 const DEFAULT_FOLDER: &str = "starvelab-results";
 
 /// Makes the folder for results before a run starts, so that none is lost at its end.
@@ -28,18 +34,32 @@ pub fn unused_folder(parent: &Path, stem: &str) -> PathBuf {
         .expect("numbers do not run out")
 }
 
-/// Writes the result into `folder`, and returns the file to open.
+/// Writes the result into `folder`, and returns the file to open. If either file cannot be written
+/// whole, those of an earlier run stay as they were.
 pub fn write(
     result: &ScenarioResult,
+    comparison: Option<&Comparison>,
     folder: &Path,
     find_source: FindSource,
 ) -> anyhow::Result<PathBuf> {
     let write = || {
         fs::create_dir_all(folder)?;
-        fs::write(folder.join("result.json"), serde_json::to_string(result)?)?;
+        let json = draft(folder, &serde_json::to_string(result)?)?;
+        let page = draft(folder, &html::render(result, comparison, find_source))?;
         let report = folder.join("report.html");
-        fs::write(&report, html::render(result, find_source))?;
+        json.persist(folder.join(RESULT))?;
+        page.persist(&report)?;
         anyhow::Ok(report)
     };
     write().with_context(|| format!("cannot write results to {}", folder.display()))
+}
+
+/// A hidden file, which is deleted unless it is given its name.
+fn draft(folder: &Path, text: &str) -> io::Result<NamedTempFile> {
+    // As for any new file, the umask narrows this.
+    let usual = Permissions::from_mode(0o666);
+    let mut file = tempfile::Builder::new().permissions(usual).tempfile_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    Ok(file)
 }

@@ -41,8 +41,7 @@ pub fn measure(variant: &VariantResult, loads: &[LoadResult]) -> Option<Headroom
         samples.windows(2).all(keeps_serving).then(|| blocked * (sent / served).max(1.0))?
     } else {
         // With workers to spare, a timeout shows that their number is not the limit.
-        let timed_out =
-            variant.loads.iter().any(|load| load.stats.failures.contains_key("timeout"));
+        let timed_out = variant.timed_out_loads().next().is_some();
         (blocked >= NOISE * workers && !timed_out).then_some(blocked)?
     };
     Some(Headroom {

@@ -2,25 +2,37 @@
 
 use serde_json::json;
 
-use super::{ScenarioResult, Table, VariantResult};
+use super::baseline::Comparison;
+use super::conclusions::{shown_findings, what_was_not_found};
+use super::result::{ScenarioResult, VariantResult};
+use super::table::Table;
 use crate::measure::page::{self, FindSource, FindingView};
 
-pub fn render(result: &ScenarioResult, find_source: FindSource) -> String {
-    let mut result = result.clone();
+pub fn render(
+    result: &ScenarioResult,
+    comparison: Option<&Comparison>,
+    find_source: FindSource,
+) -> String {
     let findings: Vec<_> =
-        result.variants.iter_mut().map(|variant| take_findings(variant, find_source)).collect();
-    // The copy that `check` makes has each frame's full path.
-    result.own_fields.remove("diagnosis");
-    let table = Table::new(&result.variants);
-    let data = json!({ "result": result, "table": table, "findings": findings });
+        result.variants.iter().map(|variant| findings(variant, find_source)).collect();
+    // The diagnosis has each frame's full path, and `check` has a copy of its own.
+    let mut shown = result.clone();
+    shown.own_fields.remove("diagnosis");
+    shown.variants.iter_mut().for_each(|variant| variant.diagnosis = None);
+    let data = json!({
+        "result": shown,
+        "table": Table::of_run(&result.variants),
+        "comparison": comparison,
+        "findings": findings,
+        "not_found": what_was_not_found(&result.variants),
+    });
     page::render("report", &data)
 }
 
-/// `None` when no probe watched the variant.
-fn take_findings(variant: &mut VariantResult, find_source: FindSource) -> Option<Vec<FindingView>> {
+fn findings(variant: &VariantResult, find_source: FindSource) -> Vec<FindingView> {
     let view = |finding| match variant.server_flags {
         Some(_) => FindingView::with_source(finding, find_source),
         None => FindingView::new(finding),
     };
-    Some(variant.diagnosis.take()?.iter().map(view).collect())
+    shown_findings(variant).map(view).collect()
 }

@@ -1,16 +1,18 @@
 //! One result type, and its forms: for the terminal, as JSON and as a page.
 
+mod baseline;
 mod conclusions;
 pub mod files;
 pub mod headroom;
 pub mod html;
-mod jobs;
 mod result;
+mod row;
 mod table;
 pub mod terminal;
+mod validity;
 
+pub use self::baseline::Baseline;
 pub use self::result::{
-    Capacity, EventResult, ExpectationResult, Headroom, Machine, MetricSummary, Sample,
-    ScenarioResult, VariantResult,
+    Capacity, EventResult, ExpectationResult, MetricSummary, Sample, ScenarioResult, VariantResult,
 };
-pub use self::table::{Row, Table};
+pub use self::validity::conclude;

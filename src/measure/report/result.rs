@@ -5,12 +5,12 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use starvelab_probe::Finding;
+use starvelab_probe::{Finding, Kind};
 
-use super::conclusions;
+use starvelab_common::figures::list;
 use starvelab_load::LoadResult;
 
-const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ScenarioResult {
@@ -20,11 +20,16 @@ pub struct ScenarioResult {
     pub lesson: String,
     /// The run was valid, and every expectation held.
     pub passed: bool,
-    /// False when the run says nothing about the subject; `errors` then says why.
+    /// False when the run says nothing about the server; `errors` then says why.
     pub valid: bool,
     pub errors: Vec<String>,
+    /// What the run could not verify.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// Plain sentences made from the measurements.
     pub conclusions: Vec<String>,
+    /// The next step, when something failed.
+    pub what_to_do: Option<String>,
     /// The scenario to run next.
     pub next: Option<String>,
     pub started_at: String,
@@ -49,7 +54,7 @@ pub struct Machine {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct VariantResult {
     pub name: String,
-    /// The subject's, of one core, as `top` shows it.
+    /// The server's, of one core, as `top` shows it.
     pub cpu_percent: Option<f64>,
     pub peak_threads: Option<u64>,
     pub peak_memory_mb: Option<f64>,
@@ -68,7 +73,7 @@ pub struct VariantResult {
     /// Present when a pool was exhausted for long enough to measure.
     pub capacity: Option<Capacity>,
     pub duration_s: f64,
-    /// The flags of `serve`, when the run started the subject.
+    /// The flags of `serve`, when the run started the server.
     pub server_flags: Option<Vec<String>>,
     pub loads: Vec<LoadResult>,
     pub metrics: BTreeMap<String, MetricSummary>,
@@ -113,7 +118,7 @@ pub struct MetricSummary {
     pub standard: bool,
 }
 
-/// One reading of the subject. The two rates cover the time since the one before.
+/// One reading of the server. The two rates cover the time since the one before.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sample {
     pub at_s: f64,
@@ -131,10 +136,13 @@ pub struct ExpectationResult {
     pub held: Option<bool>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct EventResult {
     pub at_s: f64,
     pub label: String,
+    /// The server should recover after it.
+    #[serde(default)]
+    pub ends_fault: bool,
 }
 
 impl ScenarioResult {
@@ -156,13 +164,26 @@ impl ScenarioResult {
         }
     }
 
-    /// Draws the verdict and the conclusions from the variants.
-    pub fn conclude(&mut self) {
-        self.errors.extend(self.variants.iter().flat_map(VariantResult::errors));
-        self.valid = self.errors.is_empty();
-        self.passed = self.valid
-            && self.expectations().all(|(_, expectation)| expectation.held == Some(true));
-        self.conclusions = conclusions::draw(&self.variants);
+    /// Records why the run ended early. `planned` are the names of all its variants.
+    pub fn broke_off<'a>(
+        &mut self,
+        error: &anyhow::Error,
+        planned: impl Iterator<Item = &'a String>,
+    ) {
+        let missing: Vec<_> =
+            planned.skip(self.variants.len()).map(|name| format!("`{name}`")).collect();
+        self.errors.push(match missing.is_empty() {
+            true => format!("{error:#}."),
+            false => format!("{error:#}. There is no result for {}.", list(&missing)),
+        });
+    }
+
+    pub fn outcome(&self) -> &'static str {
+        match (self.valid, self.passed) {
+            (false, _) => "invalid",
+            (true, false) => "failed",
+            (true, true) => "passed",
+        }
     }
 
     pub fn expectations(&self) -> impl Iterator<Item = (&VariantResult, &ExpectationResult)> {
@@ -186,26 +207,23 @@ impl VariantResult {
         self.diagnosis.as_deref().unwrap_or_default()
     }
 
+    pub fn found(&self, kind: Kind) -> bool {
+        self.findings().iter().any(|found| found.kind == kind)
+    }
+
+    pub fn timed_out_loads(&self) -> impl Iterator<Item = &LoadResult> {
+        self.loads.iter().filter(|load| load.stats.failures.contains_key("timeout"))
+    }
+
     /// Whether the driver sent all that it should have.
     pub fn was_fully_loaded(&self) -> bool {
         self.loads.iter().all(|load| load.stats.not_sent == 0)
     }
+}
 
-    fn errors(&self) -> impl Iterator<Item = String> {
-        let not_sent = self.loads.iter().filter_map(|load| {
-            Some(format!(
-                "{}: the driver, not the subject, was the bottleneck. It could not send {} of the {} requests of `{}`: {}.",
-                self.name, load.stats.not_sent, load.stats.scheduled, load.name, load.not_sent_because.as_ref()?
-            ))
-        });
-        let hint =
-            if self.metrics.is_empty() { " The subject's own figures need --probe." } else { "" };
-        let unmeasured = self.expectations.iter().filter(|expectation| expectation.held.is_none());
-        not_sent.chain(unmeasured.map(move |expectation| {
-            format!(
-                "{}: `{}` is expected, but could not be measured.{hint}",
-                self.name, expectation.figure
-            )
-        }))
+impl MetricSummary {
+    /// The one figure that stands for it: a counter's increase, or else its peak.
+    pub fn figure(&self) -> f64 {
+        self.increase.unwrap_or(self.peak)
     }
 }

@@ -4,77 +4,44 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::VariantResult;
-use starvelab_common::figures::{UNKNOWN, number, with_unit};
-use starvelab_load::{LoadResult, Stats};
+use super::conclusions::was_sending_after_the_fault;
+use super::result::VariantResult;
+use super::row::{Cell, Row};
+use starvelab_common::figures::{number, with_unit};
+use starvelab_load::{JobStats, LoadResult, Stats};
 
 #[derive(Serialize)]
 pub struct Table {
+    /// A heading may have several lines.
     pub columns: Vec<String>,
     /// Each group's heading, and its rows.
     pub groups: Vec<(String, Vec<Row>)>,
 }
 
-#[derive(Serialize)]
-pub struct Row {
-    pub label: String,
-    pub cells: Vec<Cell>,
-}
-
-#[derive(Serialize)]
-pub struct Cell {
-    pub text: String,
-    pub alarming: bool,
-}
-
 impl Table {
-    pub fn new(variants: &[VariantResult]) -> Self {
-        let mut groups = Vec::new();
-        for (index, load) in
-            variants.first().iter().flat_map(|variant| variant.loads.iter().enumerate())
-        {
-            let loads: Vec<_> = variants.iter().map(|variant| variant.loads.get(index)).collect();
-            groups.push((load.name.clone(), load_rows(&loads, variants)));
+    pub fn of_run(variants: &[VariantResult]) -> Self {
+        Self::new(&Vec::from_iter(variants))
+    }
+
+    pub fn new(variants: &[&VariantResult]) -> Self {
+        let mut groups: Vec<(String, _)> = Vec::new();
+        for LoadResult { name, .. } in variants.iter().flat_map(|variant| &variant.loads) {
+            if groups.iter().all(|(heading, _)| heading != name) {
+                let loads: Vec<_> = variants.iter().map(|variant| variant.load(name)).collect();
+                groups.push((name.clone(), load_rows(&loads, variants)));
+            }
         }
         if variants
             .iter()
             .any(|variant| variant.cpu_percent.is_some() || !variant.metrics.is_empty())
         {
-            groups.push(("subject".into(), subject_rows(variants)));
+            groups.push(("server".into(), server_rows(variants)));
         }
         Self { columns: variants.iter().map(|variant| variant.name.clone()).collect(), groups }
     }
 }
 
-impl Row {
-    pub(super) fn new(label: &str, unit: &str, figures: impl Iterator<Item = Option<f64>>) -> Self {
-        let cells = figures.map(|figure| Cell { text: with_unit(figure, unit), alarming: false });
-        Self { label: label.into(), cells: cells.collect() }
-    }
-
-    /// A row in which anything above 0 is bad news.
-    pub(super) fn of_trouble(
-        label: &str,
-        unit: &str,
-        figures: impl Iterator<Item = Option<f64>>,
-    ) -> Self {
-        let cell = |figure: Option<f64>| Cell {
-            text: with_unit(figure, unit),
-            alarming: figure > Some(0.0),
-        };
-        Self { label: label.into(), cells: figures.map(cell).collect() }
-    }
-
-    fn if_known(self) -> Option<Self> {
-        self.cells.iter().any(|cell| cell.text != UNKNOWN).then_some(self)
-    }
-
-    fn if_alarming(self) -> Option<Self> {
-        self.cells.iter().any(|cell| cell.alarming).then_some(self)
-    }
-}
-
-fn load_rows(loads: &[Option<&LoadResult>], variants: &[VariantResult]) -> Vec<Row> {
+fn load_rows(loads: &[Option<&LoadResult>], variants: &[&VariantResult]) -> Vec<Row> {
     let each = |figure: &dyn Fn(&Stats) -> Option<f64>| {
         loads.iter().map(|load| figure(&(*load)?.stats)).collect::<Vec<_>>().into_iter()
     };
@@ -99,26 +66,53 @@ fn load_rows(loads: &[Option<&LoadResult>], variants: &[VariantResult]) -> Vec<R
         Row::of_trouble("not sent", "", each(&|stats| Some(stats.not_sent as f64))).if_alarming(),
     );
     if present().any(|load| load.stats.amplification > Some(1.0)) {
-        rows.push(Row::new("attempts each", "×", each(&|stats| stats.amplification)));
+        rows.push(Row::new("attempts for each request", "×", each(&|stats| stats.amplification)));
     }
-    let mut recovery =
-        Row::new("time to recover", " s", loads.iter().map(|load| (*load)?.recovery_s));
     if present().any(|load| load.recovery_s > Some(0.0)) {
-        for (cell, variant) in recovery.cells.iter_mut().zip(variants) {
-            if cell.text == UNKNOWN && !variant.events.is_empty() {
-                *cell = Cell { text: "did not".into(), alarming: true };
-            }
-        }
-        rows.push(recovery);
+        let cells = loads.iter().zip(variants).map(|(load, variant)| recovery(variant, *load));
+        rows.push(Row { label: "time to recover".into(), cells: cells.collect() });
     }
-    rows.push(Row::new("median", " ms", each(&|stats| stats.p50_ms)));
-    rows.push(Row::new("p99", " ms", each(&|stats| stats.p99_ms)));
-    rows.extend(super::jobs::rows(loads));
+    // A refusal is quick and a timeout is slow, and either would pass for the time of an answer.
+    if present().any(|load| load.stats.failed > 0) {
+        let served =
+            |stats: &Stats| stats.served_p50_ms.or(stats.p50_ms.filter(|_| stats.failed == 0));
+        rows.extend(Row::new("median of those served", " ms", each(&served)).if_known());
+        rows.push(Row::new("median of all", " ms", each(&|stats| stats.p50_ms)));
+        rows.push(Row::new("p99 of all", " ms", each(&|stats| stats.p99_ms)));
+    } else {
+        rows.push(Row::new("median", " ms", each(&|stats| stats.p50_ms)));
+        rows.push(Row::new("p99", " ms", each(&|stats| stats.p99_ms)));
+    }
+    rows.extend(job_rows(loads));
     rows
 }
 
-fn subject_rows(variants: &[VariantResult]) -> Vec<Row> {
-    let each = |figure: fn(&VariantResult) -> Option<f64>| variants.iter().map(figure);
+fn recovery(variant: &VariantResult, load: Option<&LoadResult>) -> Cell {
+    match load {
+        Some(load) if load.recovery_s.is_none() && was_sending_after_the_fault(variant, load) => {
+            Cell { text: "did not".into(), alarming: true }
+        }
+        _ => Cell::plain(with_unit(load.and_then(|load| load.recovery_s), " s")),
+    }
+}
+
+fn job_rows(loads: &[Option<&LoadResult>]) -> Vec<Row> {
+    let jobs: Vec<_> = loads.iter().map(|load| (*load)?.jobs.as_ref()).collect();
+    if jobs.iter().all(Option::is_none) {
+        return Vec::new();
+    }
+    let each = |figure: fn(&JobStats) -> Option<f64>| jobs.iter().map(move |jobs| figure((*jobs)?));
+    vec![
+        Row::new("jobs accepted", "", each(|jobs| Some(jobs.accepted as f64))),
+        Row::new("jobs finished", "", each(|jobs| Some(jobs.finished as f64))),
+        Row::of_trouble("jobs lost", "", each(|jobs| Some(jobs.lost as f64))),
+        Row::new("requests for each job", "", each(|jobs| jobs.requests_each)),
+        Row::new("delay from a job's end to its client", " ms", each(|jobs| jobs.delay_p50_ms)),
+    ]
+}
+
+fn server_rows(variants: &[&VariantResult]) -> Vec<Row> {
+    let each = |figure: fn(&VariantResult) -> Option<f64>| variants.iter().copied().map(figure);
     let peak =
         |variant: &VariantResult, name: &str| variant.metrics.get(name).map(|metric| metric.peak);
     let peaks = |name| variants.iter().map(move |variant| peak(variant, name));
@@ -132,19 +126,24 @@ fn subject_rows(variants: &[VariantResult]) -> Vec<Row> {
             each(|variant| variant.peak_threads.map(|threads| threads as f64)),
         ),
     ];
-    if variants.iter().any(|variant| variant.backend_ms.is_some()) {
-        rows.push(Row::new("backend latency", " ms", each(|variant| variant.backend_ms)));
-    }
+    rows.extend(Row::new("mean finished query", " ms", each(|one| one.backend_ms)).if_known());
+    rows.extend(
+        Row::new("longest query seen", " ms", each(|one| one.backend_longest_ms)).if_known(),
+    );
     let mut blocked = Row::of_trouble("peak workers blocked", "", peaks("workers_blocked"));
     for (cell, variant) in blocked.cells.iter_mut().zip(variants) {
         // Beside the .NET-style pool, Tokio's workers run no handler.
         let workers = peak(variant, "pool_threads").or(peak(variant, "workers"));
         cell.text.extend(workers.map(|workers| format!(" of {}", number(workers))));
     }
-    rows.push(blocked);
+    rows.extend(blocked.if_known());
+    let needed = each(|variant| Some(variant.headroom.as_ref()?.needed));
+    rows.extend(Row::new("workers that blocking needs", "", needed).if_known());
+    let full_at = each(|variant| Some(variant.headroom.as_ref()?.full_at_per_s));
+    rows.extend(Row::new("workers are full at", "/s", full_at).if_known());
     for (label, name) in [
         ("peak accept queue", "accept_queue"),
-        ("peak offloads waiting", "offloads_waiting"),
+        ("peak blocking calls queued", "offloads_waiting"),
         ("peak pool queue", "pool_queue"),
         ("peak pool threads", "pool_threads"),
     ] {
@@ -156,29 +155,39 @@ fn subject_rows(variants: &[VariantResult]) -> Vec<Row> {
     let own =
         variants.iter().flat_map(|variant| &variant.metrics).filter(|(_, metric)| !metric.standard);
     for name in own.map(|(name, _)| name).collect::<BTreeSet<_>>() {
-        let figure = |variant: &VariantResult| {
-            variant.metrics.get(name).map(|metric| metric.increase.unwrap_or(metric.peak))
-        };
-        rows.push(Row::new(&name.replace('_', " "), "", variants.iter().map(figure)));
+        let figure =
+            |variant: &VariantResult| variant.metrics.get(name).map(|metric| metric.figure());
+        rows.push(Row::new(&name.replace('_', " "), "", variants.iter().copied().map(figure)));
     }
     rows
 }
 
 #[cfg(test)]
 mod tests {
+    use starvelab_load::TimeSlice;
+
     use super::*;
     use crate::measure::report::EventResult;
 
     #[test]
-    fn only_a_variant_with_an_event_can_fail_to_recover() {
-        let variant = |events, recovery_s| VariantResult {
-            loads: vec![LoadResult { recovery_s, ..LoadResult::default() }],
-            events: vec![EventResult { at_s: 1.0, label: "kill -9".into() }; events],
+    fn only_a_load_that_outlasted_a_fault_can_fail_to_recover() {
+        let variant = |fault_ends_s, recovery_s| VariantResult {
+            loads: vec![LoadResult {
+                recovery_s,
+                timeline: vec![TimeSlice { at_s: 5.0, attempts_per_s: 9.0, ..Default::default() }],
+                ..LoadResult::default()
+            }],
+            events: vec![EventResult {
+                at_s: fault_ends_s,
+                ends_fault: true,
+                ..Default::default()
+            }],
             ..VariantResult::default()
         };
-        let table = Table::new(&[variant(1, Some(2.0)), variant(1, None), variant(0, None)]);
+        let table =
+            Table::of_run(&[variant(1.0, Some(2.0)), variant(1.0, None), variant(6.0, None)]);
         let row = table.groups[0].1.iter().find(|row| row.label == "time to recover").unwrap();
         let cells: Vec<_> = row.cells.iter().map(|cell| cell.text.as_str()).collect();
-        assert_eq!(cells, ["2 s", "did not", UNKNOWN]);
+        assert_eq!(cells, ["2 s", "did not", "n/a"]);
     }
 }

@@ -2,36 +2,34 @@
 
 use console::{Alignment, Term, measure_text_width, pad_str, style};
 
-use super::{ScenarioResult, Table};
+use super::baseline::Comparison;
+use super::conclusions::shown_findings;
+use super::result::ScenarioResult;
+use super::table::Table;
 use starvelab_common::figures::number;
 
 const MAX_WIDTH: usize = 100;
 const GUTTER: usize = 3;
 
-pub fn render(result: &ScenarioResult) -> String {
-    let paragraphs = [
-        style(&result.title).bold().to_string(),
-        table(&Table::new(&result.variants)),
-        result
-            .conclusions
-            .iter()
-            .map(|sentence| wrap(sentence, ""))
-            .collect::<Vec<_>>()
-            .join("\n\n"),
-        diagnosis(result),
-        result
-            .lesson
-            .split("\n\n")
-            .map(|paragraph| wrap(paragraph, ""))
-            .collect::<Vec<_>>()
-            .join("\n\n"),
-        verdict(result),
-    ];
+pub fn render(result: &ScenarioResult, comparison: Option<&Comparison>) -> String {
+    let mut paragraphs = vec![style(&result.title).bold().to_string()];
+    if comparison.is_none_or(|comparison| !comparison.is_complete) {
+        paragraphs.push(table(&Table::of_run(&result.variants)));
+    }
+    if let Some(Comparison { caption, tables, .. }) = comparison {
+        paragraphs.push(wrap(caption, ""));
+        paragraphs.extend(tables.iter().map(table));
+    }
+    paragraphs.extend(result.conclusions.iter().map(|sentence| wrap(sentence, "")));
+    paragraphs.push(diagnosis(result));
+    paragraphs.extend(result.lesson.split("\n\n").map(|paragraph| wrap(paragraph, "")));
     paragraphs
-        .into_iter()
-        .filter(|paragraph| !paragraph.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n\n")
+        .extend(result.warnings.iter().map(|text| style(wrap(text, "")).yellow().to_string()));
+    paragraphs.push(verdict(result));
+    paragraphs
+        .extend(result.what_to_do.iter().map(|step| wrap(&format!("What to do: {step}"), "")));
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    paragraphs.join("\n\n")
 }
 
 /// A line for each scenario of a longer run, and a count.
@@ -69,16 +67,25 @@ pub fn wrap(text: &str, indent: &str) -> String {
 }
 
 fn table(table: &Table) -> String {
-    let heading = table.columns.iter().map(|name| style(name).bold().to_string());
-    let mut lines = vec![[String::new()].into_iter().chain(heading).collect::<Vec<_>>()];
+    // A baseline's names and words come from a file.
+    let plain = |text: &str| text.replace(char::is_control, " ");
+    let height = table.columns.iter().map(|name| name.lines().count()).max().unwrap_or(0);
+    let heading = |line| {
+        let names = table.columns.iter().map(|name| name.lines().nth(line).unwrap_or_default());
+        [String::new()]
+            .into_iter()
+            .chain(names.map(|name| style(plain(name)).bold().to_string()))
+            .collect()
+    };
+    let mut lines: Vec<Vec<_>> = (0..height).map(heading).collect();
     for (group, rows) in &table.groups {
-        lines.push(vec![style(group).bold().to_string()]);
+        lines.push(vec![style(plain(group)).bold().to_string()]);
         for row in rows {
             let cells = row.cells.iter().map(|cell| match cell.alarming {
-                true => style(&cell.text).red().to_string(),
-                false => cell.text.clone(),
+                true => style(plain(&cell.text)).red().to_string(),
+                false => plain(&cell.text),
             });
-            lines.push([format!("  {}", row.label)].into_iter().chain(cells).collect());
+            lines.push([format!("  {}", plain(&row.label))].into_iter().chain(cells).collect());
         }
     }
     let width = |column: usize| {
@@ -99,12 +106,17 @@ fn diagnosis(result: &ScenarioResult) -> String {
     let mut lines = Vec::new();
     let mut advised = Vec::new();
     for variant in &result.variants {
-        for finding in variant.diagnosis.iter().flatten().take(2) {
-            lines.push(format!(
-                "The probe, during `{}`: {}",
-                variant.name,
-                style(finding.kind).red().bold()
-            ));
+        for finding in shown_findings(variant).take(2) {
+            if lines.is_empty() {
+                lines.push(
+                    "The probe, a library in the server that samples its threads, found:".into(),
+                );
+            }
+            let kind = style(finding.kind).red().bold();
+            lines.push(match variant.name.as_str() {
+                "default" => kind.to_string(),
+                name => format!("{kind}, during `{name}`"),
+            });
             lines.push(wrap(&finding.summary, "  "));
             if !advised.contains(&&finding.advice) {
                 lines.push(wrap(&finding.advice, "  "));

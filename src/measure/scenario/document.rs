@@ -9,9 +9,7 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use starvelab_common::spelling::suggestion;
-
-const MAX_QUOTED_CHARS: usize = 120;
+use super::toml_errors::{self, LISTS};
 
 #[derive(Clone)]
 pub struct Document<'a> {
@@ -23,8 +21,17 @@ pub struct Document<'a> {
 impl<'a> Document<'a> {
     pub fn parse(path: &'a Path, text: &'a str) -> anyhow::Result<Self> {
         let empty = Self { path, text, root: Spanned::new(0..0, DeValue::Table(DeTable::new())) };
-        let table = DeTable::parse(text).map_err(|error| empty.toml_error(&error))?;
+        let table = DeTable::parse(text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
+            let line = text.lines().nth(empty.line_number(&span) - 1).unwrap_or_default();
+            empty.error_at(span, toml_errors::of_syntax(error.message(), line))
+        })?;
         let root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
+        for list in LISTS {
+            if let Some(single) = root.get_ref().get(list).filter(|one| one.get_ref().is_table()) {
+                return Err(empty.error_at(single.span(), toml_errors::needs_double_brackets(list)));
+            }
+        }
         match find_control_character(&root) {
             Some(span) => Err(empty.error_at(span, "only a body may have a control character")),
             None => Ok(Self { root, ..empty }),
@@ -32,8 +39,12 @@ impl<'a> Document<'a> {
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
-        T::deserialize(self.root.clone().into_deserializer())
-            .map_err(|error| self.toml_error(&error))
+        T::deserialize(self.root.clone().into_deserializer()).map_err(|error| {
+            self.error_at(
+                error.span().unwrap_or_default(),
+                toml_errors::of_content(error.message()),
+            )
+        })
     }
 
     /// The document as one variant sees it: that variant's keys laid over the scenario's.
@@ -66,34 +77,13 @@ impl<'a> Document<'a> {
         self.error_at(span, message)
     }
 
-    fn toml_error(&self, error: &toml::de::Error) -> anyhow::Error {
-        let message = error.message();
-        // serde words it as "unknown field `a`, expected one of `b`, `c`".
-        let mut quoted = message.split('`').skip(1).step_by(2);
-        let message = match (message.split(" `").next(), quoted.next()) {
-            (Some("unknown field"), Some(key)) => {
-                format!("unknown key `{key}`{}", suggestion(key, quoted))
-            }
-            (Some("unknown variant"), Some(word)) => {
-                format!("unknown value `{word}`{}", suggestion(word, quoted))
-            }
-            (Some("missing field"), Some(key)) => format!("the key `{key}` is missing"),
-            _ if self.text.contains('\u{a0}') => format!(
-                "{message} (the file has a no-break space, which TOML does not take for a space)"
-            ),
-            _ => message
-                .replace("expected a duration", "expected a duration with its unit, such as \"8s\"")
-                .replace("expected f64", "expected a number, without quotes"),
-        };
-        self.error_at(error.span().unwrap_or_default(), message)
+    /// The line itself is not quoted, since it may hold a token.
+    fn error_at(&self, span: Range<usize>, message: impl Display) -> anyhow::Error {
+        anyhow!("{}:{}: {message:#}", self.path.display(), self.line_number(&span))
     }
 
-    fn error_at(&self, span: Range<usize>, message: impl Display) -> anyhow::Error {
-        let number = self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
-        let line = self.text.lines().nth(number).unwrap_or_default();
-        let line: String =
-            line.trim().chars().filter(|c| !c.is_control()).take(MAX_QUOTED_CHARS).collect();
-        anyhow!("{}:{}: {message:#}\n    {line}", self.path.display(), number + 1)
+    fn line_number(&self, span: &Range<usize>) -> usize {
+        1 + self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count()
     }
 }
 

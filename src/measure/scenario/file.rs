@@ -30,7 +30,7 @@ pub struct ScenarioFile {
     pub vars: Table,
     /// Loads run side by side.
     pub load: Vec<LoadTable>,
-    /// Things that happen to the subject during the run.
+    /// Things that happen to the server during the run.
     #[serde(default)]
     pub event: Vec<Event>,
     /// Stretches of the run, by name, whose requests are also counted apart.
@@ -39,7 +39,7 @@ pub struct ScenarioFile {
     /// Metrics to record, by a name of your own: `wasted = 'some_total{label="value"}'`.
     #[serde(default)]
     pub metrics: BTreeMap<String, String>,
-    /// How long to go on watching the subject after the loads have ended.
+    /// How long to go on watching the server after the loads have ended.
     #[serde(default, with = "humantime_serde")]
     #[schemars(with = "Option<String>")]
     pub linger: Duration,
@@ -56,7 +56,8 @@ pub struct ScenarioFile {
 pub struct LoadTable {
     pub name: String,
     /// A path and query. Here and in the headers and body, `{n}` is the arrival's number, and
-    /// `{run}` is a word that no other run has.
+    /// `{run}` is a word that no other run has. `${NAME}` is an environment variable, whose value no
+    /// output shows.
     pub url: String,
     /// GET, or POST if there is a body.
     pub method: Option<String>,
@@ -102,7 +103,7 @@ pub struct Event {
 pub enum Action {
     /// `kill -9`.
     Kill,
-    /// Kills the subject if it is running, and starts it on the same ports and data.
+    /// Kills the server if it is running, and starts it on the same ports and data.
     Restart,
     /// `POST /reset`.
     Reset,

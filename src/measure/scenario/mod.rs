@@ -1,14 +1,20 @@
 //! Scenarios: their file format, the runner, and the expectations that judge a run.
 
+mod backlog;
 pub mod bundled;
 mod document;
 mod expect;
 mod file;
 mod plan;
+mod playback;
 mod runner;
+mod running_server;
 mod server_flags;
+mod toml_errors;
 mod variables;
 
-pub use self::file::{Action, Event, ScenarioFile};
+pub use self::file::ScenarioFile;
 pub use self::plan::{Scenario, Variant};
-pub use self::runner::{Observer, Subject, play_events, run};
+pub use self::playback::Playback;
+pub use self::runner::{ProgressDisplay, run};
+pub use self::running_server::RunningServer;

@@ -46,6 +46,7 @@ pub fn flags(serve: &Command, key: &str, value: &Value) -> anyhow::Result<Vec<St
                 .get(clap::error::ContextKind::ValidValue)
                 .map(|all| format!("expected one of {all}"));
             let reason = allowed.or(error.source().map(ToString::to_string));
+            let value = if is_secret(serve, &name) { "this".into() } else { value.to_string() };
             bail!(
                 "`{key}` cannot be {value}: {}",
                 reason.unwrap_or_else(|| error.kind().to_string())
@@ -55,11 +56,13 @@ pub fn flags(serve: &Command, key: &str, value: &Value) -> anyhow::Result<Vec<St
     }
 }
 
-/// A flag as a result may show it. `serve` marks a secret by keeping its value out of `--help`.
+/// A flag as a result may show it.
 pub fn without_secret(serve: &Command, flag: &str) -> String {
     let name = flag.split_once('=').map_or(flag, |(name, _)| name);
-    let is_secret = serve
-        .get_arguments()
-        .any(|known| known.is_hide_env_values_set() && known.get_long() == name.strip_prefix("--"));
-    if is_secret { format!("{name}=…") } else { flag.to_owned() }
+    if is_secret(serve, name.trim_start_matches('-')) { format!("{name}=…") } else { flag.into() }
+}
+
+/// `serve` marks a secret by keeping its value out of `--help`.
+fn is_secret(serve: &Command, name: &str) -> bool {
+    serve.get_arguments().any(|flag| flag.is_hide_env_values_set() && flag.get_long() == Some(name))
 }

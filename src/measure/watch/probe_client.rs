@@ -7,7 +7,6 @@ use anyhow::{Context, anyhow, ensure};
 use http::Method;
 use starvelab_load::Target;
 use starvelab_probe::Diagnosis;
-use tokio::time::{Instant, sleep};
 use url::Url;
 
 use super::exposition::Scrape;
@@ -29,8 +28,7 @@ pub struct ProbeClient {
 impl ProbeClient {
     /// A lab on this machine, which may be listening on every interface.
     pub fn of_lab(lab: &LabAddresses) -> anyhow::Result<Self> {
-        let (ip, port) = (lab.control.ip(), lab.control.port());
-        let url = format!("http://{}", SocketAddr::new(ip, port)).parse()?;
+        let url = format!("http://{}", lab.control).parse()?;
         Self::new(&url, lab.control, lab.token.clone())
     }
 
@@ -77,18 +75,6 @@ impl ProbeClient {
     /// Whether this is a lab's control port, and not a probe in some other service.
     pub async fn is_lab(&self) -> anyhow::Result<bool> {
         Ok(self.metrics().await?.0.contains("\nstarvelab_offloads_running "))
-    }
-
-    /// Gives the server a while to get over a load. Only a lab is told to let go.
-    pub async fn settle(&self) -> anyhow::Result<()> {
-        if self.is_lab().await? {
-            self.post("/reset").await?;
-        }
-        let deadline = Instant::now() + TIMEOUT;
-        while !self.diagnosis().await?.findings.is_empty() && Instant::now() < deadline {
-            sleep(Duration::from_millis(100)).await;
-        }
-        Ok(())
     }
 
     async fn call(&self, method: Method, path: &str) -> anyhow::Result<Vec<u8>> {

@@ -44,7 +44,7 @@ impl WantedFinding {
 
     pub fn holds_for(&self, findings: &[Finding]) -> bool {
         if self.kind == NONE {
-            // A lack of CPU may be the machine's doing, and not the subject's.
+            // A lack of CPU may be the machine's doing, and not the server's.
             return findings
                 .iter()
                 .all(|found| matches!(found.kind, Kind::CpuSaturated | Kind::CpuThrottled));

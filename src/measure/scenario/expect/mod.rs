@@ -8,14 +8,12 @@ use serde_json::Value;
 
 use self::condition::Condition;
 use self::diagnosis::WantedFinding;
-use super::Variant;
 use super::document::Document;
 use super::file::Table;
 use super::variables::text;
-use crate::measure::report::{Capacity, ExpectationResult, MetricSummary, VariantResult};
-use crate::measure::watch::standard_metrics;
+use crate::measure::report::{ExpectationResult, VariantResult};
 use starvelab_common::spelling::suggestion;
-use starvelab_load::{Failure, LoadResult, Stats};
+use starvelab_load::Failure;
 
 #[derive(Clone, Debug)]
 pub enum Expectation {
@@ -24,13 +22,13 @@ pub enum Expectation {
 }
 
 impl Expectation {
+    /// `blank` has every figure that the run can measure.
     pub(super) fn parse_all(
         document: &Document,
         expect: &Table,
-        variant: &Variant,
+        blank: &VariantResult,
     ) -> anyhow::Result<Vec<Self>> {
-        let blank = blank_result(variant);
-        let figures = figures(&blank).map_err(|clash| {
+        let figures = figures(blank).map_err(|clash| {
             document.error(
                 &["load"],
                 format!("a load or window cannot be named `{clash}`, like a figure of the result"),
@@ -142,29 +140,5 @@ fn forget_numbers(figures: &mut Value) {
         Value::Object(inner) => inner.values_mut().for_each(forget_numbers),
         Value::Number(_) => *figures = Value::Null,
         _ => {}
-    }
-}
-
-/// A result with every field that a run of `variant` can fill.
-fn blank_result(variant: &Variant) -> VariantResult {
-    let windows =
-        || variant.windows.iter().map(|window| (window.name.clone(), Stats::default())).collect();
-    let loads = variant.loads.iter();
-    let standard = standard_metrics().into_keys();
-    VariantResult {
-        loads: loads
-            .map(|load| LoadResult {
-                name: load.name.clone(),
-                windows: windows(),
-                jobs: load.follow.as_ref().map(|_| Default::default()),
-                ..Default::default()
-            })
-            .collect(),
-        metrics: standard
-            .chain(variant.metrics.keys().cloned())
-            .map(|name| (name, MetricSummary::default()))
-            .collect(),
-        capacity: Some(Capacity::default()),
-        ..Default::default()
     }
 }

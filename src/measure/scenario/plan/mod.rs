@@ -1,6 +1,7 @@
 //! A scenario file, checked and resolved for each of its variants.
 
 mod load;
+mod request;
 #[cfg(test)]
 mod tests;
 
@@ -10,11 +11,13 @@ use std::time::Duration;
 
 use super::document::Document;
 use super::expect::Expectation;
-use super::{Action, Event, ScenarioFile, server_flags};
+use super::file::{Action, Event, ScenarioFile};
+use super::server_flags;
+use crate::measure::report::VariantResult;
 use crate::measure::watch::{MAX_SLOWDOWN, Selector, standard_metrics};
 use clap::Command;
 use starvelab_common::spelling::suggestion;
-use starvelab_load::{Load, MAX_DURATION, Window, slice_of};
+use starvelab_load::{By, Load, LoadResult, MAX_DURATION, Stats, Window, slice_of};
 
 /// Of loads, variants, windows, events and metrics, each.
 const MAX_ITEMS: usize = 64;
@@ -35,8 +38,12 @@ pub struct Variant {
     /// The same, without the values of secrets.
     pub shown_server_flags: Vec<String>,
     /// Whether it differs from the other variants in those flags.
-    pub has_own_server: bool,
+    pub sets_server_flags: bool,
     pub loads: Vec<Load>,
+    /// The environment variables that its loads take secrets from.
+    pub secrets: BTreeSet<String>,
+    /// By load: the method and path that a result shows, where the real path has a secret.
+    pub requests_without_secrets: BTreeMap<String, String>,
     pub windows: Vec<Window>,
     pub events: Vec<Event>,
     pub metrics: BTreeMap<String, Selector>,
@@ -65,7 +72,7 @@ impl Scenario {
                 );
             }
             let resolved = Variant::resolve(&variant.name, &document.for_variant(index), serve)?;
-            variants.push(Variant { has_own_server: !variant.server.is_empty(), ..resolved });
+            variants.push(Variant { sets_server_flags: !variant.server.is_empty(), ..resolved });
         }
         if variants.is_empty() {
             variants.push(Variant::resolve("default", &document, serve)?);
@@ -96,17 +103,33 @@ impl Variant {
                 .map(|flag| server_flags::without_secret(serve, flag))
                 .collect(),
             server_flags: flags,
-            has_own_server: false,
-            loads: load::resolve_all(document, &file, name)?,
             windows: windows(document, &file)?,
-            events: Vec::new(),
             metrics: metrics(document, &file)?,
             linger: file.linger,
-            expectations: Vec::new(),
+            ..Self::default()
         };
+        for (load, secrets) in load::resolve_all(document, &file, name)? {
+            variant.secrets.extend(secrets.names);
+            let shown = secrets.shown_request.map(|shown| (load.name.clone(), shown));
+            variant.requests_without_secrets.extend(shown);
+            variant.loads.push(load);
+        }
         variant.events = events(document, file.event, variant.duration())?;
-        variant.expectations = Expectation::parse_all(document, &file.expect, &variant)?;
+        variant.expectations =
+            Expectation::parse_all(document, &file.expect, &blank_result(&variant))?;
         Ok(variant)
+    }
+
+    /// Why it cannot be played on a server that is already running, to follow "this variant".
+    pub fn needs_own_lab(&self) -> Option<&'static str> {
+        let mut actions = self.events.iter().map(|event| event.action);
+        let mut follows = self.loads.iter().flat_map(|load| &load.follow);
+        if actions.any(|action| matches!(action, Action::Kill | Action::Restart)) {
+            return Some("kills its server");
+        }
+        follows
+            .any(|follow| follow.by == By::Callback)
+            .then_some("needs a server that may call its webhook receiver")
     }
 
     /// How long its arrivals and its lingering take. The last replies may come later.
@@ -189,4 +212,29 @@ fn events(
     }
     events.sort_by_key(|event| event.at);
     Ok(events)
+}
+
+/// A result with every field that a run of `variant` can fill.
+fn blank_result(variant: &Variant) -> VariantResult {
+    let windows =
+        || variant.windows.iter().map(|window| (window.name.clone(), Stats::default())).collect();
+    let loads = variant.loads.iter();
+    let standard = standard_metrics().into_keys();
+    VariantResult {
+        loads: loads
+            .map(|load| LoadResult {
+                name: load.name.clone(),
+                windows: windows(),
+                jobs: load.follow.as_ref().map(|_| Default::default()),
+                ..Default::default()
+            })
+            .collect(),
+        metrics: standard
+            .chain(variant.metrics.keys().cloned())
+            .map(|name| (name, Default::default()))
+            .collect(),
+        capacity: Some(Default::default()),
+        headroom: Some(Default::default()),
+        ..Default::default()
+    }
 }

@@ -90,10 +90,37 @@ fn a_mistake_is_named_with_its_line_and_a_suggestion() {
         ("load.orders.rate", "load.orders.rat", 19, "did you mean `rate`?"),
         ("\"bigger\"", "\"blocking\"", 16, "already named"),
         ("title = \"t\"", "title = mine", 1, "quoted"),
+        ("title = \"t\"", "title = “t”", 1, "smart quotes"),
+        ("[[load]]", "[load]", 4, "`[[load]]`, with double brackets"),
+        ("[[variant]]", "[variant]", 15, "`[[variant]]`, with double brackets"),
+        ("rate = 100", "rate = 1\nretry = { attempts = 2, backoff = '1m' }", 8, "up to 15s"),
+        ("rate = 100", "rate = 1\nmethod = 'G T'", 8, "not an HTTP method"),
+        ("rate = 100", "rate = 1\nheaders.a = '1'\nheaders.b = \"\\n\"", 9, "the header `b`"),
+        ("rate = 100", "rate = 1\nheaders.a = '${STARVELAB_UNSET}'", 8, "`STARVELAB_UNSET`"),
     ] {
         let message = parse(&VALID.replace(right, wrong)).unwrap_err().to_string();
         assert!(message.starts_with(&format!("mine.toml:{line}: ")), "{wrong}: {message}");
         assert!(message.contains(hint), "{wrong}: {message}");
+    }
+}
+
+#[test]
+fn no_error_quotes_the_value_of_a_header() {
+    for wrong in [
+        "headers = { Authorization = 'Bearer 31337', b = 1 }",
+        "headers = { Authorization = 'Bearer 31337' b = '1' }",
+        "heders = { Authorization = 'Bearer 31337' }",
+        "headers = 'Authorization: Bearer 31337'",
+        "headers = ['Authorization: Bearer 31337']",
+        "headers = { 'Authorization: Bearer 31337' = '' }",
+        "headers.Key = 31337",
+        "headers.Key = \"31337\\n\"",
+        "headers.Key = “31337”",
+        "Authorization: Bearer 31337",
+    ] {
+        let text = VALID.replace("rate = 100", &format!("rate = 100\n{wrong}"));
+        let message = format!("{:#}", parse(&text).unwrap_err());
+        assert!(message.starts_with("mine.toml:8: ") && !message.contains("31337"), "{message}");
     }
 }
 

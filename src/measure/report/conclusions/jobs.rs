@@ -1,25 +1,11 @@
-//! The rows and sentences about jobs that a load followed to their end.
+//! What became of the jobs that a load followed to their end.
 
-use super::{Row, VariantResult};
+use super::wording::about;
+use crate::measure::report::result::VariantResult;
 use starvelab_common::figures::number;
-use starvelab_load::{Failure, JobStats, LoadResult};
+use starvelab_load::{Failure, JobStats};
 
-pub fn rows(loads: &[Option<&LoadResult>]) -> Vec<Row> {
-    let jobs: Vec<_> = loads.iter().map(|load| (*load)?.jobs.as_ref()).collect();
-    if jobs.iter().all(Option::is_none) {
-        return Vec::new();
-    }
-    let each = |figure: fn(&JobStats) -> Option<f64>| jobs.iter().map(move |jobs| figure((*jobs)?));
-    vec![
-        Row::new("jobs accepted", "", each(|jobs| Some(jobs.accepted as f64))),
-        Row::new("jobs finished", "", each(|jobs| Some(jobs.finished as f64))),
-        Row::of_trouble("jobs lost", "", each(|jobs| Some(jobs.lost as f64))),
-        Row::new("requests a job", "", each(|jobs| jobs.requests_each)),
-        Row::new("client knew after", " ms", each(|jobs| jobs.delay_p50_ms)),
-    ]
-}
-
-/// What became of a variant's jobs, for each load that followed any.
+/// One for each load that followed any.
 pub fn sentences(variant: &VariantResult) -> impl Iterator<Item = String> {
     variant.loads.iter().filter_map(|load| {
         let jobs = load.jobs.as_ref()?;
@@ -33,13 +19,13 @@ pub fn sentences(variant: &VariantResult) -> impl Iterator<Item = String> {
                 format!("{finished} jobs finished, and {unaccepted} clients saw their request fail")
             }
             (.., Some((delay, requests))) if finished == accepted => format!(
-                "all {accepted} jobs finished. A client knew after {} ms, for {} request{}",
+                "All {accepted} jobs finished. A client learned of its job's end {} ms after it, and made {} request{} in all",
                 number(delay),
                 number(requests),
                 if requests > 1.0 { "s" } else { "" },
             ),
             _ => format!("{finished} of {accepted} accepted jobs finished"),
         };
-        Some(format!("With `{}`, {outcome}.", variant.name))
+        Some(about(&[variant], &format!("{outcome}.")))
     })
 }

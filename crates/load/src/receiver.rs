@@ -1,20 +1,16 @@
-//! A webhook receiver in the driver's process, where it outlives a subject that is killed.
+//! A webhook receiver in the driver's process, where it outlives a server that is killed.
 
-use std::collections::HashMap;
 use std::net::Ipv4Addr;
-use std::sync::Arc;
 
 use axum::extract::State;
 use axum::routing::post;
 use axum::{Json, Router};
-use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::net::TcpListener;
-use tokio::sync::SetOnce;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{By, End};
-use crate::Load;
+use crate::follow::{By, End, Inbox};
+use crate::load::Load;
 
 /// In a load's body, this stands for the receiver's URL.
 pub const CALLBACK: &str = "{callback}";
@@ -46,20 +42,5 @@ async fn receive(State(inbox): State<Inbox>, Json(message): Json<Value>) {
         && let Some(end) = End::of(status, &message["timestamp"])
     {
         inbox.slot(id).set(end).ok();
-    }
-}
-
-/// Where a callback and its client meet. Either may be first: a quick job overtakes its own 202.
-#[derive(Clone, Debug, Default)]
-pub struct Inbox(Arc<Mutex<HashMap<String, Arc<SetOnce<End>>>>>);
-
-impl Inbox {
-    pub(super) async fn wait_for(&self, id: &str) -> End {
-        // The slot stays, since with one idempotency key many arrivals wait for one job.
-        self.slot(id).wait().await.clone()
-    }
-
-    fn slot(&self, id: &str) -> Arc<SetOnce<End>> {
-        self.0.lock().entry(id.to_owned()).or_default().clone()
     }
 }

@@ -1,0 +1,59 @@
+//! What the lab's backend had to do with the timeouts.
+
+use starvelab_common::figures::number;
+
+use super::wording::about;
+use crate::measure::report::result::VariantResult;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Cause,
+    /// Queries outlasted a timeout, but something else may have too.
+    Suspect,
+    Innocent,
+}
+
+pub fn role(variant: &VariantResult) -> Option<Role> {
+    let (longest, timeout) = (variant.backend_longest_ms?, shortest_timeout(variant)?);
+    if longest >= timeout {
+        let starved = variant.findings().iter().any(|found| found.kind.is_starvation());
+        // The slow queries may be those of a load that had the patience for them.
+        let has_patient_load = variant
+            .loads
+            .iter()
+            .any(|load| load.timeout_ms > longest && load.stats.max_ms >= Some(timeout));
+        return Some(if starved || has_patient_load { Role::Suspect } else { Role::Cause });
+    }
+    // Many quick queries, one after another, can add up to a timeout.
+    let attempts: u64 = variant.loads.iter().map(|load| load.stats.attempts).sum();
+    let one_query_each = variant.increase("backend_queries")? <= attempts as f64;
+    (longest < timeout / 2.0 && one_query_each).then_some(Role::Innocent)
+}
+
+fn shortest_timeout(variant: &VariantResult) -> Option<f64> {
+    variant.timed_out_loads().map(|load| load.timeout_ms).reduce(f64::min)
+}
+
+/// One for each role that the backend had in any variant.
+pub fn sentences(variants: &[&VariantResult]) -> impl Iterator<Item = String> {
+    [Role::Cause, Role::Suspect, Role::Innocent].into_iter().filter_map(|wanted| {
+        let alike: Vec<_> =
+            variants.iter().copied().filter(|one| role(one) == Some(wanted)).collect();
+        let longest =
+            number(alike.iter().filter_map(|one| one.backend_longest_ms).reduce(f64::max)?);
+        let timeout = number(alike.iter().copied().filter_map(shortest_timeout).reduce(f64::min)?);
+        let claim = match wanted {
+            Role::Cause => "The backend is the cause of the timeouts: its queries took as long as",
+            Role::Suspect => {
+                "The backend may account for some of the timeouts: its queries took as long as"
+            }
+            Role::Innocent => {
+                "The backend is not where the requests waited: the longest query seen took"
+            }
+        };
+        Some(about(
+            &alike,
+            &format!("{claim} {longest} ms, and clients gave up after {timeout} ms."),
+        ))
+    })
+}
