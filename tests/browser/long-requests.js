@@ -38,7 +38,7 @@ test("each pattern's client hears of the end, or never does", async (t) => {
 
   await page.getByRole("button", { name: "Submit all" }).press("Enter");
   for (const name of INFORMED) await sees(row(name), ".pill", "completed");
-  for (const name of UNINFORMED) await sees(row(name), ".pill", "will never know");
+  for (const name of UNINFORMED) await sees(row(name), ".pill", "outcome unknown");
   await sees(row("Webhook"), "summary", "webhook report.completed arrived");
   assert.equal(await row("Stream").locator(".track .event").count(), 3);
   assert.ok((await row("Polling").locator(".track .poll").count()) >= 1);
@@ -55,5 +55,5 @@ test("each pattern's client hears of the end, or never does", async (t) => {
   await page.getByLabel("the middle step fails").check();
   await page.getByRole("button", { name: "Submit all" }).click();
   for (const name of INFORMED) await sees(row(name), ".pill", "failed");
-  for (const name of UNINFORMED) await sees(row(name), ".pill", "will never know");
+  for (const name of UNINFORMED) await sees(row(name), ".pill", "outcome unknown");
 });

@@ -48,9 +48,9 @@ test("behind a token, a deadlock outlasts its load and ends at a reset", async (
   const lab = await startLab(t, { flags: ["--workers=1", "--max-hold=5m"], control: "0.0.0.0:0" });
   assert.equal((await fetch(`${lab.url}live/events`)).status, 401);
   const { page, errors } = await open(t, `${lab.url}?token=${lab.token}`);
-  await page.getByLabel("Scenario").selectOption({ label: "A style and a rate" });
+  await page.getByLabel("Scenario").selectOption({ label: "Choose a handler and a rate" });
   await page.getByRole("radio", { name: "deadlock" }).check();
-  await page.getByLabel("a second", { exact: true }).fill("20");
+  await page.getByLabel("requests a second", { exact: true }).fill("20");
   await sees(page, "#curl", '{"style":"deadlock","rate":20,"latency_ms":200}');
   await page.getByRole("button", { name: "Start" }).click();
   await lanesAreBlocked(page, true);
