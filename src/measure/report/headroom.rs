@@ -58,7 +58,7 @@ pub fn sentence(headroom: &Headroom) -> String {
     if needed > workers as f64 {
         return format!(
             "At {rate} requests/s, blocking needs about {} workers, and the server has {workers}. They are full at about {full_at} requests/s.",
-            number(needed.ceil())
+            number(needed.round().max(workers as f64 + 1.0))
         );
     }
     format!(

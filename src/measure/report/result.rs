@@ -174,7 +174,10 @@ impl ScenarioResult {
             planned.skip(self.variants.len()).map(|name| format!("`{name}`")).collect();
         self.errors.push(match missing.is_empty() {
             true => format!("{error:#}."),
-            false => format!("{error:#}. There is no result for {}.", list(&missing)),
+            false => format!(
+                "{error:#}. There is no result for {} until the scenario is run again.",
+                list(&missing)
+            ),
         });
     }
 

@@ -2,6 +2,7 @@
 
 use starvelab_common::figures::number;
 
+use super::retries::is_a_storm;
 use super::wording::about;
 use crate::measure::report::result::VariantResult;
 
@@ -36,7 +37,9 @@ fn shortest_timeout(variant: &VariantResult) -> Option<f64> {
 
 /// One for each role that the backend had in any variant.
 pub fn sentences(variants: &[&VariantResult]) -> impl Iterator<Item = String> {
-    [Role::Cause, Role::Suspect, Role::Innocent].into_iter().filter_map(|wanted| {
+    // In a storm the backend is slow because of the retries.
+    let variants: Vec<_> = variants.iter().copied().filter(|one| !is_a_storm(one)).collect();
+    [Role::Cause, Role::Suspect, Role::Innocent].into_iter().filter_map(move |wanted| {
         let alike: Vec<_> =
             variants.iter().copied().filter(|one| role(one) == Some(wanted)).collect();
         let longest =
@@ -48,7 +51,7 @@ pub fn sentences(variants: &[&VariantResult]) -> impl Iterator<Item = String> {
                 "The backend may account for some of the timeouts: its queries took as long as"
             }
             Role::Innocent => {
-                "The backend is not where the requests waited: the longest query seen took"
+                "No backend query was slow enough to cause a timeout: the longest seen took"
             }
         };
         Some(about(

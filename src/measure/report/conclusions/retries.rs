@@ -54,7 +54,7 @@ pub fn recovery(variant: &VariantResult) -> Option<String> {
         ),
         Some(0.0) => format!("No attempt that was sent after the event \"{event}\" failed."),
         Some(seconds) => {
-            format!("The failures stopped {} s after the event \"{event}\".", number(seconds))
+            format!("Attempts stopped failing {} s after the event \"{event}\".", number(seconds))
         }
     })
 }

@@ -73,6 +73,7 @@ fn the_backend_is_the_cause_when_its_queries_outlast_the_timeout() {
             json!({ "loads": [failing("timeout", json!({})), patient] }),
             json!({ "loads": [load(json!({}))] }),
             found("worker-blocked"),
+            retried(3.6, None, 8.0),
         ],
     );
     let starved_too = with(found("worker-blocked"), json!({ "backend_longest_ms": 4000 }));
@@ -82,7 +83,7 @@ fn the_backend_is_the_cause_when_its_queries_outlast_the_timeout() {
 #[test]
 fn the_backend_is_cleared_only_by_its_longest_query() {
     assert_earns(
-        "The backend is not where",
+        "No backend query was slow enough",
         json!({ "backend_ms": 200, "backend_longest_ms": 203 }),
         &[
             json!({ "backend_ms": 11, "backend_longest_ms": 4000 }),
@@ -203,7 +204,10 @@ fn a_storm_leads_with_the_retries_and_the_recovery() {
     ]);
     let lead = "With `eager`, retries turned each request of `orders` into 3.6 attempts on average. The failures did not stop";
     assert!(text[0].starts_with(lead), "{text:?}");
-    assert!(text[1].contains("stopped 1.5 s after") && !text[1].contains("etries"), "{text:?}");
+    assert!(
+        text[1].contains("stopped failing 1.5 s after") && !text[1].contains("etries"),
+        "{text:?}"
+    );
 }
 
 #[test]
