@@ -40,9 +40,10 @@ pub fn measure(variant: &VariantResult, loads: &[LoadResult]) -> Option<Headroom
         let served = per_second(samples, "http_requests_ended")?;
         samples.windows(2).all(keeps_serving).then(|| blocked * (sent / served).max(1.0))?
     } else {
-        // With workers to spare, a timeout shows that their number is not the limit.
-        let timed_out = variant.timed_out_loads().next().is_some();
-        (blocked >= NOISE * workers && !timed_out).then_some(blocked)?
+        // With workers to spare, such failures show that their number is not the limit.
+        let is_failing = variant.timed_out_loads().next().is_some()
+            || loads.iter().any(|load| load.stats.failed > load.stats.ok);
+        (blocked >= NOISE * workers && !is_failing).then_some(blocked)?
     };
     Some(Headroom {
         workers: workers as u64,

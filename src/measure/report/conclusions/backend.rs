@@ -1,6 +1,7 @@
 //! What the lab's backend had to do with the timeouts.
 
 use starvelab_common::figures::number;
+use starvelab_load::LoadResult;
 
 use super::retries::is_a_storm;
 use super::wording::about;
@@ -23,12 +24,24 @@ pub fn role(variant: &VariantResult) -> Option<Role> {
             .loads
             .iter()
             .any(|load| load.timeout_ms > longest && load.stats.max_ms >= Some(timeout));
-        return Some(if starved || has_patient_load { Role::Suspect } else { Role::Cause });
+        return Some(if starved || has_patient_load || !had_enough_queries(variant) {
+            Role::Suspect
+        } else {
+            Role::Cause
+        });
     }
     // Many quick queries, one after another, can add up to a timeout.
     let attempts: u64 = variant.loads.iter().map(|load| load.stats.attempts).sum();
     let one_query_each = variant.increase("backend_queries")? <= attempts as f64;
     (longest < timeout / 2.0 && one_query_each).then_some(Role::Innocent)
+}
+
+/// Whether the backend held about as many queries as there were requests on their way to a timeout.
+fn had_enough_queries(variant: &VariantResult) -> bool {
+    let waited_s =
+        |load: &LoadResult| load.stats.failures["timeout"] as f64 * load.timeout_ms / 1000.0;
+    let waiting = variant.timed_out_loads().map(waited_s).sum::<f64>() / variant.duration_s;
+    variant.metrics.get("backend_in_flight").is_some_and(|queries| queries.peak >= 0.75 * waiting)
 }
 
 fn shortest_timeout(variant: &VariantResult) -> Option<f64> {
@@ -48,7 +61,7 @@ pub fn sentences(variants: &[&VariantResult]) -> impl Iterator<Item = String> {
         let claim = match wanted {
             Role::Cause => "The backend is the cause of the timeouts: its queries took as long as",
             Role::Suspect => {
-                "The backend may account for some of the timeouts: its queries took as long as"
+                "Some backend queries outlasted the timeout, though they may not be its only cause: they took as long as"
             }
             Role::Innocent => {
                 "No backend query was slow enough to cause a timeout: the longest seen took"

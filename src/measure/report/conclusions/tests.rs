@@ -33,7 +33,8 @@ fn counter(increase: f64, standard: bool) -> Value {
 fn variant(changes: Value) -> VariantResult {
     let usual = json!({
         "name": "default", "loads": [failing("timeout", json!({}))], "diagnosis": [],
-        "metrics": { "backend_queries": counter(25.0, true) },
+        "duration_s": 5,
+        "metrics": { "backend_queries": counter(25.0, true), "backend_in_flight": counter(60.0, true) },
     });
     serde_json::from_value(with(with(json!(VariantResult::default()), usual), changes)).unwrap()
 }
@@ -74,10 +75,11 @@ fn the_backend_is_the_cause_when_its_queries_outlast_the_timeout() {
             json!({ "loads": [load(json!({}))] }),
             found("worker-blocked"),
             retried(3.6, None, 8.0),
+            json!({ "metrics": { "backend_in_flight": counter(1.0, true) } }),
         ],
     );
     let starved_too = with(found("worker-blocked"), json!({ "backend_longest_ms": 4000 }));
-    assert!(said(starved_too).contains("may account for some"));
+    assert!(said(starved_too).contains("may not be its only cause"));
 }
 
 #[test]
