@@ -55,7 +55,7 @@ export function repeat({ command: line, machine, variants }) {
       h("div", loads(variant)),
       h(
         "div",
-        variant.events.map(({ at_s, label }) => h("div", `${label} at ${number(at_s)} s`)),
+        variant.events.map(({ at_s, label }) => h("div", `${label} at ${number(at_s)}\u00a0s`)),
       ),
     ),
   );

@@ -61,7 +61,7 @@ export const goodput = {
     if (slices.some((m) => m.retries_per_s > 0)) {
       const attempts = total((m) => m.attempts_per_s);
       lines.push({
-        label: "sent, with retries",
+        label: "attempts",
         colour: "amber",
         style: "dashed",
         points: attempts,
@@ -93,7 +93,7 @@ export const workers = metrics("Workers", 2, [
 
 export const queues = metrics("Queues", 10, [
   ["accept_queue", "accept", "amber", "area"],
-  ["offloads_waiting", "blocking calls", "violet"],
+  ["offloads_waiting", "blocking", "violet"],
   ["pool_queue", "pool", "pink"],
   ["requests_in_flight", "in handlers", "muted", "dashed"],
 ]);

@@ -3,8 +3,9 @@
 use parking_lot::Mutex;
 
 use super::exchange::{Head, exchange, is_still_open};
+use super::request::Request;
 use super::target::Stream;
-use super::{Broken, Failure, Request, Target};
+use super::{Broken, Failure, Target};
 
 pub struct Client {
     pub target: Target,

@@ -8,7 +8,7 @@ use httparse::Status::{Complete, Partial};
 use httparse::{Header, ParserConfig, Response};
 
 use super::input::Parsed;
-use crate::Request;
+use crate::request::Request;
 use crate::retry::retry_after;
 
 /// A reply with more headers than this needs room on the heap.
