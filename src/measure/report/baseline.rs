@@ -203,12 +203,12 @@ mod tests {
         let baseline = released("check.json");
         assert!(baseline.is_a_check() && !baseline.fits_run(&["default"]));
 
-        let fields = json!({ "verdict": "held", "bystander_p99_ms": 2.5, "cause": null });
+        let fields = json!({ "verdict": "held", "bystander_p99_ms": 2.5, "hold_ms": null });
         let own_fields = fields.as_object().unwrap().clone();
         let tables = baseline.compare(&ScenarioResult { own_fields, ..Default::default() }).tables;
         assert_eq!(cells(&tables[0], "verdict").unwrap(), ["starves", "held"]);
         assert_eq!(cells(&tables[0], "bystander p99").unwrap(), [UNKNOWN, "2.5 ms"]);
-        assert_eq!((cells(&tables[0], "cause"), tables.len()), (None, 1));
+        assert_eq!((cells(&tables[0], "a request holds a thread for"), tables.len()), (None, 1));
     }
 
     #[test]
