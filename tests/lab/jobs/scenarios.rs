@@ -51,7 +51,7 @@ async fn a_202_is_no_success_if_its_job_fails_or_cannot_be_followed() {
     let loads = &result["variants"][0]["loads"];
     assert_eq!(loads[0]["failures"], json!({"job_failed": 2}));
     assert_eq!(loads[1]["failures"], json!({"job_unnamed": 2}));
-    assert_eq!(result["conclusions"][0], "With `default`, 2 of 2 accepted jobs failed.");
+    assert_eq!(result["conclusions"][0], "2 of 2 accepted jobs failed.");
 }
 
 #[test]

@@ -50,6 +50,10 @@ fn slow_backend(variant: &VariantResult) -> Option<String> {
 }
 
 fn starvation(variant: &VariantResult) -> Option<String> {
+    // Without a core, even code that is quick enough holds its thread for long.
+    if threads::waited_for_a_core(variant).is_some() {
+        return None;
+    }
     let found = variant.findings().iter().find(|found| found.kind.is_starvation())?;
     let place = found.location().map(|place| format!(" at {place}")).unwrap_or_default();
     Some(format!("Change the code that holds the threads{place}, as the probe advises."))

@@ -251,7 +251,7 @@ fn the_next_step_follows_the_evidence() {
         (with(found("requests-stuck"), json!({ "backend_longest_ms": 4000 })), "backend's queries"),
         (found("requests-stuck"), "handler of /orders/{id}"),
         (found("worker-blocked"), "at src/a.rs:7"),
-        (samples(1.0, 30.0), "more CPU"),
+        (with(found("worker-busy"), samples(1.0, 30.0)), "more CPU"),
         (json!({ "diagnosis": null }), "Add --probe"),
         (json!({}), "what the route calls"),
         (json!({ "loads": [failing("http_404", json!({}))] }), "Check the load's url"),
