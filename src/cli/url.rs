@@ -26,6 +26,10 @@ impl TypedValueParser for HttpUrl {
 }
 
 pub fn parse(text: &str) -> Result<Url, String> {
+    // A browser's "Copy as cURL" escapes what curl would take for a range.
+    let text = &["[", "]", "{", "}"]
+        .iter()
+        .fold(text.to_owned(), |text, bracket| text.replace(&format!("\\{bracket}"), bracket));
     let has_scheme = text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains('/'));
     match Url::parse(&if has_scheme { text.into() } else { format!("http://{text}") }) {
         Ok(url) if ["http", "https"].contains(&url.scheme()) => Ok(url),

@@ -17,6 +17,14 @@ impl BodyText {
         let text = data.iter().filter(|byte| !matches!(byte, b'0'..=b'9' | b'.' | b'-'));
         self.0.extend(text.take(COMPARED_BYTES - self.0.len()));
     }
+
+    /// A word or a unit may differ in what is still the same answer.
+    fn is_like(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.0.iter(), other.0.iter());
+        let start = ours.clone().zip(theirs.clone()).take_while(|(a, b)| a == b).count();
+        let end = ours.rev().zip(theirs.rev()).take_while(|(a, b)| a == b).count();
+        4 * (start + end) >= 3 * self.0.len().max(other.0.len())
+    }
 }
 
 /// What a route answers when it has no load.
@@ -47,7 +55,7 @@ impl UsualAnswer {
             Err(Failure::Status(head.status))
         } else if !self.heads.contains(&(head.status, head.media_type)) {
             Err(Failure::OtherContentType)
-        } else if self.body.as_ref().is_some_and(|usual| usual != body) {
+        } else if self.body.as_ref().is_some_and(|usual| !usual.is_like(body)) {
             Err(Failure::OtherBody)
         } else {
             Ok(())
@@ -86,6 +94,7 @@ mod tests {
         let usual = usual(&[r#"{"up":9}"#, r#"{"up":10.5}"#]);
         let compare = |(head, body)| usual.compare(&head, &body);
         assert_eq!(compare(answer(200, "Application/JSON; charset=utf-8", r#"{"up":11}"#)), Ok(()));
+        assert_eq!(compare(answer(200, "application/json", r#"{"up":1e3}"#)), Ok(()));
         assert_eq!(compare(answer(302, "", "")), Err(Failure::Status(StatusCode::FOUND)));
         assert_eq!(compare(answer(200, "text/html", "wait")), Err(Failure::OtherContentType));
         assert_eq!(compare(answer(200, "application/json", "busy")), Err(Failure::OtherBody));

@@ -28,7 +28,7 @@ pub use self::follow::{By, EventReader, Follow, JobStats};
 pub use self::load::Load;
 pub use self::receiver::{CALLBACK, Receiver};
 pub use self::recorder::{Ended, Progress, Window, slice_of};
-pub use self::request::RequestTemplate;
+pub use self::request::{Request, RequestTemplate};
 pub use self::retry::{MAX_BACKOFF, Retry};
 pub use self::schedule::{MAX_DURATION, MAX_RATE, Schedule, Stage};
 pub use self::stats::{LoadResult, Stats, TimeSlice};

@@ -2,19 +2,26 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
-use http::HeaderValue;
-use http::header::CONNECTION;
-use tokio::time::{Instant, sleep, timeout};
+use anyhow::{Context, bail};
+use http::header::{CONNECTION, CONTENT_TYPE};
+use http::{HeaderValue, StatusCode};
+use starvelab_load::exchange::Head;
+use starvelab_load::{
+    BodyText, Broken, Client, Failure, Request, RequestTemplate, Target, UsualAnswer,
+};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 use url::Url;
 
-use super::CurlFlags;
-use super::reading::MAX_BYSTANDER_RATE;
-use starvelab_load::{Client, Failure, RequestTemplate, Target};
+use super::curl::FORM;
+use super::rest::MAX_BYSTANDER_RATE;
+use super::step::Recovery;
+use super::trust::Trust;
 
 const FIRST_TIMEOUT: Duration = Duration::from_secs(20);
 const REST_TIMEOUT: Duration = Duration::from_secs(5);
-const REST_BUDGET: Duration = Duration::from_millis(900);
+/// A body of no stated length that goes on for this long after its headers is a stream.
+const STREAM_AFTER: Duration = Duration::from_secs(2);
+const REST_BUDGET: Duration = Duration::from_millis(700);
 pub const MAX_REST_REQUESTS: usize = 16;
 const PROMPT_IN_A_ROW: usize = 3;
 
@@ -24,86 +31,149 @@ pub struct Endpoint {
     pub shown: String,
     pub request: RequestTemplate,
     pub target: Target,
+    pub(super) usual: UsualAnswer,
+}
+
+struct Answer {
+    head: Head,
+    body: BodyText,
+    took: Duration,
 }
 
 impl Endpoint {
     pub async fn connect(
         url: &Url,
         mut request: RequestTemplate,
-        flags: &CurlFlags,
+        trust: &Trust,
         allow_remote: bool,
     ) -> anyhow::Result<Self> {
-        let target = Target::resolve_with(url, allow_remote, || flags.tls()).await?;
+        let target = Target::resolve_with(url, allow_remote, || trust.tls()).await?;
         request.address_to(&target.authority);
         let shown = format!("{}{}", url.origin().ascii_serialization(), request.uri.path());
-        Ok(Self { shown, request, target })
+        Ok(Self { shown, request, target, usual: UsualAnswer::default() })
     }
 
-    /// As a newcomer sees it. A kept connection can skip the accept queue, or own a thread.
-    pub fn on_new_connections(&self) -> Self {
-        let mut endpoint = self.clone();
-        endpoint.request.headers.insert(CONNECTION, HeaderValue::from_static("close"));
-        endpoint
+    /// The request for the next `count` arrivals. A `{n}` that came again could be answered from a
+    /// cache.
+    pub(super) fn next_requests(&mut self, count: u64) -> RequestTemplate {
+        let request = self.request.clone();
+        self.request.numbers_used += count;
+        request
     }
 
-    /// The median of a few requests, one at a time, in seconds. Each must succeed.
-    pub async fn latency_at_rest(&self) -> anyhow::Result<f64> {
+    /// Learns the usual answer from a few requests, one at a time, each of which must succeed.
+    /// Returns their median latency in seconds.
+    pub(super) async fn learn_at_rest(&mut self) -> anyhow::Result<f64> {
+        let what = format!("{} {} fails with no load", self.request.method, self.shown);
+        self.learn().await.context(what)
+    }
+
+    async fn learn(&mut self) -> anyhow::Result<f64> {
         let client = Client::new(self.target.clone());
-        let ask = async |number, limit| {
-            let answer = self.time(&client, number, limit).await;
-            answer.with_context(|| {
-                format!("{} {} fails with no load", self.request.method, self.shown)
-            })
-        };
         // The first may wait for code to compile, a cache to fill or an earlier check's queue.
-        ask(0, FIRST_TIMEOUT).await?;
+        self.request.head_only = true;
+        let first = self.succeed(&client, FIRST_TIMEOUT).await?;
+        self.request.head_only = false;
+        if first.head.is_open_ended() {
+            let whole =
+                timeout(STREAM_AFTER + first.took, self.succeed(&client, FIRST_TIMEOUT)).await;
+            self.request.head_only = whole.ok().transpose()?.is_none();
+        }
         let (start, mut latencies) = (Instant::now(), Vec::new());
         while latencies.len() < 2
-            || (start.elapsed() < REST_BUDGET && latencies.len() + 1 < MAX_REST_REQUESTS)
+            || (start.elapsed() < REST_BUDGET && latencies.len() + 2 < MAX_REST_REQUESTS)
         {
-            latencies.push(ask(latencies.len() as u64 + 1, REST_TIMEOUT).await?);
+            let Answer { head, body, took } = self.succeed(&client, REST_TIMEOUT).await?;
+            self.usual.learn(&head, body);
+            latencies.push(took);
+        }
+        if self.request.is_numbered() {
+            self.usual.ignore_bodies();
         }
         latencies.sort();
         Ok(latencies[(latencies.len() - 1) / 2].as_secs_f64())
     }
 
-    /// Ends once a few requests in a row have been answered within `prompt` seconds.
-    pub async fn until_prompt(&self, prompt: f64) {
-        let client = Client::new(self.target.clone());
-        let mut in_a_row = 0;
-        while in_a_row < PROMPT_IN_A_ROW {
-            let answer = self.time(&client, 0, REST_TIMEOUT).await;
-            in_a_row = if answer.is_ok_and(|took| took.as_secs_f64() <= prompt) {
-                in_a_row + 1
-            } else {
-                0
-            };
-            sleep(Duration::from_secs_f64(1.0 / MAX_BYSTANDER_RATE)).await;
+    async fn succeed(&mut self, client: &Client, limit: Duration) -> anyhow::Result<Answer> {
+        let answer = timeout(limit, ask(client, &self.next_requests(1).build(1))).await;
+        match answer
+            .ok()
+            .with_context(|| format!("no whole answer within {} s", limit.as_secs()))?
+        {
+            Ok(answer) if answer.head.status.is_success() || answer.head.status == 304 => {
+                Ok(answer)
+            }
+            Ok(answer) => {
+                bail!("it answers {}{}", answer.head.status, self.hint(answer.head.status))
+            }
+            Err(Failure::ConnectionLost(broken)) => bail!(explain(broken)),
+            Err(failure) => bail!(failure.to_string().replace('_', " ")),
         }
     }
 
-    /// How long one successful request takes.
-    async fn time(
-        &self,
-        client: &Client,
-        number: u64,
-        limit: Duration,
-    ) -> anyhow::Result<Duration> {
-        let start = Instant::now();
-        let request = self.request.build(number);
-        let status = match timeout(limit, client.send(&request, |_| ())).await {
-            Ok(Ok(head)) => head.status,
-            Ok(Err(Failure::ConnectionLost(_))) => {
-                bail!("the connection broke (is the scheme right?)")
-            }
-            Ok(Err(failure)) => return Err(anyhow!(failure.to_string().replace('_', " "))),
-            Err(_) => bail!("no whole answer within {} s", limit.as_secs()),
-        };
+    fn hint(&self, status: StatusCode) -> &'static str {
+        let is_a_form = self.request.headers.get(CONTENT_TYPE).is_some_and(|kind| kind == FORM);
+        let is_json = matches!(self.request.body.trim_ascii_start().first(), Some(b'{' | b'['));
         match status.as_u16() {
-            200..=299 | 304 => Ok(start.elapsed()),
-            300..=399 => bail!("it answers {status}; give the URL that it redirects to"),
-            401 | 403 => bail!("it answers {status}; pass credentials with -H"),
-            _ => bail!("it answers {status}"),
+            300..=399 => "; give the URL that it redirects to",
+            401 | 403 => "; pass credentials with -H, -b or -u",
+            400 | 415 | 422 if is_a_form && is_json => {
+                ". The body looks like JSON, and was sent as a form: add -H 'Content-Type: application/json'"
+            }
+            _ => "",
         }
+    }
+
+    /// One request on a connection of its own. Gives how long it took, if its answer is the usual one.
+    pub(super) fn once(&mut self) -> impl Future<Output = Result<Duration, Failure>> + use<> {
+        let request = on_new_connections(self.next_requests(1)).build(1);
+        let (client, usual) = (Client::new(self.target.clone()), self.usual.clone());
+        async move {
+            let answer = ask(&client, &request).await?;
+            usual.compare(&answer.head, &answer.body).map(|()| answer.took)
+        }
+    }
+
+    /// Asks again and again, until a few answers in a row have come within `prompt` seconds.
+    pub(super) async fn wait_for_recovery(&mut self, prompt: f64, deadline: Instant) -> Recovery {
+        let (mut in_a_row, mut bad_answers) = (0, 0);
+        while let Ok(answer) = timeout_at(deadline, self.once()).await {
+            match answer.is_ok_and(|took| took.as_secs_f64() <= prompt) {
+                true => in_a_row += 1,
+                false => (in_a_row, bad_answers) = (0, bad_answers + 1),
+            }
+            if in_a_row == PROMPT_IN_A_ROW {
+                return Recovery::Recovered;
+            }
+            sleep(Duration::from_secs_f64(1.0 / MAX_BYSTANDER_RATE)).await;
+        }
+        // A queue that the load has left delays one request, and not the next ones too.
+        if bad_answers >= 2 { Recovery::StillHurt } else { Recovery::NoAnswer }
+    }
+}
+
+/// As a newcomer sees the server. A kept connection can skip the accept queue, or own a thread.
+pub fn on_new_connections(mut request: RequestTemplate) -> RequestTemplate {
+    request.headers.insert(CONNECTION, HeaderValue::from_static("close"));
+    request
+}
+
+async fn ask(client: &Client, request: &Request) -> Result<Answer, Failure> {
+    let (start, mut body) = (Instant::now(), BodyText::default());
+    let head = client.send(request, |data| body.add(data)).await?;
+    Ok(Answer { head, body, took: start.elapsed() })
+}
+
+fn explain(broken: Broken) -> &'static str {
+    match broken {
+        Broken::BeforeReply => {
+            "it closed the connection without an answer (if it speaks TLS, use https://)"
+        }
+        Broken::InBody => {
+            "its body is cut short: the connection ended before the length that it had announced"
+        }
+        Broken::SpeaksHttp2 => "it speaks only HTTP/2, and a check needs HTTP/1.1",
+        Broken::SpeaksTls => "it speaks TLS; use https://",
+        Broken::NotHttp => "its answer is not valid HTTP/1.1",
     }
 }

@@ -1,54 +1,66 @@
-//! Runs one step: load on one URL, while the bystander is watched.
+//! Sends the load of one step, while it watches the bystander and the server's process.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::bail;
+use futures_util::future::try_join_all;
 use http::StatusCode;
-use tokio::time::{Instant, sleep_until};
-
-use super::Check;
-use super::endpoint::{Endpoint, MAX_REST_REQUESTS};
-use super::process_tree::ProcessTree;
-use super::reading::{End, Reply, Rest};
-use super::search::{Plan, Purpose, Step};
-use crate::measure::report::VariantResult;
-use crate::measure::watch::Watcher;
 use starvelab_common::figures::{number, round, seconds};
-use starvelab_load::{Driver, Ended, Failure, Load, Progress, Schedule, slice_of};
+use starvelab_load::{Driver, Ended, Failure, Load, Schedule, Stage, slice_of};
+use tokio::time::{Instant, sleep, sleep_until};
 
-const LAG_TICK: Duration = Duration::from_millis(25);
-/// Half of what makes the bystander late: beyond it, the driver would be measuring itself.
-const MAX_LAG: Duration = Duration::from_millis(50);
-const MAX_LAGGING_SHARE: f64 = 0.25;
+use super::activity::Activity;
+use super::driver_lag::DriverLag;
+use super::endpoint::{Endpoint, on_new_connections};
+use super::harm::{Harm, stalled_times};
+use super::reply::Reply;
+use super::rest::Rest;
+use super::route_reading::RouteReading;
+use super::server_process::ServerProcess;
+use super::step::{Plan, Purpose, Recovery, Step};
+use crate::measure::process::{ProcessTree, Recorder, Recording};
+use crate::measure::report::{VariantResult, headroom};
+use crate::measure::watch::{ProbeClient, Watcher};
 
-impl Check {
-    pub(super) async fn trial(
-        &self,
-        plan: Plan,
-        rest: Rest,
-        earlier: &[VariantResult],
-    ) -> anyhow::Result<(Step, VariantResult)> {
-        let watched = self.bystander.on_new_connections();
-        let loaded = if plan.purpose == Purpose::Control { &self.bystander } else { &self.route };
-        let loaded = &mut loaded.clone();
-        // A number that came again could be answered from a cache.
-        let sent = earlier.iter().map(|step| step.loads[0].stats.scheduled);
-        loaded.request.numbers_used = MAX_REST_REQUESTS as u64 + sent.sum::<u64>();
-        let duration = Duration::from_secs_f64(plan.seconds);
-        let looks = ((plan.seconds + rest.route) * rest.bystander_rate()).floor();
-        let watch_for = Duration::from_secs_f64(looks / rest.bystander_rate());
+const WATCH_AT_REST: Duration = Duration::from_secs(1);
+
+pub struct Trials {
+    pub route: Endpoint,
+    pub bystander: Endpoint,
+    pub rest: Rest,
+    pub process: Option<ServerProcess>,
+    pub probe: Option<ProbeClient>,
+    /// The server's threads with no load.
+    pub at_rest: Option<Recording>,
+}
+
+impl Trials {
+    /// Watches the bystander and the server's threads with no load, as a step does.
+    pub async fn watch_at_rest(&mut self) -> anyhow::Result<Harm> {
+        let watch = self.bystander_driver(WATCH_AT_REST.as_secs_f64(), slice_of(Duration::ZERO));
+        let tree = self.read_processes().await?;
+        let start = Instant::now();
+        let recorder = self.record(tree.as_ref(), WATCH_AT_REST, || true);
+        let lag = DriverLag::watch(watch.clone(), 0.0, WATCH_AT_REST, start);
+        let (lag, ()) = tokio::join!(lag, watch.run(start));
+        self.at_rest = finish(recorder).await;
+        Ok(Harm::of(&replies(&watch, &self.bystander, true, &lag)?, self.rest.bystander_limit()))
+    }
+
+    pub async fn run(&mut self, plan: Plan) -> anyhow::Result<(Step, VariantResult)> {
+        let (rest, duration) = (self.rest, Duration::from_secs_f64(plan.seconds));
         let slice = slice_of(duration.max(Duration::from_secs_f64(rest.timeout())));
+        let watch = self.bystander_driver(plan.seconds + rest.route, slice);
+        let loaded =
+            if plan.purpose == Purpose::Control { &mut self.bystander } else { &mut self.route };
+        let schedule = Schedule::steady(plan.rate, duration);
+        let request = loaded.next_requests(schedule.total());
+        let timeout = Duration::from_secs_f64(rest.timeout());
         let load =
-            driver("route", loaded, Schedule::steady(plan.rate, duration), rest.timeout(), slice);
-        let watch = driver(
-            "bystander",
-            &watched,
-            Schedule::steady(rest.bystander_rate(), watch_for),
-            rest.timeout() - rest.route,
-            slice,
-        );
+            Load { name: "route".into(), request, schedule, timeout, retry: None, follow: None };
+        let (load, loaded) = (driver(load, loaded, slice), loaded.clone());
 
         let watcher = match &self.probe {
             Some(probe) => Some(Watcher::start(probe.clone(), &BTreeMap::new(), duration).await?),
@@ -56,45 +68,110 @@ impl Check {
         };
         let before = self.read_processes().await?;
         let start = Instant::now();
-        let after = async {
+        let watching = watch.clone();
+        let recorder = self
+            .record(before.as_ref(), duration, move || watching.recorder.progress().in_flight > 1);
+        let lag = tokio::spawn(DriverLag::watch(load.clone(), plan.rate, duration, start));
+        let at_the_end = async {
             sleep_until(start + duration).await;
             self.read_processes().await
         };
-        let kept_time = tokio::spawn(keeps_time(load.clone(), plan, start));
-        let ((), (), after) = tokio::join!(load.run(start), watch.run(start), after);
+        let ((), (), after) = tokio::join!(load.run(start), watch.run(start), at_the_end);
 
         let mut variant = match watcher {
             Some(watcher) => watcher.finish().await,
             None => VariantResult::default(),
         };
-        let route = replies(&load, loaded, false)?;
-        let bystander = replies(&watch, &watched, true)?;
-        if let (Some(before), Some(after)) = (before, after?) {
+        let lag = lag.await?;
+        let route = replies(&load, &loaded, false, &lag)?;
+        let bystander = replies(&watch, &self.bystander, true, &lag)?;
+        let is_named = self.process.as_ref().is_some_and(|process| process.is_named);
+        if let (Some(before), Some(after), true) = (before, after?, is_named) {
             variant.cpu_percent = Some(after.cpu_percent_since(&before));
             variant.peak_threads = before.threads.max(after.threads);
         }
         variant.name = name(plan);
         variant.duration_s = seconds(start.elapsed());
-        variant.loads = vec![load.recorder.result(), watch.recorder.result()];
+        variant.loads = vec![load.result(), watch.result()];
+        variant.headroom = headroom::measure(&variant, &variant.loads[..1]);
 
-        let reading = rest.read(plan.rate, &route, &bystander);
-        if let Some(served) = reading.capacity {
+        let route = RouteReading::of(rest, plan.rate, &route, &bystander);
+        if let Some(served) = route.capacity {
             // Answers that came after the load had ended would flatter so short a step.
             variant.loads[0].stats.goodput_per_s = Some(round(served));
         }
-        let valid = kept_time.await? && variant.was_fully_loaded();
-        Ok((
-            Step { plan, valid, reading, recovered: true, cpu_percent: variant.cpu_percent },
-            variant,
-        ))
+        let stalls = stalled_times(&bystander, rest.bystander_limit());
+        let activity = finish(recorder).await.zip(self.at_rest.as_ref());
+        let step = Step {
+            plan,
+            valid: lag.kept_time() && variant.was_fully_loaded(),
+            harm: Harm::of(&bystander, rest.bystander_limit()),
+            recovery: Recovery::Recovered,
+            activity: activity
+                .and_then(|(step, at_rest)| Activity::of(&step, at_rest, &stalls, route.served())),
+            route,
+        };
+        Ok((step, variant))
     }
 
-    pub(super) async fn read_processes(&self) -> anyhow::Result<Option<ProcessTree>> {
-        match self.pid {
-            Some(pid) => ProcessTree::read(pid).await.map(Some),
+    /// Sends `burst` requests to the route at once. Gives the seconds from then until a bystander
+    /// that came just after them was answered.
+    pub async fn delay_after(&mut self, burst: usize) -> Option<f64> {
+        let start = Instant::now();
+        let requests = try_join_all(Vec::from_iter((0..burst).map(|_| self.route.once())));
+        let bystander = async {
+            // For the burst to be read first.
+            sleep(Duration::from_millis(1) + Duration::from_micros(200) * burst as u32).await;
+            self.bystander.once().await.map(|_| start.elapsed().as_secs_f64())
+        };
+        let (_, answered_after) = tokio::try_join!(requests, bystander).ok()?;
+        Some(f64::max(0.0, answered_after - self.rest.bystander))
+    }
+
+    /// Its requests come at uneven times, so as not to fall in step with the load.
+    fn bystander_driver(&mut self, seconds: f64, slice: Duration) -> Arc<Driver> {
+        let rate = self.rest.bystander_rate();
+        let one_request = |share: f64| {
+            let duration = Duration::from_secs_f64(share / rate);
+            Stage { rate: 1.0 / duration.as_secs_f64(), duration }
+        };
+        let pairs = (0..(seconds * rate / 2.0).ceil() as usize).map(|_| fastrand::f64() - 0.5);
+        let schedule =
+            Schedule(pairs.flat_map(|shift| [1.0 + shift, 1.0 - shift].map(one_request)).collect());
+        let request = on_new_connections(self.bystander.next_requests(schedule.total()));
+        let timeout = Duration::from_secs_f64(self.rest.timeout() - self.rest.route);
+        let load = Load {
+            name: "bystander".into(),
+            request,
+            schedule,
+            timeout,
+            retry: None,
+            follow: None,
+        };
+        driver(load, &self.bystander, slice)
+    }
+
+    async fn read_processes(&self) -> anyhow::Result<Option<ProcessTree>> {
+        match &self.process {
+            Some(process) if process.is_named => ProcessTree::read(process.pid).await.map(Some),
+            Some(process) => Ok(ProcessTree::read(process.pid).await.ok()),
             None => Ok(None),
         }
     }
+
+    fn record(
+        &self,
+        tree: Option<&ProcessTree>,
+        duration: Duration,
+        is_stalled: impl Fn() -> bool + Send + 'static,
+    ) -> Option<Recorder> {
+        let ports = self.process.as_ref()?.ports.clone();
+        Some(Recorder::start(tree?.pids(), ports, duration, is_stalled))
+    }
+}
+
+async fn finish(recorder: Option<Recorder>) -> Option<Recording> {
+    recorder?.finish().await
 }
 
 fn name(plan: Plan) -> String {
@@ -106,29 +183,19 @@ fn name(plan: Plan) -> String {
     format!("{purpose}{}/s", number(plan.rate))
 }
 
-fn driver(
-    name: &str,
-    endpoint: &Endpoint,
-    schedule: Schedule,
-    timeout: f64,
-    slice: Duration,
-) -> Arc<Driver> {
-    let timeout = Duration::from_secs_f64(timeout);
-    let load = Load {
-        name: name.into(),
-        request: endpoint.request.clone(),
-        schedule,
-        timeout,
-        retry: None,
-        follow: None,
-    };
-    let driver = Driver::new(load, endpoint.target.clone(), &[], slice);
+fn driver(load: Load, endpoint: &Endpoint, slice: Duration) -> Arc<Driver> {
+    let driver = Driver::expecting(endpoint.usual.clone(), load, endpoint.target.clone(), slice);
     driver.recorder.start_log();
     driver
 }
 
 /// Fails on replies that are about the request or its sender, and not about the server's threads.
-fn replies(driver: &Driver, endpoint: &Endpoint, is_watch: bool) -> anyhow::Result<Vec<Reply>> {
+fn replies(
+    driver: &Driver,
+    endpoint: &Endpoint,
+    is_watch: bool,
+    lag: &DriverLag,
+) -> anyhow::Result<Vec<Reply>> {
     let mut log = driver.recorder.take_log();
     log.sort_by_key(|ended| ended.due);
     if log.last().is_some_and(|ended| ended.outcome == Err(Failure::ConnectionRefused)) {
@@ -140,34 +207,16 @@ fn replies(driver: &Driver, endpoint: &Endpoint, is_watch: bool) -> anyhow::Resu
         429 => is_watch,
         _ => status.is_client_error(),
     };
-    let reply = |Ended { due, took, outcome }| {
-        let end = match outcome {
-            Ok(()) => End::Ok,
-            Err(Failure::Timeout) => End::TimedOut,
-            Err(Failure::Status(status)) if is_rejection(status) => {
-                bail!(
-                    "{} began to answer {status}, which says nothing about its threads",
-                    endpoint.shown
-                )
-            }
-            Err(_) => End::Failed,
-        };
-        Ok(Reply { due: due.as_secs_f64(), latency: took.as_secs_f64(), end })
+    let reply = |Ended { due, took, outcome }| match outcome {
+        Err(Failure::Status(status)) if is_rejection(status) => {
+            bail!(
+                "{} began to answer {status}, which says nothing about its threads",
+                endpoint.shown
+            )
+        }
+        _ => {
+            Ok(lag.correct(Reply { due: due.as_secs_f64(), latency: took.as_secs_f64(), outcome }))
+        }
     };
     log.into_iter().map(reply).collect()
-}
-
-/// Whether this process got to its timers on time, and had started the requests that were due.
-async fn keeps_time(load: Arc<Driver>, plan: Plan, start: Instant) -> bool {
-    let ticks = (plan.seconds / LAG_TICK.as_secs_f64()) as u32;
-    let mut late = 0;
-    for tick in 1..=ticks {
-        let due = LAG_TICK * tick;
-        sleep_until(start + due).await;
-        let Progress { ok, failed, in_flight, .. } = load.recorder.progress();
-        let overdue = plan.rate * due.saturating_sub(MAX_LAG).as_secs_f64();
-        let is_behind = ((ok + failed + in_flight) as f64) < overdue;
-        late += u32::from(is_behind || start.elapsed() > due + MAX_LAG);
-    }
-    f64::from(late) <= MAX_LAGGING_SHARE * f64::from(ticks)
 }

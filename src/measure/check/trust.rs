@@ -1,5 +1,6 @@
 //! Which TLS certificates to accept: the system's, `--cacert`'s, or with `--insecure` any.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
@@ -10,9 +11,18 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use rustls_platform_verifier::ConfigVerifierExt;
 
-use super::CurlFlags;
+#[derive(Clone, Default, clap::Args)]
+pub struct Trust {
+    /// Trust the certificate authorities in this PEM file, and no others
+    #[arg(long, value_name = "FILE")]
+    pub cacert: Option<PathBuf>,
 
-impl CurlFlags {
+    /// Accept any TLS certificate
+    #[arg(short = 'k', long, conflicts_with = "cacert")]
+    pub insecure: bool,
+}
+
+impl Trust {
     pub(super) fn tls(&self) -> anyhow::Result<ClientConfig> {
         let provider = CryptoProvider::get_default().context("no TLS provider is installed")?;
         let builder = ClientConfig::builder_with_provider(provider.clone())

@@ -1,7 +1,17 @@
 //! A local server as the operating system shows it: its processes, threads and sockets.
 
+mod recording;
+mod runtime;
+mod sample;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod system;
+mod tree;
 
-pub use self::system::listening_on;
+pub use self::recording::{Recorder, wake_ups};
+pub use self::runtime::Runtime;
+#[cfg(test)]
+pub use self::sample::Queues;
+pub use self::sample::{CpuSample, Recording, ThreadTimes, WaitSample};
+pub use self::system::{holds_a_listener, listening_on, listening_ports};
+pub use self::tree::ProcessTree;

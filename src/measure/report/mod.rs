@@ -13,6 +13,7 @@ mod validity;
 
 pub use self::baseline::Baseline;
 pub use self::result::{
-    Capacity, EventResult, ExpectationResult, MetricSummary, Sample, ScenarioResult, VariantResult,
+    Capacity, EventResult, ExpectationResult, Headroom, MetricSummary, Sample, ScenarioResult,
+    VariantResult,
 };
 pub use self::validity::conclude;

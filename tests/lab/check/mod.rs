@@ -1,5 +1,8 @@
-//! `starvelab check` against the lab, and its guards.
+//! `starvelab check` against the lab.
 
+mod fixture;
+mod look_alikes;
+mod mistakes;
 mod other_servers;
 
 use std::collections::BTreeSet;
@@ -32,7 +35,11 @@ async fn a_blocking_route_starves_and_the_pool_and_the_cause_are_named() {
         format!("--pid {} --probe {} --out {}", lab.pid(), lab.control("/"), out.path().display());
     let result = verdict(&lab.url("/orders/blocking/1"), &flags, 1);
     assert_eq!((&result["verdict"], &result["cause"]), (&"starves".into(), &"starvation".into()));
-    assert!((2..=6).contains(&result["pool_size"].as_u64().unwrap()), "{}", result["steps"]);
+    assert!(result["pool_size"].as_u64().is_none_or(|size| size == 4), "{}", result["conclusions"]);
+    assert!((10.0..30.0).contains(&result["from_rate"].as_f64().unwrap()), "{}", result["steps"]);
+    let control = result["variants"].as_array().unwrap().last().unwrap();
+    assert!(control["name"].as_str().unwrap().starts_with("control"), "{}", result["steps"]);
+    assert_eq!(control["diagnosis"], serde_json::json!([]));
     assert_eq!(result["diagnosis"][0]["route"], "/orders/blocking/{id}");
     let report = std::fs::read_to_string(out.path().join("report.html")).unwrap();
     assert!(!report.contains(env!("CARGO_MANIFEST_DIR")) && !report.contains("/rustc/"));
@@ -44,8 +51,10 @@ async fn an_async_route_passes_a_gate_and_no_secret_is_shown_or_stored() {
     let (lab, workspace) = (Lab::start(&[]), Workspace::new());
     let url = lab.url("/orders/async/1?key=s3cret").replace("//", "//me:s3cret@");
     let flags = ["--bystander", "/healthz?key=s3cret", "-H", "Key: s3cret", "--must-hold", "30"];
-    let run =
-        finish(workspace.starvelab(["check", &url, "--out", "out"]).args(flags)).exited_with(0);
+    let run = finish(
+        workspace.starvelab(["check", &url, "--out", "out", "--max-time", "15s"]).args(flags),
+    )
+    .exited_with(0);
 
     assert!(run.stderr.contains("at most 30 requests/s"), "{}", run.stderr);
     assert!(run.stdout.contains("held up to 30 requests/s"), "{}", run.stdout);
@@ -83,33 +92,8 @@ async fn a_numbered_path_is_never_asked_for_twice() {
     let url = format!("{}/orders/{{n}}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, app).into_future());
 
-    let result = verdict(&url, "--max-rate 20", 0);
+    let result = verdict(&url, "--max-rate 20 --max-time 9s", 0);
     assert!(result["steps"].as_array().unwrap().len() > 1);
     let ids: Vec<_> = asked.try_iter().collect();
     assert_eq!(BTreeSet::from_iter(&ids).len(), ids.len());
-}
-
-#[test]
-fn a_mistake_is_an_error_and_never_a_verdict() {
-    let lab = Lab::start(&[]);
-    for (path, flags, cause) in [
-        ("/nothing", "", "404 Not Found"),
-        ("/healthz", "", "another route"),
-        ("/orders/async/1", "-X DELETE --yes", "405 Method Not Allowed"),
-        ("/orders/async/1", "--pid 2000000000", "no process 2000000000"),
-        ("/orders/async/1", "-H Bearer", "'Name: value'"),
-        ("/orders/async/1", "--must-hold 0", "requests a second"),
-    ] {
-        let run = check(&lab.url(path), flags).exited_with(2);
-        assert!(run.stderr.contains(cause) && run.stdout.is_empty(), "{}", run.stderr);
-    }
-}
-
-#[test]
-fn a_method_that_may_change_data_sends_nothing_without_yes() {
-    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    server.set_nonblocking(true).unwrap();
-    let run = check(&format!("{}/orders", server.local_addr().unwrap()), "-d a=1").exited_with(2);
-    assert!(run.stderr.contains("Pass --yes to send at most"), "{}", run.stderr);
-    assert!(server.accept().is_err());
 }

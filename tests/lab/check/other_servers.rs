@@ -1,42 +1,10 @@
-//! `starvelab check` against the servers in tests/fixtures.
+//! `starvelab check` against ASP.NET Core, and over TLS.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
+use super::fixture::{FIXTURES, Fixture, python};
 use super::{check, verdict};
-use crate::support::{Process, Workspace, finish, machine};
-
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
-
-/// A server that prints its address once it listens.
-struct Fixture {
-    url: String,
-    process: Process,
-}
-
-impl Fixture {
-    fn start(command: &mut Command) -> Self {
-        let mut process = Process::spawn(command.stdout(Stdio::piped()));
-        Self { url: process.line(0), process }
-    }
-
-    /// Returns the pool size that the blocking route implies.
-    fn judge_both_routes(&self) -> Option<u64> {
-        let pid = format!("--pid {}", self.process.id());
-        let awaiting = verdict(&format!("{}/async", self.url), &pid, 0);
-        assert_eq!(awaiting["verdict"], "held", "{}", awaiting["steps"]);
-        assert!(awaiting["up_to_rate"].as_f64() >= Some(100.0), "{}", awaiting["steps"]);
-
-        let blocking = verdict(&format!("{}/blocking", self.url), &pid, 1);
-        assert_eq!(blocking["cause"], "starvation", "{}", blocking["steps"]);
-        blocking["pool_size"].as_u64()
-    }
-}
-
-fn python() -> Command {
-    let mut command = Command::new("python3");
-    command.arg(format!("{FIXTURES}/server.py"));
-    command
-}
+use crate::support::{Workspace, finish, machine};
 
 #[tokio::test]
 #[ignore = "needs the .NET SDK with ASP.NET Core"]
@@ -54,14 +22,16 @@ async fn aspnet_core_starves_on_result_and_holds_on_await() {
     };
     let build = "--artifacts-path artifacts --output app --disable-build-servers".split(' ');
     finish(dotnet().args(["build", &format!("{FIXTURES}/aspnet")]).args(build)).exited_with(0);
-    Fixture::start(dotnet().arg("app/fixture.dll")).judge_both_routes();
-}
+    let server = Fixture::start(dotnet().arg("app/fixture.dll"));
+    let pid = format!("--pid {}", server.pid());
 
-#[tokio::test]
-#[ignore = "needs Python"]
-async fn asyncio_starves_on_time_sleep_and_holds_on_await() {
-    let _machine = machine().await;
-    assert_eq!(Fixture::start(&mut python()).judge_both_routes(), Some(1));
+    let awaiting = verdict(&server.url("/async"), &pid, 0);
+    assert_eq!(awaiting["verdict"], "held", "{}", awaiting["steps"]);
+    assert!(awaiting["up_to_rate"].as_f64() >= Some(100.0), "{}", awaiting["steps"]);
+
+    let blocking = verdict(&server.url("/blocking"), &pid, 1);
+    assert_eq!(blocking["cause"], "starvation", "{}", blocking["steps"]);
+    assert_eq!(blocking["runtime"], "dotnet");
 }
 
 #[tokio::test]
@@ -73,12 +43,16 @@ async fn a_private_certificate_needs_cacert_or_insecure() {
         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
     finish(Command::new("openssl").args(self_signed.split(' ')).current_dir(workspace.path()))
         .exited_with(0);
-    let server =
-        Fixture::start(python().args(["cert.pem", "key.pem"]).current_dir(workspace.path()));
-    let url = format!("{}/async", server.url);
+    let server = Fixture::start(
+        python("Awaits").args(["cert.pem", "key.pem"]).current_dir(workspace.path()),
+    );
+    let url = server.url("/work");
 
     assert!(check(&url, "").exited_with(2).stderr.contains("certificate"));
     for trust in ["-k".into(), format!("--cacert {}/cert.pem", workspace.path().display())] {
-        assert_eq!(verdict(&url, &format!("{trust} --max-rate 5"), 0)["verdict"], "held");
+        assert_eq!(
+            verdict(&url, &format!("{trust} --max-rate 5 --max-time 7s"), 0)["verdict"],
+            "held"
+        );
     }
 }

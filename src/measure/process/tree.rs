@@ -1,12 +1,10 @@
-//! `--pid`: the CPU time and threads of a process and its descendants, which may be its workers.
+//! The CPU time and threads of a process and its descendants, which may be its workers.
 
 use std::collections::HashMap;
 use std::iter::successors;
 use std::time::Instant;
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
-
-use super::listening::listens;
 
 pub struct ProcessTree {
     at: Instant,
@@ -49,8 +47,8 @@ impl ProcessTree {
         Ok(Self { at, cpu_ms, threads })
     }
 
-    pub fn may_be_a_server(&self) -> bool {
-        self.cpu_ms.keys().any(|pid| listens(pid.as_u32()) != Some(false))
+    pub fn pids(&self) -> Vec<u32> {
+        self.cpu_ms.keys().map(|pid| pid.as_u32()).collect()
     }
 
     /// Of one core, as `top` shows it.

@@ -1,0 +1,218 @@
+//! A check from start to end.
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use starvelab_common::figures::number;
+use starvelab_load::Failure;
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+
+use super::conclusion::Conclusion;
+use super::endpoint::{Endpoint, MAX_REST_REQUESTS};
+use super::evidence::Evidence;
+use super::pool_size::{self, Pool};
+use super::rest::{MAX_BYSTANDER_RATE, Rest};
+use super::search::{DEFAULT_MAX_RATE, Next, Search, Stop, default_top_rate};
+use super::server_process::{ServerProcess, TEST_REQUESTS};
+use super::step::{Recovery, Step};
+use super::trial::Trials;
+use super::verdict::{Verdict, judge};
+use super::{fields, sentences};
+use crate::measure::report::{ScenarioResult, VariantResult};
+use crate::measure::watch::{ProbeClient, verify_probe};
+
+/// A slower bystander cannot be asked often enough without becoming a load itself.
+const MAX_BYSTANDER_SECONDS: f64 = 0.5;
+/// Harm that outlasts its load by this much is no queue that is being worked off.
+const RECOVERY_LIMIT: Duration = Duration::from_secs(8);
+
+pub struct Check {
+    pub route: Endpoint,
+    pub bystander: Endpoint,
+    pub top_rate: Option<f64>,
+    /// The service must hold `top_rate`.
+    pub is_gate: bool,
+    pub bystander_p99: Option<Duration>,
+    pub max_time: Duration,
+    pub pid: Option<u32>,
+    pub probe: Option<ProbeClient>,
+}
+
+/// The most that a check can send, whatever it finds.
+pub fn bounds(top_rate: Option<f64>, max_time: Duration) -> String {
+    let (rate, seconds) = (top_rate.unwrap_or(DEFAULT_MAX_RATE), max_time.as_secs_f64());
+    let total =
+        (rate + MAX_BYSTANDER_RATE) * seconds + (2 * MAX_REST_REQUESTS + TEST_REQUESTS) as f64;
+    format!(
+        "at most {} requests/s, and {} more to watch the bystander, for at most {} s: {} requests in all",
+        number(rate),
+        number(MAX_BYSTANDER_RATE),
+        number(seconds),
+        number(total)
+    )
+}
+
+/// A check that is under way.
+struct Progress {
+    trials: Trials,
+    search: Search,
+    variants: Vec<VariantResult>,
+    warning: Option<String>,
+    deadline: Instant,
+}
+
+impl Check {
+    /// `tell` gets a line of progress after each step. Once a step has ended, an error or an
+    /// interruption still gives a result.
+    pub async fn run(
+        self,
+        tell: impl Fn(String),
+        interrupted: impl Future<Output = ()>,
+    ) -> anyhow::Result<ScenarioResult> {
+        let mut result = ScenarioResult::begin("check", "", "");
+        let mut interrupted = std::pin::pin!(interrupted);
+        let deadline = Instant::now() + self.max_time;
+        let mut progress = tokio::select! {
+            begun = timeout_at(deadline, self.begin(deadline)) => {
+                begun.ok().context("--max-time ran out before any load was sent")??
+            }
+            () = &mut interrupted => return Err(anyhow!("interrupted")),
+        };
+        tell(sentences::at_rest(progress.search.rest));
+        let ended = tokio::select! {
+            ended = progress.run(&tell) => ended,
+            () = interrupted => Err(anyhow!("interrupted")),
+        };
+        let Progress { trials, search, variants, warning, .. } = progress;
+        result.warnings.extend(warning);
+        let (stop, pool, error) = match ended {
+            Ok((stop, pool)) => (stop, pool, None),
+            Err(error) if variants.is_empty() => return Err(error),
+            Err(error) => (Stop::Interrupted, None, Some(format!("{error:#}"))),
+        };
+        let route = &trials.route.request;
+        let conclusion = Conclusion {
+            route: format!("{} {}", route.method, route.uri.path()),
+            is_stream: route.head_only,
+            search: &search,
+            variants: &variants,
+            stop,
+            error,
+            judgement: judge(&search, stop, pool),
+            pool,
+            process: trials.process,
+        };
+        result.title =
+            format!("Does {} starve {}?", conclusion.route, trials.bystander.request.uri.path());
+        fields::fill(&mut result, &conclusion)?;
+        Ok(result)
+    }
+
+    async fn begin(mut self, deadline: Instant) -> anyhow::Result<Progress> {
+        let bystander = self.bystander.learn_at_rest().await?;
+        ensure!(
+            bystander <= MAX_BYSTANDER_SECONDS,
+            "the bystander takes {} ms with no load; choose a route that does next to no work",
+            number(1000.0 * bystander)
+        );
+        let process = ServerProcess::find(self.pid, &mut self.bystander).await?;
+        let rest = Rest { bystander, route: self.route.learn_at_rest().await? };
+        let Self { route, bystander, probe, .. } = self;
+        let mut trials = Trials { route, bystander, rest, process, probe, at_rest: None };
+        let search = Search {
+            rest,
+            top_rate: self.top_rate.unwrap_or(default_top_rate(rest)),
+            is_gate: self.is_gate,
+            max_seconds: self.max_time.as_secs_f64(),
+            evidence: Evidence {
+                at_rest: trials.watch_at_rest().await?,
+                budget: self.bystander_p99.map(|budget| budget.as_secs_f64()),
+                steps: Vec::new(),
+            },
+        };
+        Ok(Progress { trials, search, variants: Vec::new(), warning: None, deadline })
+    }
+}
+
+impl Progress {
+    async fn run(&mut self, tell: impl Fn(String)) -> anyhow::Result<(Stop, Option<Pool>)> {
+        let stop = loop {
+            let plan = match self
+                .search
+                .next(self.deadline.duration_since(Instant::now()).as_secs_f64())
+            {
+                Next::Run(plan) => plan,
+                Next::Stop(stop) => break stop,
+            };
+            let (mut step, variant) = self.trials.run(plan).await?;
+            if let Some(probe) = &self.trials.probe {
+                self.warning = verify_probe(&variant, &self.trials.route.target, probe)?;
+            }
+            if self.stops_comparing_bodies(&step).await {
+                continue;
+            }
+            tell(sentences::step(&step, &variant, &self.search.evidence));
+            if step.harm.is_noticeable(None) {
+                step.recovery = self.recovery().await;
+            }
+            self.search.evidence.steps.push(step);
+            self.variants.push(variant);
+        };
+        let pool = timeout_at(self.deadline, self.measure_pool(stop)).await;
+        Ok((stop, pool.ok().flatten()))
+    }
+
+    async fn recovery(&mut self) -> Recovery {
+        let limit = Instant::now() + RECOVERY_LIMIT;
+        let prompt = self.search.rest.bystander_limit();
+        let recovery =
+            self.trials.bystander.wait_for_recovery(prompt, limit.min(self.deadline)).await;
+        // Silence that the deadline cut short proves nothing.
+        if recovery == Recovery::NoAnswer && self.deadline < limit {
+            Recovery::Recovered
+        } else {
+            recovery
+        }
+    }
+
+    /// Whether a body that changed in this step has also changed with no load, as one with a date
+    /// does. The step must then be done again.
+    async fn stops_comparing_bodies(&mut self, step: &Step) -> bool {
+        let Trials { route, bystander, rest, .. } = &mut self.trials;
+        let mut stopped = false;
+        for (endpoint, failures) in
+            [(route, &step.route.failures), (bystander, &step.harm.failures)]
+        {
+            if failures.contains_key(&Failure::OtherBody) {
+                let answer =
+                    timeout(Duration::from_secs_f64(rest.timeout()), endpoint.once()).await;
+                if answer == Ok(Err(Failure::OtherBody)) {
+                    endpoint.usual.ignore_bodies();
+                    stopped = true;
+                }
+            }
+        }
+        stopped
+    }
+
+    async fn measure_pool(&mut self, stop: Stop) -> Option<Pool> {
+        let Self { trials, search, .. } = self;
+        let is_isolated = matches!(judge(search, stop, None)?.verdict, Verdict::Isolated { .. });
+        if is_isolated || search.evidence.steps.last()?.recovery != Recovery::Recovered {
+            return None;
+        }
+        let top_rate = search.top_rate;
+        let pool = pool_size::measure(async |burst| {
+            // The bursts stay within the rate that the user has allowed.
+            let next_at = Instant::now() + Duration::from_secs_f64(burst as f64 / top_rate);
+            let delay =
+                if burst as f64 <= top_rate { trials.delay_after(burst).await } else { None }?;
+            sleep_until(next_at).await;
+            Some(delay)
+        });
+        // No request holds a thread for longer than it takes.
+        pool.await
+            .filter(|pool| pool.hold < 1.5 * search.rest.route)
+            .map(|pool| Pool { hold: pool.hold.min(search.rest.route), ..pool })
+    }
+}

@@ -1,0 +1,5 @@
+//! The method against a simulated server.
+
+mod sentences;
+mod simulation;
+mod verdicts;
