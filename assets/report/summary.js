@@ -11,7 +11,7 @@ const ABOUT_THE_PROBE = "The probe is a library in the server that samples its t
 
 /** @param {ScenarioResult} result */
 export function verdict({ valid, passed, variants, verdict }) {
-  if (!valid) return h("span.pill.warn", "This run is invalid");
+  if (!valid) return h("span.pill.warn", "This run has no verdict");
   const all = variants.flatMap((variant) => variant.expectations);
   const pill = (/** @type {string} */ text) => h(`span.pill.${passed ? "good" : "bad"}`, text);
   if (all.length === 0) return verdict && pill(`${passed ? "Passed" : "Failed"}: ${verdict}`);

@@ -19,7 +19,7 @@ pub fn next_step(conclusion: &Conclusion) -> Option<String> {
         (Some(_), _) => after_holding(conclusion).into(),
         (None, _) => without_verdict(conclusion)?.into(),
     };
-    Some(format!("Next: {advice}"))
+    Some(advice)
 }
 
 fn for_cause(conclusion: &Conclusion, cause: Cause) -> String {

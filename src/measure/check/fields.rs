@@ -4,6 +4,7 @@ use serde::Serialize;
 use starvelab_common::figures::round;
 use starvelab_probe::Finding;
 
+use super::advice::next_step;
 use super::cause::Cause;
 use super::conclusion::Conclusion;
 use super::evidence::Evidence;
@@ -66,6 +67,7 @@ pub fn fill(result: &mut ScenarioResult, conclusion: &Conclusion) -> serde_json:
     result.passed = conclusion.passed() == Some(true);
     *(if result.valid { &mut result.conclusions } else { &mut result.errors }) =
         sentences::all(conclusion);
+    result.what_to_do = next_step(conclusion);
     result.variants = conclusion.variants.to_vec();
 
     let workers = conclusion.probe_headroom().map(|headroom| headroom.workers as usize);

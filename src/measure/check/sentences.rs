@@ -6,7 +6,6 @@ use starvelab_common::figures::{list, number};
 use starvelab_load::Failure;
 
 use super::activity::Waited;
-use super::advice::next_step;
 use super::cause::Cause;
 use super::conclusion::Conclusion;
 use super::evidence::Evidence;
@@ -20,14 +19,13 @@ use crate::measure::report::{self, VariantResult};
 type Rule = fn(&Conclusion) -> Option<String>;
 
 /// Each group is a paragraph.
-const RULES: [&[Rule]; 7] = [
+const RULES: [&[Rule]; 6] = [
     &[verdict, route_failures, harm, without_the_route, never_recovered, pool_grew],
     &[cause, forgiven_harm, own_stalls, short_of_cpu, unproven_harm],
     &[pool, headroom, occasional_blocking],
     &[why_stopped],
     &[not_tried, stream],
     &[over_budget, gate],
-    &[next_step],
 ];
 
 pub fn all(conclusion: &Conclusion) -> Vec<String> {
@@ -126,7 +124,7 @@ fn verdict(conclusion: &Conclusion) -> Option<String> {
         None if search.is_gate => {
             format!("It is not known whether {route} holds {} requests/s.", number(search.top_rate))
         }
-        None => format!("There is no verdict on {route}."),
+        None => format!("It is not known whether {route} hurts the bystander."),
     })
 }
 

@@ -230,3 +230,9 @@ impl MetricSummary {
         self.increase.unwrap_or(self.peak)
     }
 }
+
+pub fn same_cause(a: &Finding, b: &Finding) -> bool {
+    // A computation moves from line to line, and is still one fault.
+    (a.kind, &a.route) == (b.kind, &b.route)
+        && (a.kind == Kind::WorkerBusy || (&a.file, a.line) == (&b.file, b.line))
+}

@@ -1,12 +1,13 @@
 //! A result as text. `console` leaves out the colours under `NO_COLOR` and in a pipe.
 
 use console::{Alignment, Term, measure_text_width, pad_str, style};
+use starvelab_common::figures::{list, number};
+use starvelab_probe::Finding;
 
 use super::baseline::Comparison;
 use super::conclusions::shown_findings;
-use super::result::ScenarioResult;
+use super::result::{ScenarioResult, same_cause};
 use super::table::Table;
-use starvelab_common::figures::number;
 
 const MAX_WIDTH: usize = 100;
 const GUTTER: usize = 3;
@@ -102,26 +103,34 @@ fn table(table: &Table) -> String {
     aligned.collect::<Vec<_>>().join("\n")
 }
 
+/// Each cause once, as it stood at its worst, with the variants in which it was found.
 fn diagnosis(result: &ScenarioResult) -> String {
-    let mut lines = Vec::new();
-    let mut advised = Vec::new();
+    let mut causes: Vec<(&Finding, Vec<String>)> = Vec::new();
     for variant in &result.variants {
         for finding in shown_findings(variant).take(2) {
-            if lines.is_empty() {
-                lines.push(
-                    "The probe, a library in the server that samples its threads, found:".into(),
-                );
-            }
-            let kind = style(finding.kind).red().bold();
-            lines.push(match variant.name.as_str() {
-                "default" => kind.to_string(),
-                name => format!("{kind}, during `{name}`"),
-            });
-            lines.push(wrap(&finding.summary, "  "));
-            if !advised.contains(&&finding.advice) {
-                lines.push(wrap(&finding.advice, "  "));
-                advised.push(&finding.advice);
-            }
+            let known = causes.iter().position(|(known, _)| same_cause(known, finding));
+            let (worst, names) = match known {
+                Some(at) => &mut causes[at],
+                None => causes.push_mut((finding, Vec::new())),
+            };
+            *worst = std::cmp::max_by_key(*worst, finding, |found| found.time_lost_ms);
+            names.extend((variant.name != "default").then(|| format!("`{}`", variant.name)));
+            names.dedup();
+        }
+    }
+    let (mut lines, mut advised) = (Vec::new(), Vec::new());
+    for (finding, names) in causes {
+        if lines.is_empty() {
+            lines
+                .push("The probe, a library in the server that samples its threads, found:".into());
+        }
+        let during =
+            if names.is_empty() { String::new() } else { format!(", during {}", list(&names)) };
+        lines.push(format!("{}{during}", style(finding.kind).red().bold()));
+        lines.push(wrap(&finding.summary, "  "));
+        if !advised.contains(&&finding.advice) {
+            lines.push(wrap(&finding.advice, "  "));
+            advised.push(&finding.advice);
         }
     }
     lines.join("\n")
@@ -130,7 +139,11 @@ fn diagnosis(result: &ScenarioResult) -> String {
 fn verdict(result: &ScenarioResult) -> String {
     if !result.valid {
         let errors = result.errors.iter().map(|error| wrap(error, "  ")).collect::<Vec<_>>();
-        return format!("{}\n{}", style("This run is invalid.").yellow().bold(), errors.join("\n"));
+        return format!(
+            "{}\n{}",
+            style("This run has no verdict.").yellow().bold(),
+            errors.join("\n")
+        );
     }
     let count = result.expectations().count();
     let missed: Vec<_> =

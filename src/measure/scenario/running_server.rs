@@ -11,7 +11,8 @@ use url::Url;
 use super::backlog::Backlog;
 use super::plan::Variant;
 use crate::measure::report::VariantResult;
-use crate::measure::watch::{ProbeClient, same_cause};
+use crate::measure::report::same_cause;
+use crate::measure::watch::ProbeClient;
 
 const RECOVERY_LIMIT: Duration = Duration::from_secs(30);
 const ASK_PROBE_EVERY: Duration = Duration::from_millis(100);

@@ -4,6 +4,7 @@ use starvelab_probe::{Diagnosis, Finding, Kind};
 
 use super::exposition::{Scrape, Selector};
 use super::metrics::{REQUESTS_ENDED, REQUESTS_IN_FLIGHT};
+use crate::measure::report::same_cause;
 
 const MAX_FINDINGS: usize = 16;
 /// A finding's duration goes on growing for up to this long after its fault has ended.
@@ -53,12 +54,6 @@ impl FindingLog {
                 && finding.duration_ms <= earlier.duration_ms.saturating_add(PROBE_LAG_MS)
         })
     }
-}
-
-pub fn same_cause(a: &Finding, b: &Finding) -> bool {
-    // A computation moves from line to line, and is still one fault.
-    (a.kind, &a.route) == (b.kind, &b.route)
-        && (a.kind == Kind::WorkerBusy || (&a.file, a.line) == (&b.file, b.line))
 }
 
 /// How many requests to `route` ended between two scrapes.

@@ -10,7 +10,6 @@ mod verify;
 mod watcher;
 
 pub use self::exposition::{Scrape, Selector};
-pub use self::findings::same_cause;
 pub use self::live_timeline::LiveTimeline;
 pub use self::metrics::standard_metrics;
 pub use self::probe_client::{MAX_SLOWDOWN, ProbeClient};

@@ -3,6 +3,7 @@
 use super::simulation::{ASYNC, BLOCKING, Checked, Server};
 use super::verdicts::{out_of_cpu, pool_that_grows};
 use crate::measure::check::activity::{Activity, CpuUse, Waited};
+use crate::measure::check::advice::next_step;
 use crate::measure::check::conclusion::Conclusion;
 use crate::measure::check::pool_size::Pool;
 use crate::measure::check::sentences;
@@ -31,9 +32,8 @@ fn said_with(checked: Checked, change: impl FnOnce(&mut Conclusion)) -> String {
     };
     change(&mut conclusion);
     conclusion.judgement = judge(search, *stop, conclusion.pool);
-    let paragraphs = sentences::all(&conclusion);
-    assert!(paragraphs.last().unwrap().starts_with("Next: "), "{paragraphs:?}");
-    paragraphs.join(" ")
+    let what_to_do = next_step(&conclusion).expect("every check ends with the next step");
+    format!("{} {what_to_do}", sentences::all(&conclusion).join(" "))
 }
 
 fn said(checked: Checked) -> String {
