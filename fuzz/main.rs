@@ -17,8 +17,8 @@ const TARGETS: &[(&str, Target)] = &[
     ("diagnosis", diagnosis::fuzz),
     ("flags", flags::fuzz),
     ("metrics", metrics::fuzz),
-    #[cfg(all(fuzzing, target_os = "linux", target_arch = "x86_64"))]
-    ("probe", starvelab_probe::fuzz_parsers),
+    #[cfg(all(fuzzing, target_os = "linux"))]
+    ("inspect", starvelab_inspect::fuzz_parsers),
     ("reply", reply::fuzz),
     ("request", request::fuzz),
     ("scenario", scenario::fuzz),

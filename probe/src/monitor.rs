@@ -5,9 +5,9 @@ use std::panic::Location;
 use std::sync::{Arc, Mutex};
 
 use prometheus::{Registry, TextEncoder};
+use starvelab_inspect::{Diagnosis, Frame, WorkerSample};
 use tokio::runtime::Handle;
 
-use crate::diagnosis::{Diagnosis, Frame, WorkerSample};
 use crate::error::Error;
 use crate::metrics::Metrics;
 use crate::pool::Pool;

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::diagnosis::{Diagnosis, Kind, WorkerSample};
+use starvelab_inspect::{Diagnosis, Kind, WorkerSample};
+
 use crate::pool::Pool;
 use crate::requests::Routes;
 use crate::threads::lock;

@@ -22,7 +22,9 @@ impl Families {
             true => MetricType::COUNTER,
             false => MetricType::GAUGE,
         });
-        Family(self.0.push_mut(family))
+        let index = self.0.len();
+        self.0.push(family);
+        Family(&mut self.0[index])
     }
 
     pub fn into_vec(self) -> Vec<MetricFamily> {

@@ -12,12 +12,25 @@ use std::sync::Arc;
 use prometheus::Registry;
 use prometheus::core::{Collector, Desc};
 use prometheus::proto::MetricFamily;
+use starvelab_inspect::{Counters, Diagnosis, WorkerSample};
 use tokio::runtime::Handle;
 
 use crate::shared::Shared;
 use family::Families;
 
 const CPU: &str = "process_cpu_seconds_total";
+
+/// The probe's metrics for a process that has no probe, as far as an inspector can see them.
+pub fn inspected_metrics(
+    diagnosis: &Diagnosis,
+    workers: &[WorkerSample],
+    counters: &Counters,
+) -> Vec<MetricFamily> {
+    let mut out = Families::default();
+    watch::sampled(diagnosis, workers, counters, &mut out);
+    process::inspected(CPU, counters, &mut out);
+    out.into_vec()
+}
 
 pub(crate) struct Metrics {
     shared: Arc<Shared>,

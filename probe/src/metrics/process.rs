@@ -1,27 +1,20 @@
 //! The process's figures, under the names that Prometheus's own clients use.
 
+use starvelab_inspect::Counters;
+
 use super::family::Families;
 use crate::platform;
 
 pub(super) fn collect(cpu_name: &str, out: &mut Families) {
     let process = metrics_process::collector::collect();
     let usage = platform::usage();
-    out.single(
-        cpu_name,
-        "User and system CPU time spent.",
-        usage.map(|usage| usage.cpu.as_secs_f64()).or(process.cpu_seconds_total),
-    );
+    let cpu = usage.map(|usage| usage.cpu.as_secs_f64()).or(process.cpu_seconds_total);
+    let sizes = [process.threads, process.resident_memory_bytes, process.start_time_seconds];
+    basics(cpu_name, cpu, sizes, out);
     for (name, help, value) in [
-        ("process_threads", "Threads in the process.", process.threads),
-        ("process_resident_memory_bytes", "Resident memory.", process.resident_memory_bytes),
         ("process_virtual_memory_bytes", "Virtual memory.", process.virtual_memory_bytes),
         ("process_open_fds", "Open file descriptors.", process.open_fds),
         ("process_max_fds", "The limit on open file descriptors.", process.max_fds),
-        (
-            "process_start_time_seconds",
-            "When the process started, in Unix time.",
-            process.start_time_seconds,
-        ),
     ] {
         out.single(name, help, value.map(|value| value as f64));
     }
@@ -32,5 +25,27 @@ pub(super) fn collect(cpu_name: &str, out: &mut Families) {
         );
         switches.sample(&[("kind", "voluntary")], usage.voluntary_switches as f64);
         switches.sample(&[("kind", "involuntary")], usage.involuntary_switches as f64);
+    }
+}
+
+/// The figures that can be read from outside.
+pub(super) fn inspected(cpu_name: &str, counters: &Counters, out: &mut Families) {
+    let sizes = [Some(counters.threads as u64), counters.memory_bytes, counters.start_unix_s];
+    basics(cpu_name, Some(counters.cpu_time.as_secs_f64()), sizes, out);
+}
+
+fn basics(
+    cpu_name: &str,
+    cpu: Option<f64>,
+    [threads, memory, start]: [Option<u64>; 3],
+    out: &mut Families,
+) {
+    out.single(cpu_name, "User and system CPU time spent.", cpu);
+    for (name, help, value) in [
+        ("process_threads", "Threads in the process.", threads),
+        ("process_resident_memory_bytes", "Resident memory.", memory),
+        ("process_start_time_seconds", "When the process started, in Unix time.", start),
+    ] {
+        out.single(name, help, value.map(|value| value as f64));
     }
 }

@@ -1,7 +1,8 @@
 //! What the sampler saw: the figures that stay true during a hang.
 
+use starvelab_inspect::{Counters, Diagnosis, Kind, WorkerSample, WorkerState};
+
 use super::family::Families;
-use crate::diagnosis::{Kind, WorkerState};
 use crate::platform;
 use crate::shared::Snapshot;
 
@@ -14,9 +15,43 @@ pub(super) fn collect(latest: &Snapshot, out: &mut Families) {
     if latest.workers.is_empty() {
         return; // The sampler has ended, and unknown is not zero.
     }
-    let workers =
-        |state| latest.workers.iter().filter(|worker| worker.state == state).count() as f64;
-    out.single(WORKERS.0, WORKERS.1, latest.workers.len() as f64);
+    let counters = Counters {
+        blocked_time: latest.blocked_time,
+        findings_begun: latest.findings_begun,
+        throttled_time: latest.throttled_time,
+        accept_queue: platform::accept_queue(&latest.listeners),
+        ..Counters::default()
+    };
+    sampled(&latest.diagnosis, &latest.workers, &counters, out);
+    out.single(
+        "starvelab_blocking_pool_wait_seconds",
+        "How long a spawn_blocking call waits for a thread.",
+        latest.blocking_pool_wait.as_secs_f64(),
+    );
+}
+
+/// The families that need no probe in the process.
+pub(super) fn sampled(
+    diagnosis: &Diagnosis,
+    all: &[WorkerSample],
+    counters: &Counters,
+    out: &mut Families,
+) {
+    out.single(
+        "starvelab_accept_queue_length",
+        "Connections that the kernel has established and the process has not yet accepted.",
+        counters.accept_queue.map(f64::from),
+    );
+    out.single(
+        "starvelab_cpu_throttled_seconds_total",
+        "Time for which the cgroup's CPU quota has paused the process.",
+        counters.throttled_time.map(|time| time.as_secs_f64()),
+    );
+    if all.is_empty() {
+        return;
+    }
+    let workers = |state| all.iter().filter(|worker| worker.state == state).count() as f64;
+    out.single(WORKERS.0, WORKERS.1, all.len() as f64);
     out.single(
         "starvelab_workers_blocked",
         "Workers that are blocked inside a task right now, such as in a sleep, a lock or synchronous I/O.",
@@ -30,27 +65,12 @@ pub(super) fn collect(latest: &Snapshot, out: &mut Families) {
     out.single(
         "starvelab_workers_blocked_seconds_total",
         "Time that workers have spent blocked inside a task, estimated from samples.",
-        latest.blocked_time.as_secs_f64(),
-    );
-    out.single(
-        "starvelab_blocking_pool_wait_seconds",
-        "How long a spawn_blocking call waits for a thread.",
-        latest.blocking_pool_wait.as_secs_f64(),
-    );
-    out.single(
-        "starvelab_accept_queue_length",
-        "Connections that the kernel has established and the process has not yet accepted.",
-        platform::accept_queue(&latest.listeners).map(f64::from),
-    );
-    out.single(
-        "starvelab_cpu_throttled_seconds_total",
-        "Time for which the cgroup's CPU quota has paused the process.",
-        latest.throttled_time.map(|time| time.as_secs_f64()),
+        counters.blocked_time.as_secs_f64(),
     );
 
     let mut current = out.family("starvelab_findings", "Findings in the current diagnosis.");
     for kind in Kind::ALL {
-        let findings = latest.diagnosis.findings.iter();
+        let findings = diagnosis.findings.iter();
         let count = findings.filter(|finding| finding.kind == kind).count();
         current.sample(&[("kind", kind.as_str())], count as f64);
     }
@@ -58,7 +78,7 @@ pub(super) fn collect(latest: &Snapshot, out: &mut Families) {
         "starvelab_findings_begun_total",
         "Findings that have begun since the process started.",
     );
-    for (kind, count) in Kind::ALL.iter().zip(latest.findings_begun) {
+    for (kind, count) in Kind::ALL.iter().zip(counters.findings_begun) {
         begun.sample(&[("kind", kind.as_str())], count as f64);
     }
 
@@ -67,7 +87,7 @@ pub(super) fn collect(latest: &Snapshot, out: &mut Families) {
         "Time lost to each current finding since it began, with its route and source line.",
     );
     let mut by_labels = std::collections::BTreeMap::<_, u64>::new();
-    for finding in &latest.diagnosis.findings {
+    for finding in &diagnosis.findings {
         let labels = (finding.kind, finding.location(), finding.route.as_deref());
         *by_labels.entry(labels).or_default() += finding.time_lost_ms;
     }

@@ -1,6 +1,5 @@
 //! What the operating system can tell. Whatever it cannot is `None` or empty, never zero.
 
-mod cgroup;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(not(target_os = "linux"))]
@@ -11,15 +10,19 @@ mod sys;
 
 use std::time::Duration;
 
-pub(crate) use cgroup::{Quota, Throttling};
 #[cfg(target_os = "linux")]
 pub(crate) use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use portable::*;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub(crate) use sys::signal::copy_stack;
 #[cfg(unix)]
 pub(crate) use sys::usage;
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(crate) use sys::{release_file_pages, signal};
+
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+pub(crate) fn copy_stack(_: crate::samples::ThreadId) -> Option<([u64; 4], Vec<u64>)> {
+    None
+}
 
 pub(crate) fn process_cpu_time() -> Duration {
     usage().map_or_else(

@@ -4,11 +4,11 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::detection::Detection;
+use starvelab_inspect::Kind;
+use starvelab_inspect::steps::{Detection, RateLimit};
+use starvelab_inspect::wording::{count, doing, time};
+
 use super::inputs::Inputs;
-use super::wording::{advice, count, doing, time};
-use crate::diagnosis::{Finding, Kind};
-use crate::rate_limit::RateLimit;
 use crate::requests::Routes;
 use crate::samples::{SleepDetail, ThreadId, ThreadScan};
 
@@ -95,7 +95,7 @@ impl Episode {
     fn new(scan: &ThreadScan, workers: usize, since: Instant, now: Instant) -> Self {
         let mut places: HashMap<_, Vec<&SleepDetail>> = HashMap::new();
         for asleep in scan.offloaded() {
-            let line = asleep.stack.innermost_own_frame().map(|frame| (&frame.file, frame.line));
+            let line = asleep.stack.line();
             places.entry(line).or_default().push(asleep);
         }
         let commonest = places.into_iter().max_by_key(|(line, threads)| (threads.len(), *line));
@@ -135,21 +135,13 @@ impl Episode {
             format!("{route} has had the most requests waiting: {requests}.")
         }));
         let commonest = self.commonest.as_ref().map(|(asleep, ..)| asleep);
-        Detection {
-            key: String::new(),
-            since: self.since,
-            stack: commonest.map(|asleep| asleep.stack.clone()),
-            finding: Finding {
-                kind: Kind::BlockingPoolFull,
-                route: busiest.map(|(_, route)| route.to_owned()),
-                waits_on: commonest.map(|asleep| asleep.wait),
-                headline,
-                evidence,
-                advice: advice(Kind::BlockingPoolFull, None).into(),
-                threads: self.threads,
-                time_lost_ms: (now - self.since).as_millis() as u64 * self.threads.max(1) as u64,
-                ..Finding::default()
-            },
-        }
+        let mut detection = Detection::new(Kind::BlockingPoolFull, self.since, headline, evidence);
+        detection.stack = commonest.map(|asleep| asleep.stack.clone());
+        let finding = &mut detection.finding;
+        finding.route = busiest.map(|(_, route)| route.to_owned());
+        finding.waits_on = commonest.map(|asleep| asleep.wait);
+        finding.threads = self.threads;
+        finding.time_lost_ms = (now - self.since).as_millis() as u64 * self.threads.max(1) as u64;
+        detection
     }
 }

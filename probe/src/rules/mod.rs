@@ -1,24 +1,18 @@
-//! Turns samples into findings. Each rule has its own file, with its thresholds at the top.
+//! Turns samples into findings, with the rules of `starvelab-inspect` and three more that need the
+//! probe's own inputs. Each of those has its own file, with its thresholds at the top.
 
 mod blocking_pool;
-mod detection;
-mod findings;
 mod inputs;
 mod saturated;
-mod stalls;
 mod stuck;
-mod throttled;
-mod wording;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::diagnosis::{Diagnosis, Frame, Kind};
+use starvelab_inspect::steps::{Detection, Findings, Process, QuotaReader, Stalls, Throttled};
+use starvelab_inspect::{Diagnosis, Frame, Kind};
+
 use crate::requests::Routes;
-use crate::samples::RouteId;
-use detection::Detection;
-use findings::Findings;
 pub(crate) use inputs::Inputs;
 
 /// How often the text and figures of current findings are brought up to date.
@@ -28,10 +22,11 @@ const SLOW_RULES: Duration = Duration::from_millis(200);
 
 pub(crate) struct Rules {
     routes: &'static Routes,
-    stalls: stalls::Stalls,
+    stalls: Stalls,
     blocking_pool: blocking_pool::BlockingPool,
     saturated: saturated::Saturated,
-    throttled: throttled::Throttled,
+    throttled: Throttled,
+    quota: QuotaReader,
     stuck: stuck::Stuck,
     findings: Findings,
     refreshed: Instant,
@@ -47,10 +42,11 @@ impl Rules {
     ) -> Self {
         Self {
             routes,
-            stalls: stalls::Stalls::default(),
+            stalls: Stalls::default(),
             blocking_pool: blocking_pool::BlockingPool::default(),
             saturated: saturated::Saturated::default(),
-            throttled: throttled::Throttled::new(Path::new("/")),
+            throttled: Throttled::default(),
+            quota: QuotaReader::default(),
             stuck: stuck::Stuck::new(long_lived_routes),
             findings: Findings::new(point_at, limits),
             refreshed: Instant::now(),
@@ -60,7 +56,8 @@ impl Rules {
 
     pub fn judge(&mut self, inputs: &mut Inputs) {
         let (sample, now) = (inputs.sample, inputs.sample.at);
-        self.stalls.record(sample);
+        let classified = sample.classified(self.routes.iter().next().is_some());
+        self.stalls.record(&classified);
         self.saturated.record(sample);
         if self.findings.has(|_| true) && now - self.refreshed < REFRESH {
             return;
@@ -70,14 +67,18 @@ impl Rules {
         let mut detections = self.blocking_pool.judge(inputs, self.routes);
         let pool_is_full =
             !detections.is_empty() || self.findings.has(|kind| kind == Kind::BlockingPoolFull);
-        detections.extend(self.stalls.judge(
-            sample,
-            self.routes,
-            pool_is_full || inputs.blocking_wait > REFRESH / 2,
-        ));
+        detections.extend(
+            self.stalls.judge(&classified, pool_is_full || inputs.blocking_wait > REFRESH / 2),
+        );
         if now - self.slow_rules_ran >= SLOW_RULES {
             self.slow_rules_ran = now;
-            detections.extend(self.throttled.judge(now, crate::platform::process_cpu_time()));
+            if let Some(quota) = self.quota.read(Process::Own) {
+                detections.extend(self.throttled.judge(
+                    now,
+                    crate::platform::process_cpu_time(),
+                    quota,
+                ));
+            }
             // The last two kinds are reported only when no other finding explains the symptom.
             let explained = |detections: &[Detection], by: fn(Kind) -> bool| {
                 self.findings.has(by)
@@ -109,7 +110,7 @@ impl Rules {
     }
 
     /// When the stack of a busy worker on `route` was last read.
-    pub fn busy_stack_read_at(&self, route: Option<RouteId>) -> Option<Instant> {
+    pub fn busy_stack_read_at(&self, route: Option<&'static str>) -> Option<Instant> {
         self.stalls.busy_stack_read_at(route)
     }
 }

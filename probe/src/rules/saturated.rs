@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::detection::Detection;
-use super::wording::{advice, time};
-use crate::diagnosis::{Finding, Kind, WorkerState};
+use starvelab_inspect::steps::Detection;
+use starvelab_inspect::wording::time;
+use starvelab_inspect::{Kind, WorkerState};
+
 use crate::samples::RuntimeSample;
 
 /// The queue delay must be this long, for this long without a break. A service that uses all its
@@ -76,21 +77,13 @@ impl Saturated {
         let busiest =
             episode.samples_by_route.iter().max_by_key(|(route, samples)| (**samples, *route));
         evidence.extend(busiest.map(|(route, _)| format!("{route} takes the most worker time.")));
-        Some(Detection {
-            key: String::new(),
-            since: episode.since,
-            stack: None,
-            finding: Finding {
-                kind: Kind::CpuSaturated,
-                route: busiest.map(|(route, _)| route.clone()),
-                headline: "there is more work than CPU: every worker is running, and tasks queue"
-                    .into(),
-                evidence,
-                advice: advice(Kind::CpuSaturated, None).into(),
-                threads: workers,
-                time_lost_ms: (episode.last_seen - episode.since).as_millis() as u64,
-                ..Finding::default()
-            },
-        })
+        let headline = "there is more work than CPU: every worker is running, and tasks queue";
+        let mut detection =
+            Detection::new(Kind::CpuSaturated, episode.since, headline.into(), evidence);
+        let finding = &mut detection.finding;
+        finding.route = busiest.map(|(route, _)| route.clone());
+        finding.threads = workers;
+        finding.time_lost_ms = (episode.last_seen - episode.since).as_millis() as u64;
+        Some(detection)
     }
 }

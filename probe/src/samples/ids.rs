@@ -1,7 +1,6 @@
 use std::num::NonZeroU32;
 
-/// The kernel's id for a thread. Never 0.
-pub(crate) type ThreadId = u32;
+pub(crate) use starvelab_inspect::steps::ThreadId;
 
 /// A route template's number. It is never 0, so that an atomic can store "no route" as 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,11 +1,9 @@
 //! The whole runtime at one moment.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::ids::{RouteId, ThreadId};
-use super::stack::Stack;
-use crate::diagnosis::{Kind, Wait, WorkerSample};
+use starvelab_inspect::WorkerSample;
+use starvelab_inspect::steps::{ClassifiedSample, Stall};
 
 pub(crate) struct RuntimeSample {
     pub at: Instant,
@@ -21,21 +19,12 @@ pub(crate) struct RuntimeSample {
     pub cores_used: f64,
 }
 
-/// A worker that sleeps or computes inside one task, and so runs no other.
-#[derive(Clone, Debug)]
-pub(crate) struct Stall {
-    pub kind: Kind,
-    pub thread: ThreadId,
-    pub route: Option<RouteId>,
-    /// As in its [`WorkerSample`].
-    pub pool: String,
-    /// Time asleep, or CPU time used.
-    pub lasted: Duration,
-    pub stack: Option<Arc<Stack>>,
-    /// What it sleeps on, and the system call.
-    pub wait: Option<(Wait, String)>,
-    /// It is one of Tokio's workers, and the parked ones wait for neither I/O nor timers.
-    pub stops_io: bool,
+impl RuntimeSample {
+    pub fn classified(&self, knows_routes: bool) -> ClassifiedSample<'_> {
+        let Self { at, interval, cores_used, .. } = *self;
+        let (workers, stalls) = (&self.workers, &self.stalls);
+        ClassifiedSample { at, interval, workers, stalls, cores_used, knows_routes }
+    }
 }
 
 /// How long a new task waits in the runtime's queues.

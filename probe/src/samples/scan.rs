@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use starvelab_inspect::steps::{Role, SleepDetail};
+
 use super::ids::ThreadId;
-use super::stack::{Role, SleepDetail};
 
 #[derive(Default)]
 pub(crate) struct ThreadScan {

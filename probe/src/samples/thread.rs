@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use starvelab_inspect::steps::SleepDetail;
+
 use super::ids::{RouteId, ThreadId};
-use super::stack::SleepDetail;
 
 /// What a thread says that it is working on: a copy of its slot.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

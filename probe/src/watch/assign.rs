@@ -6,12 +6,13 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
+use starvelab_inspect::{WorkerSample, WorkerState};
+
 use super::stall::{self, ProcessState};
 use super::workers::Workers;
-use crate::diagnosis::{WorkerSample, WorkerState};
 use crate::pool::Pool;
 use crate::requests::Routes;
-use crate::samples::{Activity, CurrentWork, RuntimeSample, ThreadSample};
+use crate::samples::{Activity, CurrentWork, RuntimeSample, Stall, ThreadSample};
 
 /// The pool that Tokio's own workers belong to.
 pub(super) const TOKIO: &str = "tokio";
@@ -20,7 +21,7 @@ pub(super) struct Context<'a> {
     pub workers: &'a Workers,
     pub current_work: &'a [CurrentWork],
     pub pools: &'a [Pool],
-    pub routes: &'a Routes,
+    pub routes: &'static Routes,
     /// The most workers that can be asleep, where stacks cannot show which threads are workers.
     pub max_sleepers: Option<usize>,
     pub process: ProcessState,
@@ -33,12 +34,7 @@ pub(super) fn tokio_workers(workers: &Workers) -> Vec<WorkerSample> {
 }
 
 fn worker_sample(id: usize, pool: &str, running: bool) -> WorkerSample {
-    WorkerSample {
-        id,
-        pool: pool.to_owned(),
-        state: if running { WorkerState::Running } else { WorkerState::Parked },
-        route: None,
-    }
+    WorkerSample::new(id, pool, if running { WorkerState::Running } else { WorkerState::Parked })
 }
 
 /// Fills in the sample's workers and stalls.
@@ -97,13 +93,13 @@ pub(super) fn assign(
         let Some(worker) = sample.workers.iter_mut().find(|worker| worker.id == id) else {
             continue;
         };
-        worker.route =
-            sampled.work.route.and_then(|route| context.routes.template(route)).map(str::to_owned);
+        let route = sampled.work.route.and_then(|route| context.routes.template(route));
+        worker.route = route.map(str::to_owned);
         if matches!(sampled.activity, Activity::Asleep { .. }) {
             worker.state = WorkerState::Blocked;
         }
         let pool = worker.pool.clone();
         let stall = stall::of(sampled, pool, stale_for, &context.process, sample);
-        sample.stalls.extend(stall);
+        sample.stalls.extend(stall.map(|stall| Stall { route, ..stall }));
     }
 }

@@ -5,7 +5,8 @@ use std::io;
 use std::sync::mpsc::{self, SyncSender};
 use std::time::{Duration, Instant};
 
-use crate::diagnosis::{Finding, Kind};
+use starvelab_inspect::{Finding, Kind};
+
 use crate::threads::spawn;
 
 /// A finding that lasts, or keeps coming back, is logged once in this time.

@@ -1,17 +1,15 @@
 //! `#[tokio::main]`'s own future runs on no worker, and blocking there is often harmless. It is a
 //! stall when that future is also the one that accepts connections.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
+
+use starvelab_inspect::Kind;
+use starvelab_inspect::steps::{StackReader, UNACCEPTED};
 
 use super::assign::TOKIO;
 use super::thread::{StackBudget, TrackedThread};
-use crate::diagnosis::Kind;
 use crate::platform;
 use crate::samples::{Activity, CurrentWork, Role, Stall, ThreadId};
-use crate::stacks::StackReader;
-
-/// A connection must have waited this long, so that the worker which takes it is not just late.
-const UNACCEPTED: Duration = Duration::from_millis(150);
 
 pub(super) struct MainTask {
     thread: ThreadId,
@@ -47,12 +45,11 @@ impl MainTask {
         (asleep.stack.role == Role::MainTask && waited >= UNACCEPTED).then_some(Stall {
             kind: Kind::WorkerBlocked,
             thread: self.thread,
-            route: None,
             pool: TOKIO.into(),
             lasted: sampled.lasted,
             stack: Some(asleep.stack),
             wait: Some((asleep.wait, asleep.call)),
-            stops_io: false,
+            ..Stall::default()
         })
     }
 }

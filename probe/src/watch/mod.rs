@@ -15,6 +15,7 @@ mod main_task;
 mod options;
 mod sampler;
 mod scan;
+mod stacks;
 mod stall;
 mod thread;
 mod tracker;
@@ -25,11 +26,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use starvelab_inspect::Diagnosis;
 use tokio::runtime::Handle;
 
-use crate::diagnosis::Diagnosis;
 use crate::shared::{Shared, Snapshot};
-use crate::stacks::OwnCode;
 use crate::threads::{lock, spawn};
 pub(crate) use options::Options;
 
@@ -44,7 +44,7 @@ pub(crate) fn start(
     caller_file: &str,
     shared: Arc<Shared>,
 ) -> io::Result<()> {
-    let own = OwnCode::new(caller_file, options.own_crates.clone());
+    let landmarks = stacks::landmarks(caller_file);
     let canaries = canary::Canaries::start(runtime.clone())?;
     let log = log::Log::start()?;
     let workers = workers::Workers::new(runtime.metrics(), Instant::now());
@@ -56,11 +56,13 @@ pub(crate) fn start(
     let (ready, is_ready) = mpsc::channel();
     spawn("probe-sampler", move || {
         let watch = || {
-            sampler::Sampler::new(shared.clone(), options, own, workers, canaries, log).run(ready)
+            sampler::Sampler::new(shared.clone(), options, landmarks, workers, canaries, log)
+                .run(ready)
         };
         // The last sample would otherwise be served as the current state for ever.
         let limits = catch_unwind(AssertUnwindSafe(watch)).err().map(|_| PANICKED.to_owned());
-        let diagnosis = Diagnosis { limits: Vec::from_iter(limits), ..Diagnosis::default() };
+        let mut diagnosis = Diagnosis::default();
+        diagnosis.limits.extend(limits);
         *lock(&shared.latest) =
             Arc::new(Snapshot { diagnosis: diagnosis.into(), ..Snapshot::default() });
     })?;

@@ -1,4 +1,4 @@
-use crate::diagnosis::Frame;
+use starvelab_inspect::Frame;
 
 /// Each is described at the `Builder` method that sets it.
 #[derive(Debug, Default)]

@@ -1,8 +1,10 @@
 //! The sampler's loop.
 
-use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
+
+use starvelab_inspect::steps::{Landmarks, MAX_INTERVAL, RateLimit, StackReader, jittered_gap};
+use starvelab_inspect::{Kind, WorkerState};
 
 use super::assign::{self, Context};
 use super::canary::Canaries;
@@ -10,24 +12,18 @@ use super::estimate::CpuEstimate;
 use super::log::Log;
 use super::main_task::MainTask;
 use super::options::Options;
+use super::stacks;
 use super::stall::ProcessState;
 use super::tracker::ThreadTracker;
 use super::workers::Workers;
-use crate::diagnosis::{Kind, WorkerState};
-use crate::rate_limit::RateLimit;
 use crate::rules::{Inputs, Rules};
 use crate::samples::{Activity, CurrentWork, Role, RuntimeSample, ThreadSample};
 use crate::shared::{Shared, Snapshot};
-use crate::stacks::{OwnCode, StackReader};
 use crate::threads::lock;
 use crate::{platform, slots};
 
-/// The time between samples varies in this range, so as not to fall in step with a periodic task.
-const GAP_MICROS: std::ops::Range<u64> = 14_000..26_000;
 /// A costly sample is followed by a longer gap, up to this.
 const LONGEST_PAUSE: Duration = Duration::from_millis(40);
-/// A sample that comes later than this, as after a pause of the whole process, counts as this long.
-const MAX_INTERVAL: Duration = Duration::from_millis(100);
 
 const ESTIMATED: &str = "Thread states cannot be read here, so blocked workers are told from busy ones by the \
     CPU time of the whole process. A worker that blocks while others compute goes unnoticed.";
@@ -58,18 +54,18 @@ impl Sampler {
     pub fn new(
         shared: Arc<Shared>,
         options: Options,
-        own: OwnCode,
+        landmarks: Landmarks,
         workers: Workers,
         canaries: Canaries,
         log: Log,
     ) -> Self {
-        let mut limits = Vec::new();
         let estimated =
             options.portable || platform::thread_status(platform::thread_id()).is_none();
-        let reader = match options.portable {
-            true => None,
-            false => StackReader::start(own, canaries.is_current_thread(), &mut limits),
+        let (reader, limit) = match options.portable {
+            true => (None, None),
+            false => stacks::open(landmarks, options.own_crates),
         };
+        let mut limits = Vec::from_iter(limit.map(str::to_owned));
         limits.extend(estimated.then(|| ESTIMATED.to_owned()));
         limits.iter().for_each(|limit| log.limit(limit));
         Self {
@@ -97,7 +93,6 @@ impl Sampler {
     /// Drops `ready` after the first sample.
     pub fn run(mut self, ready: mpsc::Sender<()>) {
         let mut ready = Some(ready);
-        let random = RandomState::new();
         while !self.canaries.runtime_is_gone() {
             let began = Instant::now();
             self.do_periodic_work();
@@ -105,10 +100,8 @@ impl Sampler {
             let sample = self.sample(&current_work);
             self.judge_and_publish(sample, &current_work);
             drop(ready.take());
-            let gap = GAP_MICROS.start
-                + random.hash_one(self.last.0) % (GAP_MICROS.end - GAP_MICROS.start);
             let pause = (began.elapsed() * 10).min(LONGEST_PAUSE);
-            std::thread::sleep(Duration::from_micros(gap).max(pause));
+            std::thread::sleep(jittered_gap().max(pause));
         }
     }
 
@@ -217,7 +210,8 @@ impl Sampler {
             None => Duration::ZERO,
         };
         let work = current_work.iter().find(|work| work.thread == stall.thread);
-        let stack = self.signal_limit.run(gap, 0, || reader.running(stall.thread)).flatten();
+        let copy = self.signal_limit.run(gap, 0, || platform::copy_stack(stall.thread)).flatten();
+        let stack = copy.map(|(registers, words)| reader.copied(registers, &words));
         let same_route = work
             .is_none_or(|work| slots::read(work.slot).is_some_and(|now| now.route == work.route));
         let in_pool = work.is_some_and(|work| work.pool != 0);

@@ -1,8 +1,10 @@
 //! Scans all of the runtime's threads, which is too costly to do in every sample.
 
+use starvelab_inspect::steps::{Process, StackReader};
+
+use super::stacks;
 use crate::platform;
 use crate::samples::{ScannedThread, ThreadScan};
-use crate::stacks::{StackReader, SyscallFile};
 
 /// Stacks read in one scan. The next one starts with the threads that this one left out.
 const MAX_STACKS: usize = 48;
@@ -40,8 +42,7 @@ pub(super) fn update(
     for (&thread, scanned) in unread.into_iter().take(MAX_STACKS) {
         scanned.read_in_round = scan.round;
         scanned.asleep = reader.as_mut().and_then(|reader| {
-            let file = SyscallFile::open(thread)?;
-            reader.asleep(&file, file.read()?)
+            stacks::asleep(reader, thread, &Process::Own.open_for(thread, "syscall")?)
         });
     }
 }

@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use crate::diagnosis::Kind;
-use crate::samples::{Activity, RuntimeSample, SleepDetail, Stall, ThreadSample};
+use starvelab_inspect::Kind;
+use starvelab_inspect::steps::{Contention, LONG_POLL};
 
-/// CPU time in one poll from which it counts as not yielding.
-const LONG_POLL: Duration = Duration::from_millis(20);
+use crate::samples::{Activity, RuntimeSample, Stall, ThreadSample};
 
 /// Outside the layer, polls cannot be counted. A worker that yields properly stays stale for about
 /// 30 polls while others are parked, or 61 when none is. So it may use this much CPU time before
@@ -15,11 +14,6 @@ const CPU_ALLOWANCE: Duration = Duration::from_millis(500);
 const CPU_ALLOWANCE_WHEN_FULL: Duration = Duration::from_millis(1500);
 const CPU_ALLOWANCE_WHEN_OTHERS_WAIT: Duration = Duration::from_millis(250);
 const OTHERS_WAIT: Duration = Duration::from_millis(130);
-
-/// A wait for a lock that is too long to be blamed on its holder waiting for a CPU.
-const LONG_CONTENTION: Duration = Duration::from_millis(350);
-/// A sleep in a non-blocking call that is too long to be the kernel's housekeeping.
-const LONG_HOUSEKEEPING: Duration = Duration::from_secs(1);
 
 /// What else is known about the process at the time of a sample.
 pub(super) struct ProcessState {
@@ -44,17 +38,15 @@ pub(super) fn of(
     let mut stall = Stall {
         kind: Kind::WorkerBlocked,
         thread: sampled.work.thread,
-        route: sampled.work.route,
         pool,
         lasted: sampled.lasted.min(stale_for),
-        stack: None,
-        wait: None,
         stops_io: sample.io_undriven && sampled.work.pool == 0,
+        ..Stall::default()
     };
     let counts = match sampled.activity {
         Activity::Asleep { detail: None, .. } => !process.has_stacks,
         Activity::Asleep { detail: Some(asleep), since_last_run } => {
-            let counts = is_fault(&asleep, since_last_run, process, sample);
+            let counts = contention(process, sample).is_fault(&asleep, since_last_run);
             (stall.stack, stall.wait) = (Some(asleep.stack), Some((asleep.wait, asleep.call)));
             counts
         }
@@ -73,24 +65,13 @@ pub(super) fn of(
     counts.then_some(stall)
 }
 
-fn is_fault(
-    asleep: &SleepDetail,
-    since_last_run: Duration,
-    process: &ProcessState,
-    sample: &RuntimeSample,
-) -> bool {
-    if asleep.in_kernel_housekeeping {
-        return since_last_run >= LONG_HOUSEKEEPING;
+fn contention(process: &ProcessState, sample: &RuntimeSample) -> Contention {
+    Contention {
+        possible_lock_holder: process.possible_lock_holder,
+        runnable: process.runnable,
+        cpu_share: sample.cores_used / process.runnable as f64,
+        others_wait: sample.queue_delay.total >= OTHERS_WAIT,
     }
-    if !asleep.is_contention() || process.possible_lock_holder || since_last_run >= LONG_CONTENTION
-    {
-        return true;
-    }
-    // On a crowded machine the holder of a harmless lock may just be waiting for a CPU.
-    let all_get_cpu = sample.cores_used >= 0.75 * process.runnable as f64;
-    // Waits that end between two samples count only when work queues up behind them.
-    let others_wait = sample.queue_delay.total >= OTHERS_WAIT;
-    process.runnable == 0 || (all_get_cpu && (others_wait || !since_last_run.is_zero()))
 }
 
 fn cpu_allowance(process: &ProcessState, sample: &RuntimeSample) -> Duration {

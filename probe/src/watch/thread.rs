@@ -2,9 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use starvelab_inspect::steps::{ProcFile, Process, StackReader, Syscall};
+
+use super::stacks;
 use crate::platform;
 use crate::samples::{Activity, CurrentWork, Role, RouteId, SleepDetail, ThreadId, ThreadSample};
-use crate::stacks::{StackReader, Syscall, SyscallFile};
 
 /// How long a [`CachedStack`] is trusted.
 const CACHE_TIME: Duration = Duration::from_secs(2);
@@ -17,11 +19,11 @@ pub(super) struct StackBudget<'a> {
 
 pub(super) struct TrackedThread {
     thread: ThreadId,
-    file: Option<SyscallFile>,
+    file: Option<ProcFile>,
     /// The role in its latest stack.
     pub role: Option<Role>,
     /// The places where it has been found parked, which need no second unwinding.
-    parked_at: Vec<Syscall>,
+    parked_at: Vec<(Syscall, Option<i32>)>,
     cached: Option<CachedStack>,
     last: Option<PreviousSample>,
 }
@@ -53,7 +55,7 @@ impl TrackedThread {
     pub fn new(thread: ThreadId, with_stacks: bool) -> Self {
         Self {
             thread,
-            file: with_stacks.then(|| SyscallFile::open(thread)).flatten(),
+            file: with_stacks.then(|| Process::Own.open_for(thread, "syscall")).flatten(),
             role: None,
             parked_at: Vec::new(),
             cached: None,
@@ -137,12 +139,11 @@ impl TrackedThread {
             let runnable = platform::thread_status(self.thread)?.runnable;
             return Some(if runnable { State::Running } else { State::Asleep(None) });
         };
-        let Some(syscall) = file.read() else {
+        let Some(syscall) = Syscall::read(file) else {
             return Some(State::Running);
         };
-        let parked = State::Parked { poller: syscall.poller() };
-        if self.parked_at.contains(&syscall) {
-            return Some(parked);
+        if let Some(&(_, poller)) = self.parked_at.iter().find(|(place, _)| *place == syscall) {
+            return Some(State::Parked { poller });
         }
         let cached = self.cached.as_ref().filter(|cached| {
             (cached.syscall, cached.route) == (syscall, work.route)
@@ -153,7 +154,9 @@ impl TrackedThread {
             return Some(State::Asleep(known.cloned()));
         }
         budget.stacks -= 1;
-        let Some(asleep) = reader.asleep(file, syscall) else {
+        let Some(asleep) = stacks::asleep(reader, self.thread, file)
+            .filter(|_| Syscall::read(file) == Some(syscall))
+        else {
             return Some(State::Running);
         };
         self.role = Some(asleep.stack.role);
@@ -166,8 +169,8 @@ impl TrackedThread {
         if asleep.stack.role != Role::Scheduling {
             return Some(State::Asleep(Some(asleep)));
         }
-        self.parked_at.insert(0, syscall);
+        self.parked_at.insert(0, (syscall, asleep.poller));
         self.parked_at.truncate(4);
-        Some(parked)
+        Some(State::Parked { poller: asleep.poller })
     }
 }

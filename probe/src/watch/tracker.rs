@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use starvelab_inspect::Detail;
+use starvelab_inspect::steps::{RateLimit, StackReader};
+
 use super::canary::Canaries;
-use super::scan;
 use super::thread::{StackBudget, TrackedThread};
 use super::workers::Workers;
-use crate::rate_limit::RateLimit;
+use super::{scan, stacks};
 use crate::samples::{Activity, CurrentWork, Role, ThreadId, ThreadSample, ThreadScan};
-use crate::stacks::StackReader;
 use crate::{platform, slots};
 
 const STACKS_PER_SAMPLE: usize = 16;
@@ -45,7 +46,7 @@ impl ThreadTracker {
 
     /// Whether a stack alone proves that its thread is a worker.
     pub fn has_exact_stacks(&self) -> bool {
-        self.reader.as_ref().is_some_and(StackReader::sees_inlined_frames)
+        self.reader.as_ref().is_some_and(|reader| reader.coverage().detail == Detail::Lines)
     }
 
     /// Whether it is known that no parked worker waits for I/O and timers.
@@ -67,7 +68,8 @@ impl ThreadTracker {
     /// Goes on without stacks if a worker is missing and a `setuid` call now hides it. Returns why.
     pub fn drop_stacks_if_access_lost(&mut self, workers: usize) -> Option<&'static str> {
         let readable = self.workers.values().filter(|tracked| tracked.has_stacks()).count();
-        let why = self.reader.as_ref().filter(|_| readable < workers)?.lost_access()?;
+        self.reader.as_ref().filter(|_| readable < workers)?;
+        let why = stacks::lost_access()?;
         *self = Self::new(None);
         Some(why)
     }

@@ -3,22 +3,13 @@
 
 #[cfg(target_os = "linux")]
 pub(super) mod linux;
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub(crate) mod signal;
 
 use std::mem;
 use std::time::Duration;
 
 use super::status::Usage;
-
-/// Takes pages out of the resident set; they are read back from their file when next touched.
-/// `pages` must be a read-only file mapping that the caller keeps mapped.
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(crate) fn release_file_pages(pages: &std::ops::Range<u64>) {
-    let length = (pages.end - pages.start) as usize;
-    // SAFETY: on such a mapping this advice changes no byte that anyone can read.
-    unsafe { libc::madvise(pages.start as *mut _, length, libc::MADV_DONTNEED) };
-}
 
 pub(crate) fn usage() -> Option<Usage> {
     // SAFETY: `rusage` is plain integers, and the call writes only to it.

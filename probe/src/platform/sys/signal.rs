@@ -22,19 +22,13 @@ const COPYING: u32 = u32::MAX;
 
 static WANTED: AtomicU32 = AtomicU32::new(NOBODY);
 static MEMORY: AtomicI32 = AtomicI32::new(-1);
-static REGISTERS: [AtomicU64; 3] = [const { AtomicU64::new(0) }; 3];
+static REGISTERS: [AtomicU64; 4] = [const { AtomicU64::new(0) }; 4];
 static STACK: [AtomicU64; WORDS] = [const { AtomicU64::new(0) }; WORDS];
 static COPIED_WORDS: AtomicUsize = AtomicUsize::new(0);
 
-pub(crate) struct Capture {
-    /// `rip`, `rsp` and `rbp`.
-    pub registers: [u64; 3],
-    /// The words from `rsp` upwards.
-    pub stack: Vec<u64>,
-}
-
-/// Gives up after some 12 ms, as it must if the thread sleeps or gets no CPU.
-pub(crate) fn capture(thread: ThreadId) -> Option<Capture> {
+/// The program counter, the stack, frame and link registers, and the words from the stack pointer
+/// upwards. Gives up after some 12 ms, as it must if the thread sleeps or gets no CPU.
+pub(crate) fn copy_stack(thread: ThreadId) -> Option<([u64; 4], Vec<u64>)> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     static SIGNAL: OnceLock<Option<(i32, File)>> = OnceLock::new();
     let _turn = ONE_AT_A_TIME.try_lock().ok()?;
@@ -62,9 +56,11 @@ pub(crate) fn capture(thread: ThreadId) -> Option<Capture> {
     }
 
     let answered = WANTED.compare_exchange(thread, NOBODY, SeqCst, SeqCst) == Err(NOBODY);
-    answered.then(|| Capture {
-        registers: REGISTERS.each_ref().map(|register| register.load(SeqCst)),
-        stack: STACK[..COPIED_WORDS.load(SeqCst)].iter().map(|word| word.load(SeqCst)).collect(),
+    answered.then(|| {
+        (
+            REGISTERS.each_ref().map(|register| register.load(SeqCst)),
+            STACK[..COPIED_WORDS.load(SeqCst)].iter().map(|word| word.load(SeqCst)).collect(),
+        )
     })
 }
 
@@ -95,15 +91,25 @@ extern "C" fn on_signal(_: i32, _: *mut libc::siginfo_t, context: *mut libc::c_v
     // `pread` is async-signal-safe, and stops at unmapped memory where a copy would crash.
     unsafe {
         let errno = *libc::__errno_location();
-        let saved = &(*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
-        let [ip, sp, bp] = [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP].map(|r| saved[r as usize]);
+        let saved = registers(&(*context.cast::<libc::ucontext_t>()).uc_mcontext);
         let buffer = STACK.as_ptr().cast_mut().cast();
-        let bytes = libc::pread(MEMORY.load(SeqCst), buffer, size_of_val(&STACK), sp);
+        let bytes = libc::pread(MEMORY.load(SeqCst), buffer, size_of_val(&STACK), saved[1] as _);
         COPIED_WORDS.store(bytes.max(0) as usize / 8, SeqCst);
-        for (register, value) in REGISTERS.iter().zip([ip, sp, bp]) {
-            register.store(value as u64, SeqCst);
+        for (register, value) in REGISTERS.iter().zip(saved) {
+            register.store(value, SeqCst);
         }
         *libc::__errno_location() = errno;
     }
     WANTED.store(NOBODY, SeqCst);
+}
+
+#[cfg(target_arch = "x86_64")]
+fn registers(saved: &libc::mcontext_t) -> [u64; 4] {
+    let register = |index: i32| saved.gregs[index as usize] as u64;
+    [register(libc::REG_RIP), register(libc::REG_RSP), register(libc::REG_RBP), 0]
+}
+
+#[cfg(target_arch = "aarch64")]
+fn registers(saved: &libc::mcontext_t) -> [u64; 4] {
+    [saved.pc, saved.sp, saved.regs[29], saved.regs[30]]
 }

@@ -6,11 +6,11 @@ mod tests;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::detection::Detection;
+use starvelab_inspect::Kind;
+use starvelab_inspect::steps::{Detection, RateLimit};
+use starvelab_inspect::wording::{count, time};
+
 use super::inputs::Inputs;
-use super::wording::{advice, count, time};
-use crate::diagnosis::{Finding, Kind};
-use crate::rate_limit::RateLimit;
 use crate::requests::{BOUNDS, COHORTS, Outcome, RouteStats, Routes, Totals};
 use crate::samples::RouteId;
 
@@ -208,21 +208,11 @@ impl Overdue {
         evidence.push(
             "The probe found no blocked or busy worker, and the blocking pool has room.".into(),
         );
-        Detection {
-            key: route.to_owned(),
-            since: self.since,
-            stack: None,
-            finding: Finding {
-                kind: Kind::RequestsStuck,
-                route: Some(route.to_owned()),
-                headline: format!(
-                    "requests to {route} do not finish, although no worker is blocked"
-                ),
-                evidence,
-                advice: advice(Kind::RequestsStuck, None).into(),
-                time_lost_ms: self.waited.max(now - self.since).as_millis() as u64,
-                ..Finding::default()
-            },
-        }
+        let headline = format!("requests to {route} do not finish, although no worker is blocked");
+        let mut detection = Detection::new(Kind::RequestsStuck, self.since, headline, evidence);
+        detection.key = route.to_owned();
+        detection.finding.route = Some(route.to_owned());
+        detection.finding.time_lost_ms = self.waited.max(now - self.since).as_millis() as u64;
+        detection
     }
 }

@@ -1,10 +1,11 @@
 //! The probe, tried from outside on a service of its own.
-#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 #![allow(clippy::disallowed_methods, reason = "none of this is asynchronous")]
 
 mod degraded;
 mod look_alikes;
 mod metrics;
+mod outside;
 mod starvation;
 
 use starvelab_probe::{Finding, Kind};
@@ -17,11 +18,14 @@ fn start(switches: &[&str]) -> Server {
 /// Waits for a finding of `kind` at the line whose comment is `marker`.
 #[track_caller]
 fn found_at(server: &Server, kind: Kind, marker: &str) -> Finding {
+    let location = location_of(marker);
+    server.finding(|found| found.kind == kind && found.location().as_ref() == Some(&location))
+}
+
+fn location_of(marker: &str) -> String {
     let source = include_str!("../../examples/faulty-server/faults.rs");
     let index = source.lines().position(|line| line.ends_with(&format!("// {marker}")));
-    let location =
-        format!("examples/faulty-server/faults.rs:{}", index.expect("a marked line") + 1);
-    server.finding(|found| found.kind == kind && found.location().as_ref() == Some(&location))
+    format!("examples/faulty-server/faults.rs:{}", index.expect("a marked line") + 1)
 }
 
 /// Lets the load run, and checks that nothing but a lack of CPU was found, which may be true.

@@ -1,0 +1,215 @@
+//! Samples and judges one process.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use crate::coverage::{Coverage, Detail, Runtime};
+use crate::diagnosis::{Diagnosis, Kind, WorkerSample};
+use crate::options::{AttachError, Options};
+use crate::overview::{self, Overview};
+use crate::process::{AcceptQueue, ProcFile, Process, QuotaReader, Stat, boot_time, missing_right};
+use crate::rate_limit::{RateLimit, jittered_gap, own_cpu_time};
+use crate::rules::Judge;
+use crate::sample::{Sample, ThreadId, ThreadState};
+use crate::sampler::Sampler;
+use crate::stacks::StackReader;
+
+/// How often the accept queue and the CPU quota are read, at most.
+const SLOW_READINGS: Duration = Duration::from_millis(200);
+/// A costly sample is followed by a longer pause, up to this.
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+
+/// Watches one process. Call [`sample`](Self::sample), sleep for [`pause`](Self::pause), and repeat.
+pub struct Inspector {
+    process: Process,
+    stat: ProcFile,
+    started: Instant,
+    sampler: Sampler,
+    accept_queue: (AcceptQueue, RateLimit),
+    quota: (QuotaReader, RateLimit),
+    judge: Judge,
+    coverage: Coverage,
+    counters: Counters,
+    cpu_at_start: Duration,
+    core_waits: HashMap<ThreadId, Duration>,
+    cost: Duration,
+}
+
+/// Totals and gauges, as of the latest sample.
+#[derive(Clone, Debug, Default)]
+pub struct Counters {
+    /// How many samples were taken.
+    pub samples: u64,
+    /// The time from the first to the latest.
+    pub watched: Duration,
+    /// Time that workers have spent blocked inside a task, estimated from samples.
+    pub blocked_time: Duration,
+    /// In the order of [`Kind::ALL`].
+    pub findings_begun: [u64; Kind::ALL.len()],
+    /// Time for which the cgroup's CPU quota has paused the process.
+    pub throttled_time: Option<Duration>,
+    /// Since the process started.
+    pub cpu_time: Duration,
+    /// Time for which threads were ready to run but had no core, since the first sample.
+    pub core_wait_time: Option<Duration>,
+    /// All of the process's threads.
+    pub threads: usize,
+    /// Its resident set.
+    pub memory_bytes: Option<u64>,
+    /// When it started, in seconds since the Unix epoch.
+    pub start_unix_s: Option<u64>,
+    /// Connections that wait to be accepted, if it has a TCP listener.
+    pub accept_queue: Option<u32>,
+}
+
+/// The process has ended.
+#[derive(Debug)]
+pub struct Exited;
+
+impl fmt::Display for Exited {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the process has exited")
+    }
+}
+
+impl std::error::Error for Exited {}
+
+impl Inspector {
+    /// Opens the process's files. A missing right is no error: [`coverage`](Self::coverage) has it.
+    pub fn attach(pid: u32, options: Options) -> Result<Self, AttachError> {
+        if !cfg!(target_os = "linux") {
+            return Err(AttachError::NeedsLinux);
+        }
+        let process = Process::Other(pid);
+        let stat = process.open("stat").ok_or(AttachError::NoSuchProcess(pid))?;
+        let first = alive(&stat).ok_or(AttachError::NoSuchProcess(pid))?;
+        let start_unix_s = boot_time().map(|boot| (boot + first.started).as_secs());
+        let stacks = StackReader::open(process, &options, None)?;
+        let coverage = match &stacks {
+            Some(stacks) => stacks.coverage().clone(),
+            None => Coverage { missing_right: missing_right(process), ..Coverage::default() },
+        };
+        let started = Instant::now();
+        Ok(Self {
+            process,
+            stat,
+            started,
+            sampler: Sampler::new(process, stacks),
+            accept_queue: Default::default(),
+            quota: Default::default(),
+            judge: Judge::new(started, options.point_at),
+            coverage,
+            counters: Counters { start_unix_s, ..Counters::default() },
+            cpu_at_start: first.cpu,
+            core_waits: HashMap::new(),
+            cost: Duration::ZERO,
+        })
+    }
+
+    /// Reads the threads once, and judges. After an error the other methods keep their last values.
+    pub fn sample(&mut self) -> Result<(), Exited> {
+        let cpu_before = own_cpu_time();
+        let sample = self.read().ok_or(Exited)?;
+        self.judge.add(&sample);
+        if !self.judge.workers.is_empty()
+            && !std::mem::replace(&mut self.coverage.saw_worker, true)
+            && !matches!(self.coverage.runtime, Runtime::Tokio { .. })
+        {
+            // Tokio is in a library, as in an extension of Python.
+            self.coverage.runtime = Runtime::Tokio { version: None };
+            self.coverage.detail = Detail::Functions;
+        }
+        self.cost = own_cpu_time().saturating_sub(cpu_before);
+        Ok(())
+    }
+
+    fn read(&mut self) -> Option<Sample> {
+        alive(&self.stat)?;
+        let threads = self.sampler.sample();
+        // Threads that end with their process are no sample of it.
+        let stat = alive(&self.stat)?;
+        if self.counters.samples == 0 {
+            (self.started, self.cpu_at_start) = (Instant::now(), stat.cpu);
+        }
+        let at = self.started.elapsed();
+        let (reader, limit) = &mut self.accept_queue;
+        let accept_queue = limit.run(SLOW_READINGS, 500, || reader.read(self.process));
+        let (reader, limit) = &mut self.quota;
+        let quota = limit.run(SLOW_READINGS, 0, || reader.read(self.process));
+        if quota.is_some() {
+            self.add_core_waits();
+            self.counters.memory_bytes =
+                self.process.status_field::<u64>(None, "VmRSS").map(|kb| kb * 1024);
+            self.sampler.stacks.iter_mut().for_each(StackReader::release_memory);
+        }
+
+        self.coverage.stopped = stat.state == Some(ThreadState::Stopped);
+        let counters = &mut self.counters;
+        counters.samples += 1;
+        (counters.watched, counters.cpu_time, counters.threads) = (at, stat.cpu, stat.threads);
+        counters.accept_queue = accept_queue.unwrap_or(counters.accept_queue);
+        let (accept_queue, quota) = (accept_queue.flatten(), quota.flatten());
+        Some(Sample { at, cpu: stat.cpu, threads, accept_queue, quota })
+    }
+
+    fn add_core_waits(&mut self) {
+        let waits = self.sampler.threads().filter_map(|t| Some((t.id, t.times.core_wait?)));
+        let before = std::mem::replace(&mut self.core_waits, waits.collect());
+        for (thread, wait) in &self.core_waits {
+            *self.counters.core_wait_time.get_or_insert_default() +=
+                wait.saturating_sub(*before.get(thread).unwrap_or(wait));
+        }
+    }
+
+    /// How long to sleep before the next sample.
+    pub fn pause(&self) -> Duration {
+        jittered_gap().max((self.cost * 100).min(LONGEST_PAUSE))
+    }
+
+    /// The current findings, those that have ended, and what cannot be seen.
+    pub fn diagnosis(&self) -> Diagnosis {
+        Diagnosis {
+            limits: self.coverage.limits(),
+            ..Diagnosis::clone(&self.judge.findings.diagnosis())
+        }
+    }
+
+    /// The workers of all runtimes, in the latest sample.
+    pub fn workers(&self) -> Vec<WorkerSample> {
+        let workers = self.judge.workers.iter();
+        workers.map(|worker| WorkerSample::new(worker.id, "tokio", worker.state)).collect()
+    }
+
+    /// The figures for `/metrics`.
+    pub fn counters(&self) -> Counters {
+        Counters {
+            blocked_time: self.judge.blocked_time,
+            findings_begun: self.judge.findings.begun,
+            throttled_time: self.judge.throttled.total(),
+            ..self.counters.clone()
+        }
+    }
+
+    /// What could be seen so far.
+    pub fn coverage(&self) -> Coverage {
+        self.coverage.clone()
+    }
+
+    /// What all threads are doing.
+    pub fn overview(&self) -> Overview {
+        let mean =
+            |time: Duration| time.as_secs_f64() / self.counters.watched.as_secs_f64().max(0.01);
+        Overview {
+            threads: overview::groups(self.sampler.threads()),
+            pool_lines: overview::pool_lines(self.sampler.threads()),
+            cores_used: mean(self.counters.cpu_time.saturating_sub(self.cpu_at_start)),
+            cores_waited_for: self.counters.core_wait_time.map(mean),
+        }
+    }
+}
+
+/// A process lives on after its main thread, as long as it has another.
+fn alive(stat: &ProcFile) -> Option<Stat> {
+    stat.stat().filter(|stat| stat.state.is_some() || stat.threads > 1)
+}

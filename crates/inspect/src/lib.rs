@@ -1,0 +1,56 @@
+//! Finds what ties up the threads of a Tokio process, without stopping, signalling or writing to it.
+//!
+//! It is a pipeline of three steps, and only the first touches the system:
+//!
+//! 1. `sampler` reads each thread's state, CPU time and stack, into the plain data of `sample`.
+//! 2. `classify` says what each stack is to Tokio, and whose code each frame is.
+//! 3. `rules` judges a series of samples, with the limits in `thresholds`.
+//!
+//! [`Inspector`] runs all three on any process.
+#![cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    allow(dead_code, unused_imports)
+)]
+
+mod classify;
+mod coverage;
+mod diagnosis;
+mod inspector;
+mod options;
+mod overview;
+mod process;
+mod rate_limit;
+mod rules;
+mod sample;
+mod sampler;
+mod stack;
+mod stacks;
+mod sys;
+#[cfg(test)]
+mod testing;
+mod text;
+mod thresholds;
+pub mod wording;
+
+pub use coverage::{Coverage, Detail, MissingRight, Runtime};
+pub use diagnosis::{Diagnosis, Finding, Frame, Kind, Wait, WorkerSample, WorkerState};
+pub use inspector::{Counters, Exited, Inspector};
+pub use options::{AttachError, Options};
+pub use overview::{Overview, PoolLine, ThreadGroup};
+pub use sample::ThreadState;
+#[cfg(all(fuzzing, target_os = "linux"))]
+pub use stacks::native::fuzz::fuzz_parsers;
+
+/// The steps one by one, for `starvelab-probe`, which adds inputs of its own between them.
+#[doc(hidden)]
+pub mod steps {
+    pub use crate::process::{ProcFile, Process, QuotaReader};
+    pub use crate::rate_limit::{RateLimit, jittered_gap};
+    pub use crate::rules::{
+        ClassifiedSample, Contention, Detection, Findings, Stall, Stalls, Throttled,
+    };
+    pub use crate::sample::ThreadId;
+    pub use crate::stack::{Role, SleepDetail, Stack};
+    pub use crate::stacks::{Landmarks, StackReader, Syscall};
+    pub use crate::thresholds::{LONG_POLL, MAX_INTERVAL, UNACCEPTED};
+}

@@ -1,0 +1,105 @@
+//! The plain data that passes from sampling to judging. It reads no clock and no file.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::stack::{Role, SleepDetail, Stack};
+
+/// The kernel's id for a thread. Never 0.
+pub type ThreadId = u32;
+
+/// A process at one moment.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Sample {
+    /// The time since the first sample.
+    pub at: Duration,
+    /// The CPU time that the process has used.
+    pub cpu: Duration,
+    /// The threads that are, or may be, workers, and those that run.
+    pub threads: Vec<ThreadSample>,
+    /// Connections that wait to be accepted, if they were counted for this sample.
+    pub accept_queue: Option<u32>,
+    /// Likewise, if it was read for this sample.
+    pub quota: Option<Quota>,
+}
+
+/// One thread at one moment.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ThreadSample {
+    pub id: ThreadId,
+    /// Without digits, so that the threads of one pool share it.
+    pub name: Arc<str>,
+    pub state: ThreadState,
+    pub times: ThreadTimes,
+    /// The role in its latest stack, which for a running thread may be an old one.
+    pub role: Option<Role>,
+    /// That stack was in a current-thread runtime.
+    pub current_thread: bool,
+    /// Where it sleeps, if that has been read since it last ran.
+    pub asleep: Option<SleepDetail>,
+    /// The poll that it is running, if that was looked for.
+    pub poll: Option<Poll>,
+}
+
+impl ThreadSample {
+    pub fn is_worker(&self) -> bool {
+        matches!(self.role, Some(Role::Scheduling | Role::Polling))
+    }
+}
+
+/// The scheduler's totals for a thread. While they do not change, it has not run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ThreadTimes {
+    pub cpu: Duration,
+    /// Time ready to run, but without a core.
+    pub core_wait: Option<Duration>,
+    /// How often it was given a core.
+    pub turns: u64,
+}
+
+/// What a running worker is in the middle of.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Poll {
+    /// Changes when the worker is seen to have moved on.
+    pub id: u64,
+    /// Whether the end of a poll is certain to change `id`, even if the same task runs next.
+    pub exact: bool,
+    pub stack: Option<Arc<Stack>>,
+}
+
+/// What the kernel says that a thread is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum ThreadState {
+    /// On a CPU, or waiting for one.
+    #[default]
+    Running,
+    /// Waiting for an event.
+    Sleeping,
+    /// Waiting in a way that no signal ends, usually for a disk.
+    Uninterruptible,
+    /// Stopped by a signal or a debugger.
+    Stopped,
+}
+
+impl fmt::Display for ThreadState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Running => "running",
+            Self::Sleeping => "sleeping",
+            Self::Uninterruptible => "in uninterruptible sleep",
+            Self::Stopped => "stopped",
+        })
+    }
+}
+
+/// A cgroup's CPU quota, and its totals so far.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Quota {
+    pub cores: f64,
+    pub periods: u64,
+    pub throttled_periods: u64,
+    pub throttled_time: Duration,
+}

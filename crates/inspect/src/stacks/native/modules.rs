@@ -1,0 +1,174 @@
+//! The program and its libraries: their unwind tables and their debug data.
+
+use std::cell::OnceCell;
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder};
+use object::{Object, ObjectSection, ObjectSegment};
+
+use super::arch;
+use super::debug_data::{DebugData, named};
+use super::debug_file;
+use super::elf::MappedFile;
+use super::maps::{self, CodeMapping};
+use crate::diagnosis::Frame;
+use crate::process::Process;
+
+/// How often an unknown address may send us looking for a library that was loaded late.
+const RESCAN_GAP: Duration = Duration::from_secs(2);
+const MAX_MODULES: usize = 2048;
+
+pub(super) struct Modules {
+    process: Process,
+    /// In the order of their addresses.
+    modules: Vec<Module>,
+    unwinder: arch::Unwinder<MappedFile>,
+    rules: arch::Cache,
+    scanned: Instant,
+}
+
+pub(super) struct Module {
+    pub path: PathBuf,
+    pub file: MappedFile,
+    pub is_program: bool,
+    pub code: Range<u64>,
+    /// An address in memory, less the same address in the file.
+    pub bias: u64,
+    pub debug_file: Option<(PathBuf, MappedFile)>,
+    debug_data: OnceCell<DebugData>,
+}
+
+impl Module {
+    pub fn debug_data(&self) -> &DebugData {
+        let file = self.debug_file.as_ref().map_or(&self.file, |(_, file)| file);
+        self.debug_data.get_or_init(|| DebugData::read(file))
+    }
+}
+
+impl Modules {
+    pub fn load(process: Process) -> Self {
+        let mut modules = Self {
+            process,
+            modules: Vec::new(),
+            unwinder: arch::Unwinder::new(),
+            rules: arch::Cache::new(),
+            scanned: Instant::now(),
+        };
+        modules.scan();
+        modules
+    }
+
+    fn scan(&mut self) {
+        self.scanned = Instant::now();
+        let program = fs::read_link(self.process.path("exe")).unwrap_or_default();
+        for mapping in maps::code(self.process) {
+            if self.at(mapping.addresses.start).is_none() && self.modules.len() < MAX_MODULES {
+                self.add(mapping, &program);
+            }
+        }
+    }
+
+    fn add(&mut self, mapping: CodeMapping, program: &Path) -> Option<()> {
+        let CodeMapping { addresses: code, offset, path } = mapping;
+        let is_program = path == program;
+        // The first two links lead to the very file that is mapped, even after a deploy has
+        // replaced it. Only root may follow the second.
+        let links = [
+            is_program.then(|| self.process.path("exe")),
+            Some(self.process.path(&format!("map_files/{:x}-{:x}", code.start, code.end))),
+            path.strip_prefix("/").ok().map(|path| self.process.path("root").join(path)),
+        ];
+        let file = links.iter().flatten().find_map(|link| MappedFile::open(link).ok())?;
+        let elf = file.elf().filter(|elf| elf.architecture() == arch::ARCHITECTURE)?;
+        let range = |name| {
+            let section = elf.section_by_name(name)?;
+            Some(section.address()..section.address().checked_add(section.size())?)
+        };
+        let text = range(".text")?;
+        let segment = elf.segments().find(|segment| {
+            text.start.checked_sub(segment.address()).is_some_and(|into| into < segment.size())
+        })?;
+        let bias = (code.start.wrapping_sub(offset))
+            .wrapping_add(segment.file_range().0)
+            .wrapping_sub(segment.address());
+
+        let sections = ExplicitModuleSectionInfo {
+            text_svma: Some(text),
+            got_svma: range(".got"),
+            eh_frame_svma: range(".eh_frame"),
+            eh_frame: file.section(&elf, ".eh_frame"),
+            eh_frame_hdr_svma: range(".eh_frame_hdr"),
+            eh_frame_hdr: file.section(&elf, ".eh_frame_hdr"),
+            base_svma: 0,
+            text: None,
+            stubs_svma: None,
+            stub_helper_svma: None,
+            unwind_info: None,
+            debug_frame: None,
+            text_segment_svma: None,
+            text_segment: None,
+        };
+        self.unwinder.add_module(framehop::Module::new(
+            String::new(),
+            code.clone(),
+            bias,
+            sections,
+        ));
+        let debug_file = is_program.then(|| debug_file::find(&elf, &path, self.process)).flatten();
+        let index = self.modules.partition_point(|module| module.code.start < code.start);
+        let debug_data = OnceCell::new();
+        let module = Module { path, file, is_program, code, bias, debug_file, debug_data };
+        self.modules.insert(index, module);
+        Some(())
+    }
+
+    fn at(&self, address: u64) -> Option<&Module> {
+        let after = self.modules.partition_point(|module| module.code.start <= address);
+        self.modules[..after].last().filter(|module| module.code.contains(&address))
+    }
+
+    pub fn program(&mut self) -> Option<&mut Module> {
+        self.modules.iter_mut().find(|module| module.is_program)
+    }
+
+    /// Debug data is far larger than the code, and would otherwise stay in the resident set.
+    pub fn release_pages(&self) {
+        for module in &self.modules {
+            module.file.release_pages();
+            module.debug_file.iter().for_each(|(_, file)| file.release_pages());
+        }
+    }
+
+    pub fn is_code(&self, address: u64) -> bool {
+        self.at(address).is_some()
+    }
+
+    /// Moves `registers` to the caller, and returns the address there: `None` at the root.
+    pub fn step(
+        &mut self,
+        address: FrameAddress,
+        registers: &mut arch::Registers,
+        words: &mut dyn FnMut(u64) -> Option<u64>,
+    ) -> Result<Option<u64>, framehop::Error> {
+        if !self.is_code(address.address()) && self.scanned.elapsed() > RESCAN_GAP {
+            self.scan();
+        }
+        let mut read = |address| words(address).ok_or(());
+        self.unwinder.unwind_frame(address, registers, &mut self.rules, &mut read)
+    }
+
+    /// The function at `address`, after those that were inlined into it there. Never empty.
+    pub fn frames_at(&self, address: u64) -> Vec<Frame> {
+        let Some(module) = self.at(address) else {
+            return vec![named(&format!("{address:#x}"))];
+        };
+        let mut frames = module.debug_data().frames_at(address.wrapping_sub(module.bias));
+        if frames.is_empty() {
+            frames.push(named(&module.path.file_name().unwrap_or_default().to_string_lossy()));
+        }
+        frames
+    }
+}

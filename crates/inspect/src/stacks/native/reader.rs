@@ -1,0 +1,133 @@
+//! Reads stacks, and remembers what their addresses mean.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::memory::Memory;
+use super::modules::Modules;
+use super::unwind::{Call, UNKNOWN, Walk};
+use super::{debug_file, program, wait};
+use crate::classify::{OwnCode, classify, is_std};
+use crate::coverage::Coverage;
+use crate::options::{AttachError, Options};
+use crate::process::Process;
+use crate::stack::{SleepDetail, Stack};
+use crate::stacks::landmarks::Landmarks;
+use crate::stacks::syscall::Syscall;
+
+/// Distinct stacks kept resolved, at some 20 kB each.
+const MAX_STACKS: usize = 256;
+const MAX_FRAMES: usize = 8192;
+
+pub struct StackReader {
+    process: Process,
+    pub(super) memory: Memory,
+    pub(super) modules: Modules,
+    own: OwnCode,
+    coverage: Coverage,
+    read_debug_data: bool,
+    resolved: HashMap<Vec<u64>, Arc<Stack>>,
+}
+
+impl StackReader {
+    pub const SUPPORTED: bool = true;
+
+    /// `None` if the process's memory or its program cannot be read.
+    pub fn open(
+        process: Process,
+        options: &Options,
+        landmarks: Option<Landmarks>,
+    ) -> Result<Option<Self>, AttachError> {
+        let (Ok(memory), Some(_)) = (Memory::open(process), process.open("syscall")) else {
+            return Ok(None);
+        };
+        let mut modules = Modules::load(process);
+        if let (Some(path), Some(program)) = (&options.debug_file, modules.program())
+            && let Some(elf) = program.file.elf()
+        {
+            let file = debug_file::open(path, &elf)
+                .map_err(|why| AttachError::DebugFile { path: path.clone(), why })?;
+            program.debug_file = Some((path.clone(), file));
+        }
+        // A `Location` is relative to its workspace, and the caller's stack says where that was.
+        let caller = landmarks.as_ref().and_then(|landmarks| landmarks.caller.clone());
+        let caller_file = caller.map(|(thread, file)| {
+            let syscall = process.open_for(thread, "syscall").and_then(|file| Syscall::read(&file));
+            let calls = syscall.map(|syscall| walk(&mut modules, &memory, syscall));
+            let frames = calls.iter().flatten().flat_map(|call| modules.frames_at(call.address));
+            let mut paths = frames.filter_map(|frame| frame.file);
+            paths.find(|path| path.ends_with(&file) && !is_std(path)).unwrap_or(file)
+        });
+        let described =
+            program::describe(&mut modules, landmarks, caller_file, options.own_crates.clone());
+        Ok(described.map(|(coverage, own)| Self {
+            process,
+            memory,
+            modules,
+            own,
+            coverage,
+            read_debug_data: true,
+            resolved: HashMap::new(),
+        }))
+    }
+
+    /// What the program's file shows.
+    pub fn coverage(&self) -> &Coverage {
+        &self.coverage
+    }
+
+    pub fn release_memory(&mut self) {
+        if std::mem::take(&mut self.read_debug_data) {
+            self.modules.release_pages();
+        }
+    }
+
+    /// The stack of a thread found in `syscall`, if it has `stayed` there while that was read.
+    pub fn asleep(&mut self, syscall: Syscall, stayed: impl Fn() -> bool) -> Option<SleepDetail> {
+        let calls = walk(&mut self.modules, &self.memory, syscall);
+        let stack = stayed().then(|| self.resolve(&calls))?;
+        let (wait, call) = wait::of(self.process, syscall, &stack.frames);
+        let in_kernel_housekeeping = wait::is_kernel_housekeeping(syscall, &stack.frames);
+        let poller = wait::polls_io(syscall).then_some(syscall.first_argument as i32);
+        Some(SleepDetail { stack, wait, call, in_kernel_housekeeping, poller })
+    }
+
+    /// The stack of a running thread, from a copy of its program counter, its stack, frame and
+    /// link registers, and the `words` from its stack pointer upwards.
+    pub fn copied(&mut self, registers: [u64; 4], words: &[u64]) -> Arc<Stack> {
+        let calls = self.walk_copy(registers, words);
+        self.resolve(&calls)
+    }
+
+    pub(super) fn walk_copy(&mut self, registers: [u64; 4], copy: &[u64]) -> Vec<Call> {
+        // Frames beyond the copy's end are the outer ones, which change the least.
+        let mut live = self.memory.words();
+        let mut words = |address: u64| {
+            let index = address.checked_sub(registers[1])? as usize / 8;
+            copy.get(index).copied().or_else(|| live(address))
+        };
+        Walk::new(&mut self.modules, &self.memory, &mut words).starting_at(registers)
+    }
+
+    pub(super) fn resolve(&mut self, calls: &[Call]) -> Arc<Stack> {
+        let addresses: Vec<_> = calls.iter().map(|call| call.address).collect();
+        if let Some(stack) = self.resolved.get(&addresses) {
+            return Arc::clone(stack);
+        }
+        self.read_debug_data = true;
+        let frames = addresses.iter().flat_map(|&address| self.modules.frames_at(address));
+        let mut frames: Vec<_> = frames.take(MAX_FRAMES).collect();
+        frames.iter_mut().for_each(|frame| frame.own = self.own.has(frame));
+        let stack = Arc::new(classify(frames));
+        if self.resolved.len() >= MAX_STACKS {
+            self.resolved.clear();
+        }
+        self.resolved.insert(addresses, Arc::clone(&stack));
+        stack
+    }
+}
+
+fn walk(modules: &mut Modules, memory: &Memory, syscall: Syscall) -> Vec<Call> {
+    let registers = [syscall.pc, syscall.sp, UNKNOWN, UNKNOWN];
+    Walk::new(modules, memory, &mut memory.words()).starting_at(registers)
+}
