@@ -12,11 +12,11 @@ use crate::lessons;
 
 #[derive(Clone, Debug, Args)]
 pub struct Config {
-    /// Address of the server that starves
+    /// Address of the example API, to put under load
     #[arg(long, env = "STARVELAB_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = address)]
     pub listen: SocketAddr,
 
-    /// Address of the live page, metrics and diagnosis
+    /// Address of the browser dashboard, metrics and diagnosis
     #[arg(long, env = "STARVELAB_CONTROL", value_name = "ADDRESS", default_value = "127.0.0.1:9464", value_parser = address)]
     pub control: SocketAddr,
 

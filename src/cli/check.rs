@@ -21,7 +21,7 @@ use starvelab_load::MAX_RATE;
 
 A browser's \"Copy as cURL\" works too: replace `curl` with `starvelab check`, and add --bystander.
 Aim it at one instance that you may slow down, and not at a load balancer.
-Exits with 0 if the bystander was unharmed, 1 if the route hurts it or the gate failed, and 2 if there is no verdict.")]
+Exits with 1 if the route hurts the bystander or --must-hold or --bystander-p99 fails, with 2 if there is no verdict, and otherwise with 0.")]
 pub struct Check {
     /// The route to put under load
     #[arg(value_parser = super::HttpUrl, required_unless_present = "curl_url")]
@@ -35,15 +35,15 @@ pub struct Check {
     #[arg(long, value_name = "URL")]
     bystander: String,
 
-    /// Pass only if both routes keep up at this many requests/s
+    /// Pass only if the route serves this many requests/s, and the bystander is unharmed meanwhile
     #[arg(long, value_name = "RATE", value_parser = rate, conflicts_with = "max_rate")]
     must_hold: Option<f64>,
 
-    /// Pass only if 99% of the bystander's requests are this quick; stalls within it do not count
+    /// Pass only if 99% of the bystander's requests are this quick; shorter stalls then do not count
     #[arg(long, value_name = "DURATION", value_parser = duration("1ms", "1s"))]
     bystander_p99: Option<Duration>,
 
-    /// The most requests/s to try without a gate [default: up to 2000, and fewer for a slow route]
+    /// The most requests/s to try, without --must-hold [default: up to 2000, and fewer for a slow route]
     #[arg(long, value_name = "RATE", value_parser = rate)]
     max_rate: Option<f64>,
 
@@ -51,11 +51,11 @@ pub struct Check {
     #[arg(long, value_name = "DURATION", default_value = "29s", value_parser = duration("5s", "10m"))]
     max_time: Duration,
 
-    /// The server's process id, to find the cause from its threads and those of its children
+    /// The server's process id, to find the cause from its threads and those of its child processes
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..=i32::MAX.into()))]
     pid: Option<u32>,
 
-    /// The address of starvelab-probe in the server, or a lab's control address, for the source line
+    /// To name the line that blocks: the address of the starvelab-probe library in your service, or the --control address of `starvelab serve`
     #[arg(long, value_name = "URL", value_parser = super::HttpUrl)]
     probe: Option<Url>,
 

@@ -18,7 +18,7 @@ impl ProgressLine {
     pub fn begin(scenario: &Scenario) -> Self {
         let duration: Duration = scenario.variants.iter().map(Variant::duration).sum();
         process::note(format_args!(
-            "Running {}, for about {:.0} s",
+            "Running the scenario `{}`, for about {:.0} s",
             scenario.name,
             duration.as_secs_f64().ceil()
         ));

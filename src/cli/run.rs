@@ -29,12 +29,12 @@ pub struct Run {
     #[arg(long)]
     all: bool,
 
-    /// Put this running server under load, and not a fresh lab
+    /// Put this running server under load, instead of starting the built-in one
     #[arg(long, value_name = "URL", value_parser = super::HttpUrl)]
     target: Option<Url>,
 
-    /// The address of the target's starvelab-probe, or a lab's control address, for its CPU and
-    /// the line that blocks
+    /// For the target's CPU and the line that blocks: the address of the starvelab-probe library
+    /// in it, or the --control address of `starvelab serve`
     #[arg(long, value_name = "URL", requires = "target", value_parser = super::HttpUrl)]
     probe: Option<Url>,
 

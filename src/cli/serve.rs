@@ -10,7 +10,7 @@ use crate::app::{Config, Servers};
 use crate::lab::executor::ExecutorKind;
 use crate::measure::LabAddresses;
 
-/// Run the lab's server, to starve it with curl, k6 or the live page
+/// Run the lab's server, to starve it with curl, k6 or its page in the browser
 #[derive(clap::Args)]
 #[command(mut_args = |flag| flag.hide_env(true), after_help = "Every flag can also be set in the environment: --max-hold is STARVELAB_MAX_HOLD.
 
@@ -80,6 +80,6 @@ fn welcome(addresses: &LabAddresses, workers: usize) -> String {
   curl -X POST 'http://{control}/reset{token}'",
         heading("starvelab is serving. Ctrl-C stops it."),
         heading("Starve it from another terminal, and watch the health check time out:"),
-        heading("Then ask why, and reset it:"),
+        heading("Then see the diagnosis, and end the requests that hang:"),
     )
 }

@@ -15,7 +15,7 @@ use crate::http::{Problem, listener};
 /// How long the worker has at shutdown to hand its unfinished jobs back to NATS.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// Work on the jobs that `serve --nats` accepts, on this machine or any other
+/// Run the background jobs that `serve --nats` accepts at /reports, as a separate process
 #[derive(clap::Args)]
 #[command(mut_arg("nats", |nats| nats.required(true)), after_help = "Examples:
   starvelab worker --nats nats://127.0.0.1:4222
@@ -25,7 +25,7 @@ pub struct Worker {
     #[arg(long, env = "STARVELAB_JOB_WORKERS", value_name = "N", default_value_t = 256, value_parser = up_to(100_000))]
     job_workers: usize,
 
-    /// Address of /metrics [default: none, so that many workers fit on one machine]
+    /// Address of /metrics [default: off, so that several of these need no ports]
     #[arg(long, env = "STARVELAB_CONTROL", value_name = "ADDRESS", value_parser = address)]
     control: Option<SocketAddr>,
 

@@ -24,7 +24,7 @@ use utoipa_axum::routes;
 use self::reports::BackgroundQueue;
 use crate::lab::Lab;
 
-pub const HELP_HEADING: &str = "Limits that the lessons run into";
+pub const HELP_HEADING: &str = "Limits of the example routes";
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = HELP_HEADING)]

@@ -19,7 +19,8 @@ fn read(page: impl AsRef<Path>) -> String {
 #[test]
 fn every_link_to_a_file_leads_somewhere() {
     for page in pages() {
-        let text = read(&page);
+        // Without its blocks of code.
+        let text: String = read(&page).split("```").step_by(2).collect();
         let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
         for target in targets.filter(|target| !target.contains("://")) {
             assert!(

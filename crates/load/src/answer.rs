@@ -18,12 +18,15 @@ impl BodyText {
         self.0.extend(text.take(COMPARED_BYTES - self.0.len()));
     }
 
-    /// A word or a unit may differ in what is still the same answer.
+    /// The same answer may have another unit in it, or a list that has grown.
     fn is_like(&self, other: &Self) -> bool {
         let (ours, theirs) = (self.0.iter(), other.0.iter());
         let start = ours.clone().zip(theirs.clone()).take_while(|(a, b)| a == b).count();
         let end = ours.rev().zip(theirs.rev()).take_while(|(a, b)| a == b).count();
-        4 * (start + end) >= 3 * self.0.len().max(other.0.len())
+        // The end of a long body is not kept, so only ours can be looked for in it.
+        let longer = if other.0.len() == COMPARED_BYTES { 0 } else { other.0.len() };
+        let has_only_grown = start > 0 && start + end >= self.0.len();
+        has_only_grown || 4 * (start + end) >= 3 * self.0.len().max(longer)
     }
 }
 
@@ -98,6 +101,18 @@ mod tests {
         assert_eq!(compare(answer(302, "", "")), Err(Failure::Status(StatusCode::FOUND)));
         assert_eq!(compare(answer(200, "text/html", "wait")), Err(Failure::OtherContentType));
         assert_eq!(compare(answer(200, "application/json", "busy")), Err(Failure::OtherBody));
+    }
+
+    #[test]
+    fn a_list_that_has_grown_is_still_the_same_answer() {
+        let usual = usual(&[r#"{"status":"UP","busy":[]}"#]);
+        let compare = |status: &str, entries| {
+            let body = format!(r#"{{"status":"{status}","busy":[{}]}}"#, "work,".repeat(entries));
+            let (head, body) = answer(200, "application/json", &body);
+            usual.compare(&head, &body)
+        };
+        assert_eq!([compare("UP", 9), compare("UP", 900)], [Ok(()), Ok(())]);
+        assert_eq!(compare("DOWN", 9), Err(Failure::OtherBody));
     }
 
     #[test]

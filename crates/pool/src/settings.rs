@@ -14,7 +14,7 @@ pub struct Settings {
     #[arg(long, env = "STARVELAB_PROCESSORS", value_name = "N", value_parser = up_to(THREAD_CEILING as u64))]
     pub processors: Option<usize>,
 
-    /// Threads that start without delay, as ThreadPool.SetMinThreads [default: the processors]
+    /// Threads that start without delay, as ThreadPool.SetMinThreads [default: --processors]
     #[arg(long, env = "STARVELAB_MIN_THREADS", value_name = "N", value_parser = up_to(THREAD_CEILING as u64))]
     pub min_threads: Option<usize>,
 
@@ -22,11 +22,11 @@ pub struct Settings {
     #[arg(long, env = "STARVELAB_MAX_THREADS", value_name = "N", value_parser = up_to(THREAD_CEILING as u64))]
     pub max_threads: Option<usize>,
 
-    /// Timer queues in use; .NET has one for each processor [default: the processors]
+    /// Timer queues in use; .NET has one for each processor [default: --processors]
     #[arg(long, env = "STARVELAB_TIMER_SHARDS", value_name = "N", value_parser = up_to(THREAD_CEILING as u64))]
     pub timer_shards: Option<usize>,
 
-    /// Add no threads for those that wait on a future, as before .NET 6
+    /// Add no threads when pool threads block on a task (.Result), as before .NET 6
     #[arg(long, env = "STARVELAB_NO_COOPERATIVE", value_parser = clap::builder::BoolishValueParser::new())]
     pub no_cooperative: bool,
 }

@@ -80,10 +80,9 @@ impl Activity {
         step: &Recording,
         at_rest: &Recording,
         stalls: &[Range<f64>],
-        served: usize,
+        cpu_seconds_a_request: f64,
     ) -> Option<Self> {
         let idle = CpuUse::of(at_rest, ALWAYS)?;
-        let overall = CpuUse::of(step, ALWAYS)?.beyond(idle);
         let seconds = step.cpu.last()?.at;
         let stalled: f64 =
             stalls.iter().map(|stall| stall.end.min(seconds) - stall.start.min(seconds)).sum();
@@ -92,14 +91,22 @@ impl Activity {
         let added =
             |(call, threads): (&str, f64)| f64::max(0.0, threads - usual.get(call).unwrap_or(&0.0));
         Some(Self {
-            busy_share: overall.running.max(any_wants_a_core(&step.threads, seconds)),
+            busy_share: cores_used(step, at_rest)?.max(any_wants_a_core(&step.threads, seconds)),
             stalled_share: stalled / seconds,
             in_stalls: CpuUse::of(step, stalls)?.beyond(idle),
-            cpu_seconds_a_request: overall.running * seconds / served.max(1) as f64,
+            cpu_seconds_a_request,
             in_blocking_calls: blocking_calls(&waits).into_iter().map(added).sum(),
             requests_waited: where_requests_waited(&waits),
             wake_ups: step.threads.iter().map(|thread| thread.wake_ups).collect(),
         })
+    }
+
+    pub fn is_cheap(&self) -> bool {
+        self.cpu_seconds_a_request < CHEAP_REQUEST_SECONDS
+    }
+
+    pub fn is_saturated(&self) -> bool {
+        self.busy_share >= BUSY_SHARE
     }
 
     pub fn is_held_up_by_cpu(&self) -> bool {
@@ -114,12 +121,14 @@ impl Activity {
     /// share its cores.
     pub fn is_ordinary_lack_of_cpu(&self, mean_stall: f64) -> bool {
         let in_stalls = self.in_stalls;
-        let is_cheap = self.cpu_seconds_a_request < CHEAP_REQUEST_SECONDS;
         let is_brief = in_stalls.running * mean_stall < BRIEF_STALL_SECONDS;
         let is_crowded = in_stalls.waiting_for_core > in_stalls.running;
-        let is_full = self.busy_share >= BUSY_SHARE;
         self.is_held_up_by_cpu()
-            && if is_cheap { is_full || is_brief } else { is_crowded && is_brief }
+            && if self.is_cheap() {
+                self.is_saturated() || is_brief
+            } else {
+                is_crowded && is_brief
+            }
     }
 }
 
@@ -130,6 +139,11 @@ fn any_wants_a_core(threads: &[ThreadTimes], seconds: f64) -> f64 {
         f64::max(0.0, 1.0 - (thread.running + thread.waiting_for_core) / seconds)
     };
     1.0 - threads.iter().map(asleep).product::<f64>()
+}
+
+/// The cores that a step used, beyond those at rest.
+pub fn cores_used(step: &Recording, at_rest: &Recording) -> Option<f64> {
+    Some(CpuUse::of(step, ALWAYS)?.beyond(CpuUse::of(at_rest, ALWAYS)?).running)
 }
 
 fn waits_of<'a>(recording: &'a Recording, times: &[Range<f64>]) -> Vec<&'a WaitSample> {
@@ -183,13 +197,13 @@ mod tests {
     }
 
     fn activity(step: Recording, at_rest: Recording, served: usize) -> Activity {
-        Activity::of(&step, &at_rest, ALWAYS, served).unwrap()
+        Activity::of(&step, &at_rest, ALWAYS, 1.0 / served as f64).unwrap()
     }
 
     #[test]
     fn a_stall_that_no_sample_saw_is_not_taken_for_sleep() {
         let idle = recording(0.0, &[]);
-        assert!(Activity::of(&idle, &idle, &[0.1..0.2, 0.8..0.9], 10).is_none());
+        assert!(Activity::of(&idle, &idle, &[0.1..0.2, 0.8..0.9], 0.1).is_none());
     }
 
     #[test]

@@ -25,15 +25,21 @@ pub fn next_step(conclusion: &Conclusion) -> Option<String> {
 fn for_cause(conclusion: &Conclusion, cause: Cause) -> String {
     let process = conclusion.named_process();
     let runtime = process.and_then(|process| process.runtime);
-    let has_line = conclusion.finding().is_some_and(|finding| finding.line.is_some());
-    let tool = match (has_line, process) {
-        (true, _) => "The probe names the line.".into(),
-        (false, process) => tool(runtime, cause)
+    let line = conclusion.finding().and_then(|finding| finding.location());
+    let tool = match (line, process) {
+        (Some(line), _) => format!("It is at {line}."),
+        (None, process) => tool(runtime, cause)
             .replace("PID", &process.map_or("PID".into(), |process| process.pid.to_string())),
     };
     match cause {
         Cause::Starvation => format!("{} {tool}", unblock(runtime)),
         Cause::Computing => format!("{} Add CPU too if the rate needs it. {tool}", offload(runtime)),
+        Cause::Overload if conclusion.activity().is_some_and(|activity| !activity.is_cheap()) => {
+            format!("give the server more CPU, or stop what else uses its cores. To spare the other routes meanwhile, {}", offload(runtime))
+        }
+        Cause::Refusal if conclusion.only_the_body_changed() => {
+            "look at the bystander's body under this load. If the change is harmless, choose a bystander whose answer is fixed.".into()
+        }
         Cause::Overload => "give the server more CPU, or stop what else uses its cores, and check again.".into(),
         Cause::ConnectionLimit => "raise the server's limit on connections, or limit the route's concurrency below it.".into(),
         Cause::SharedLimit | Cause::Refusal => {
@@ -53,7 +59,7 @@ fn for_cause(conclusion: &Conclusion, cause: Cause) -> String {
 fn unblock(runtime: Option<Runtime>) -> &'static str {
     match runtime {
         Some(Runtime::Tokio) => {
-            "await an asynchronous client, or move the call to `spawn_blocking` behind a semaphore."
+            "make the route's blocking call asynchronous, or run it in `spawn_blocking` behind a semaphore."
         }
         Some(Runtime::Python) => {
             "in an `async def`, await an asynchronous client or `asyncio.to_thread`. With synchronous workers or a plain `def`, give the slow route a pool or a limit of its own."
@@ -65,7 +71,7 @@ fn unblock(runtime: Option<Runtime>) -> &'static str {
             "replace `.Result`, `.Wait()` and synchronous I/O with `await`, all the way up."
         }
         Some(Runtime::Jvm) => {
-            "run the blocking call on virtual threads, or on a bounded executor of its own."
+            "run the blocking call on a bounded executor of its own, or on virtual threads (Java 21)."
         }
         None => "make the blocking call asynchronous, or give it a bounded pool of its own.",
     }
@@ -109,7 +115,7 @@ fn after_holding(conclusion: &Conclusion) -> &'static str {
     let evidence = &conclusion.search.evidence;
     let has_finding = conclusion.finding().is_some_and(|finding| finding.kind.is_starvation());
     if has_finding || conclusion.pool.is_some() {
-        "stop the route from holding what the bystander needs, before the load grows that far."
+        "the route holds something that the bystander needs too. Make it await, or give it a limit of its own, before the load grows that far."
     } else if evidence.controls().any(|control| control.harm.is_noticeable(evidence.budget)) {
         "look for what stalls the server apart from this route: a timer, a background task, middleware or the machine."
     } else if conclusion.search.is_gate {
@@ -131,7 +137,7 @@ fn without_verdict(conclusion: &Conclusion) -> Option<&'static str> {
         }
         Stop::Driver => "check from a machine with more to spare, or at a lower rate.",
         Stop::Server => {
-            "find what limits the server as a whole, or check at a lower rate or on a quieter machine."
+            "find what limits the server as a whole, or check at a lower rate or on a quieter machine. Watching the bystander adds up to 40 requests/s."
         }
         _ => "check again with a longer --max-time, such as 90s.",
     })

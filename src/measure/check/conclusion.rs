@@ -1,5 +1,6 @@
 //! All that a finished check knows. Its sentences and its fields are both made from this.
 
+use starvelab_load::Failure;
 use starvelab_probe::Finding;
 
 use super::activity::Activity;
@@ -62,13 +63,9 @@ impl Conclusion<'_> {
         self.worst_variant()?.diagnosis.as_ref()?.first()
     }
 
-    /// At the highest rate that left a worker free, which is where the probe measures it best.
+    /// At the highest rate that the route kept up with.
     pub fn probe_headroom(&self) -> Option<&Headroom> {
-        let steps = self.search.evidence.steps.iter().zip(self.variants);
-        let on_route = steps.filter(|(step, _)| step.valid && !step.is_control());
-        let measured =
-            on_route.filter_map(|(step, variant)| Some((step, variant.headroom.as_ref()?)));
-        measured.max_by_key(|(step, _)| step.route.capacity.is_none()).map(|(_, headroom)| headroom)
+        self.variants.iter().rev().find_map(|variant| variant.headroom.as_ref())
     }
 
     /// `None` unless the route hurts the bystander.
@@ -84,6 +81,11 @@ impl Conclusion<'_> {
             in_progress: step.route.capacity.map(|served| served * self.search.rest.route),
         };
         Some(clues.cause())
+    }
+
+    /// The bystander's status and content type were as at rest in every failure.
+    pub fn only_the_body_changed(&self) -> bool {
+        self.worst_step().is_some_and(|step| step.harm.failures.keys().eq([&Failure::OtherBody]))
     }
 
     /// Whether what was measured as a pool is known to be no threads.

@@ -7,7 +7,8 @@
 const SHORTEST_HOLD: f64 = 0.005;
 /// Twice the burst takes twice the time to read. Only a full pool makes the delay jump by more.
 const JUMP: f64 = 3.0;
-pub const LARGEST_POOL: usize = 256;
+const TRIES: usize = 3;
+const LARGEST_POOL: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pool {
@@ -23,24 +24,34 @@ impl Pool {
     }
 }
 
-/// `delay_after` sends a burst of that many requests, and gives the seconds until a bystander was
+/// `latency` is the route's at rest. `delay_after` sends a burst of that many requests, and gives the seconds until a bystander was
 /// answered. It gives `None` if a request failed or the burst is not allowed.
-pub async fn measure(mut delay_after: impl AsyncFnMut(usize) -> Option<f64>) -> Option<Pool> {
+pub async fn measure(
+    latency: f64,
+    mut delay_after: impl AsyncFnMut(usize) -> Option<f64>,
+) -> Option<Pool> {
     let (mut fits, mut delay_before) = (0, 0.0);
     for burst in (0..).map(|power| 1 << power).take_while(|burst| *burst <= LARGEST_POOL) {
         let jump = SHORTEST_HOLD + JUMP * delay_before;
         let mut delay = least_delay(&mut delay_after, burst, jump).await?;
+        // No request holds a thread for longer than it takes, so this is past any pool's size.
+        if delay > 2.5 * latency + SHORTEST_HOLD {
+            return None;
+        }
         if delay >= jump {
             let pool =
                 smallest_that_fills(&mut delay_after, fits, Pool { size: burst, hold: delay })
                     .await?;
             // Two and a half times as many must take two turns, or this is no pool of that size.
-            let longer = least_delay(&mut delay_after, pool.size * 5 / 2, 2.3 * pool.hold).await?;
-            if (1.7..2.3).contains(&(longer / pool.hold)) {
-                return Some(pool);
+            for _ in 0..TRIES {
+                let longer = delay_after(pool.size * 5 / 2).await?;
+                if (1.7..2.3).contains(&(longer / pool.hold)) {
+                    return (pool.hold < 1.5 * latency)
+                        .then_some(Pool { hold: pool.hold.min(latency), ..pool });
+                }
+                // On Tokio, one blocked worker can hold up the sockets of all, and two may not.
+                delay = delay.min(longer);
             }
-            // On Tokio, one blocked worker can hold up the sockets of all.
-            delay = delay.min(longer);
         }
         (fits, delay_before) = (burst, delay);
     }
@@ -63,14 +74,14 @@ async fn smallest_that_fills(
     Some(full)
 }
 
-/// Noise only adds to a delay, so one that reaches `doubtful` is measured up to three times.
+/// Noise only adds to a delay, so one that reaches `doubtful` is measured again.
 async fn least_delay(
     delay_after: &mut impl AsyncFnMut(usize) -> Option<f64>,
     burst: usize,
     doubtful: f64,
 ) -> Option<f64> {
     let mut least = f64::MAX;
-    for _ in 0..3 {
+    for _ in 0..TRIES {
         if least >= doubtful {
             least = least.min(delay_after(burst).await?);
         }
@@ -87,7 +98,8 @@ mod tests {
 
     /// Of a server that takes 0.1 ms to read a request.
     fn measured(delay: impl Fn(usize) -> f64) -> Option<Pool> {
-        measure(async |burst| Some(0.001 + 0.0001 * burst as f64 + delay(burst))).now_or_never()?
+        measure(1.0, async |burst| Some(0.001 + 0.0001 * burst as f64 + delay(burst)))
+            .now_or_never()?
     }
 
     proptest! {

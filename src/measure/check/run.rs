@@ -44,7 +44,7 @@ pub fn bounds(top_rate: Option<f64>, max_time: Duration) -> String {
     let total =
         (rate + MAX_BYSTANDER_RATE) * seconds + (2 * MAX_REST_REQUESTS + TEST_REQUESTS) as f64;
     format!(
-        "at most {} requests/s, and {} more to watch the bystander, for at most {} s: {} requests in all",
+        "at most {} requests/s to the route and {} to the bystander, for at most {} s: never more than {} requests",
         number(rate),
         number(MAX_BYSTANDER_RATE),
         number(seconds),
@@ -78,7 +78,7 @@ impl Check {
             }
             () = &mut interrupted => return Err(anyhow!("interrupted")),
         };
-        tell(sentences::at_rest(progress.search.rest));
+        tell(sentences::progress::at_rest(progress.search.rest));
         let ended = tokio::select! {
             ended = progress.run(&tell) => ended,
             () = interrupted => Err(anyhow!("interrupted")),
@@ -118,7 +118,15 @@ impl Check {
         let process = ServerProcess::find(self.pid, &mut self.bystander).await?;
         let rest = Rest { bystander, route: self.route.learn_at_rest().await? };
         let Self { route, bystander, probe, .. } = self;
-        let mut trials = Trials { route, bystander, rest, process, probe, at_rest: None };
+        let mut trials = Trials {
+            route,
+            bystander,
+            rest,
+            process,
+            probe,
+            at_rest: None,
+            cpu_seconds_a_request: None,
+        };
         let search = Search {
             rest,
             top_rate: self.top_rate.unwrap_or(default_top_rate(rest)),
@@ -151,7 +159,7 @@ impl Progress {
             if self.stops_comparing_bodies(&step).await {
                 continue;
             }
-            tell(sentences::step(&step, &variant, &self.search.evidence));
+            tell(sentences::progress::step(&step, &variant, &self.search.evidence));
             if step.harm.is_noticeable(None) {
                 step.recovery = self.recovery().await;
             }
@@ -202,7 +210,7 @@ impl Progress {
             return None;
         }
         let top_rate = search.top_rate;
-        let pool = pool_size::measure(async |burst| {
+        let pool = pool_size::measure(search.rest.route, async |burst| {
             // The bursts stay within the rate that the user has allowed.
             let next_at = Instant::now() + Duration::from_secs_f64(burst as f64 / top_rate);
             let delay =
@@ -210,9 +218,6 @@ impl Progress {
             sleep_until(next_at).await;
             Some(delay)
         });
-        // No request holds a thread for longer than it takes.
         pool.await
-            .filter(|pool| pool.hold < 1.5 * search.rest.route)
-            .map(|pool| Pool { hold: pool.hold.min(search.rest.route), ..pool })
     }
 }

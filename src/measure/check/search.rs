@@ -183,7 +183,7 @@ impl Search {
         let calm = || {
             self.evidence
                 .on_route()
-                .filter(|step| !self.evidence.is_hurt(step) && !step.only_lacked_cpu())
+                .filter(|step| !self.evidence.is_hurt(step) && !step.ran_out_of_cpu())
         };
         let kept_up = calm().filter(|step| !step.route.route_slow).map(|step| step.plan.rate);
         let highest = kept_up.fold(0.0, f64::max);

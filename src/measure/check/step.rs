@@ -61,6 +61,7 @@ impl Step {
     pub fn ran_out_of_cpu(&self) -> bool {
         self.valid
             && self.only_lacked_cpu()
+            && self.activity.as_ref().is_some_and(Activity::is_saturated)
             && (self.harm.share() >= SEVERE_SHARE || self.route.route_slow)
     }
 }

@@ -1,6 +1,7 @@
 //! Sends the load of one step, while it watches the bystander and the server's process.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use starvelab_common::figures::{number, round, seconds};
 use starvelab_load::{Driver, Ended, Failure, Load, Schedule, Stage, slice_of};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::activity::Activity;
+use super::activity::{Activity, cores_used};
 use super::driver_lag::DriverLag;
 use super::endpoint::{Endpoint, on_new_connections};
 use super::harm::{Harm, stalled_times};
@@ -34,6 +35,9 @@ pub struct Trials {
     pub probe: Option<ProbeClient>,
     /// The server's threads with no load.
     pub at_rest: Option<Recording>,
+    /// From the latest step without stalls: an overloaded server also spends CPU on requests that
+    /// it never answers.
+    pub cpu_seconds_a_request: Option<f64>,
 }
 
 impl Trials {
@@ -93,25 +97,47 @@ impl Trials {
         variant.name = name(plan);
         variant.duration_s = seconds(start.elapsed());
         variant.loads = vec![load.result(), watch.result()];
-        variant.headroom = headroom::measure(&variant, &variant.loads[..1]);
 
         let route = RouteReading::of(rest, plan.rate, &route, &bystander);
         if let Some(served) = route.capacity {
             // Answers that came after the load had ended would flatter so short a step.
             variant.loads[0].stats.goodput_per_s = Some(round(served));
+        } else if plan.purpose != Purpose::Control && !route.route_slow {
+            variant.headroom = headroom::measure(&variant, &variant.loads[..1]);
         }
         let stalls = stalled_times(&bystander, rest.bystander_limit());
-        let activity = finish(recorder).await.zip(self.at_rest.as_ref());
+        let recording = finish(recorder).await;
+        let activity =
+            recording.and_then(|recording| self.activity(&recording, plan, &route, &stalls));
         let step = Step {
             plan,
             valid: lag.kept_time() && variant.was_fully_loaded(),
             harm: Harm::of(&bystander, rest.bystander_limit()),
             recovery: Recovery::Recovered,
-            activity: activity
-                .and_then(|(step, at_rest)| Activity::of(&step, at_rest, &stalls, route.served())),
+            activity,
             route,
         };
         Ok((step, variant))
+    }
+
+    fn activity(
+        &mut self,
+        recording: &Recording,
+        plan: Plan,
+        route: &RouteReading,
+        stalls: &[Range<f64>],
+    ) -> Option<Activity> {
+        let at_rest = self.at_rest.as_ref()?;
+        let cost = cores_used(recording, at_rest)? / route.capacity.unwrap_or(plan.rate).max(1.0);
+        if plan.purpose != Purpose::Control && stalls.is_empty() && !route.route_slow {
+            self.cpu_seconds_a_request = Some(cost);
+        }
+        Activity::of(
+            recording,
+            at_rest,
+            stalls,
+            self.cpu_seconds_a_request.map_or(cost, |calm| calm.min(cost)),
+        )
     }
 
     /// Sends `burst` requests to the route at once. Gives the seconds from then until a bystander

@@ -86,15 +86,16 @@ fn starves(search: &Search, stop: Stop, pool: Option<Pool>) -> Judgement<'_> {
     Judgement { verdict, steps, harm, passed: Some(false) }
 }
 
-/// What the route served while it hurt the bystander, kept between the rates on either side: a
-/// pool that grows serves more each time, and one that thrashes serves less than it could.
+/// What the route served when it was first overloaded, and at least what it had kept up with: a
+/// pool that thrashes serves less than it could.
 fn served_when_full(search: &Search, hurt: &[&Step]) -> Option<f64> {
-    let full = || hurt.iter().filter_map(|step| Some((step.plan.rate, step.route.capacity?)));
-    let too_much = full().map(|(rate, _)| rate).reduce(f64::min)?;
+    // One long stall also makes a short step serve too little.
+    let mut lasting = hurt.iter().filter(|step| step.harm.is_lasting());
+    let (too_much, served) =
+        lasting.find_map(|step| Some((step.plan.rate, step.route.capacity?)))?;
     let kept_up = search.evidence.on_route().filter(|step| step.route.capacity.is_none());
     let kept_up = kept_up.map(|step| step.plan.rate).filter(|rate| *rate < too_much);
-    let most = full().map(|(_, served)| served).chain(kept_up).reduce(f64::max);
-    most.filter(|most| *most > 0.0).map(|most| most.min(too_much))
+    Some(kept_up.fold(served, f64::max)).filter(|most| *most > 0.0)
 }
 
 /// Like harm, a slow route counts only when it is seen twice.

@@ -58,12 +58,12 @@ pub fn sentence(headroom: &Headroom) -> String {
     let (rate, full_at) = (number(rate_per_s), number(full_at_per_s));
     if needed > workers as f64 {
         return format!(
-            "At {rate} requests/s, blocking needs about {} workers, and the server has {workers}. They are full at about {full_at} requests/s.",
+            "This mix of requests, {rate} a second in all, would keep about {} workers blocked, and the server has {workers}. All are blocked from about {full_at} requests/s of that mix.",
             number(needed.round().max(workers as f64 + 1.0))
         );
     }
     format!(
-        "At {rate} requests/s, blocking takes {} of {workers} workers ({:.0}%). They will be full at about {full_at} requests/s.",
+        "At {rate} requests/s in all, {} of {workers} workers are blocked on average ({:.0}%). They will be full at about {full_at} requests/s.",
         number(needed),
         100.0 * needed / workers as f64
     )
@@ -140,7 +140,7 @@ mod tests {
     fn the_busiest_stage_gives_the_need_and_the_rate_that_fills_the_workers() {
         assert_eq!(
             said(run(&[(200., 0.7, 200.), (2000., 7., 2000.), (0., 0., 0.)])).unwrap(),
-            "At 2,000 requests/s, blocking takes 7 of 8 workers (88%). They will be full at about 2,286 requests/s."
+            "At 2,000 requests/s in all, 7 of 8 workers are blocked on average (88%). They will be full at about 2,286 requests/s."
         );
     }
 
@@ -148,7 +148,7 @@ mod tests {
     fn full_workers_give_the_need_by_what_they_serve() {
         assert_eq!(
             said(run(&[(100., 8., 40.)])).unwrap(),
-            "At 100 requests/s, blocking needs about 20 workers, and the server has 8. They are full at about 40 requests/s."
+            "This mix of requests, 100 a second in all, would keep about 20 workers blocked, and the server has 8. All are blocked from about 40 requests/s of that mix."
         );
     }
 

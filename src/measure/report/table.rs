@@ -77,7 +77,7 @@ fn load_rows(loads: &[Option<&LoadResult>], variants: &[&VariantResult]) -> Vec<
         let served =
             |stats: &Stats| stats.served_p50_ms.or(stats.p50_ms.filter(|_| stats.failed == 0));
         rows.extend(Row::new("median of those served", " ms", each(&served)).if_known());
-        rows.push(Row::new("median of all", " ms", each(&|stats| stats.p50_ms)));
+        rows.push(Row::new("median, with failures", " ms", each(&|stats| stats.p50_ms)));
         rows.push(Row::new("p99 of all", " ms", each(&|stats| stats.p99_ms)));
     } else {
         rows.push(Row::new("median", " ms", each(&|stats| stats.p50_ms)));
@@ -119,16 +119,16 @@ fn server_rows(variants: &[&VariantResult]) -> Vec<Row> {
 
     let mut rows = vec![
         Row::new("CPU, of one core", "%", each(|variant| variant.cpu_percent)),
-        Row::new("peak memory", " MB", each(|variant| variant.peak_memory_mb)),
         Row::new(
             "peak threads",
             "",
             each(|variant| variant.peak_threads.map(|threads| threads as f64)),
         ),
     ];
-    rows.extend(Row::new("mean finished query", " ms", each(|one| one.backend_ms)).if_known());
+    rows.extend(Row::new("peak memory", " MB", each(|one| one.peak_memory_mb)).if_known());
+    rows.extend(Row::new("database query, mean", " ms", each(|one| one.backend_ms)).if_known());
     rows.extend(
-        Row::new("longest query seen", " ms", each(|one| one.backend_longest_ms)).if_known(),
+        Row::new("database query, longest", " ms", each(|one| one.backend_longest_ms)).if_known(),
     );
     let mut blocked = Row::of_trouble("peak workers blocked", "", peaks("workers_blocked"));
     for (cell, variant) in blocked.cells.iter_mut().zip(variants) {
@@ -138,9 +138,9 @@ fn server_rows(variants: &[&VariantResult]) -> Vec<Row> {
     }
     rows.extend(blocked.if_known());
     let needed = each(|variant| Some(variant.headroom.as_ref()?.needed));
-    rows.extend(Row::new("workers that blocking needs", "", needed).if_known());
+    rows.extend(Row::new("workers needed at this rate", "", needed).if_known());
     let full_at = each(|variant| Some(variant.headroom.as_ref()?.full_at_per_s));
-    rows.extend(Row::new("workers are full at", "/s", full_at).if_known());
+    rows.extend(Row::new("all workers are blocked at", "/s", full_at).if_known());
     for (label, name) in [
         ("peak accept queue", "accept_queue"),
         ("peak blocking calls queued", "offloads_waiting"),

@@ -13,7 +13,7 @@ const MAX_WIDTH: usize = 100;
 const GUTTER: usize = 3;
 
 pub fn render(result: &ScenarioResult, comparison: Option<&Comparison>) -> String {
-    let mut paragraphs = vec![style(&result.title).bold().to_string()];
+    let mut paragraphs = vec![style(title(result)).bold().to_string()];
     if comparison.is_none_or(|comparison| !comparison.is_complete) {
         paragraphs.push(table(&Table::of_run(&result.variants)));
     }
@@ -31,6 +31,14 @@ pub fn render(result: &ScenarioResult, comparison: Option<&Comparison>) -> Strin
         .extend(result.what_to_do.iter().map(|step| wrap(&format!("What to do: {step}"), "")));
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     paragraphs.join("\n\n")
+}
+
+/// A lesson's title could be taken for a measurement.
+fn title(result: &ScenarioResult) -> String {
+    match result.lesson.is_empty() {
+        true => result.title.clone(),
+        false => format!("Scenario: {}", result.title),
+    }
 }
 
 /// A line for each scenario of a longer run, and a count.
@@ -153,7 +161,11 @@ fn verdict(result: &ScenarioResult) -> String {
             0 => String::new(),
             1 => style("The expectation held.").green().to_string(),
             2 => style("Both expectations held.").green().to_string(),
-            _ => style(format!("All {count} expectations held.")).green().to_string(),
+            _ => style(format!(
+                "All {count} expectations held: the run went as the scenario predicts."
+            ))
+            .green()
+            .to_string(),
         };
     }
     let mut text =

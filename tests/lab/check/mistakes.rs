@@ -84,7 +84,7 @@ async fn ctrl_c_or_a_dead_server_leaves_a_report_of_the_finished_steps() {
         let mut run =
             Process::spawn(command.args(["--out", "out"]).stdout(Stdio::null()).stderr(stderr));
         let mut lines = BufReader::new(progress).lines().map_while(Result::ok);
-        assert!(lines.any(|line| line.contains("/s  route")));
+        assert!(lines.any(|line| line.contains(" s  route")));
         match kills_the_server {
             true => drop(lab.end_with("KILL").await),
             false => drop(run.end_with("INT").await),

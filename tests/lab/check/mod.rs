@@ -57,7 +57,7 @@ async fn an_async_route_passes_a_gate_and_no_secret_is_shown_or_stored() {
     .exited_with(0);
 
     assert!(run.stderr.contains("at most 30 requests/s"), "{}", run.stderr);
-    assert!(run.stdout.contains("held up to 30 requests/s"), "{}", run.stdout);
+    assert!(run.stdout.contains("kept up with 30 requests/s"), "{}", run.stdout);
     assert_eq!(workspace.read_json("out/result.json")["verdict"], "held");
     let files = workspace.path().join("out").read_dir().unwrap();
     let stored = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());

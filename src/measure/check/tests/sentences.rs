@@ -94,11 +94,11 @@ fn a_pool_has_a_size_only_if_it_was_measured_and_is_called_threads_only_if_they_
     let with_headroom = said_with(BLOCKING.check(Some(15.0)), |it| it.pool = POOL);
     let unmeasured = said(BLOCKING.check(Some(15.0)));
     earned(
-        "need 3 of the 4 (75%), and they are full at about 20 requests/s",
+        "need 3 of the 4 (75%), and all are taken at about 20 requests/s",
         &with_headroom,
         &unmeasured,
     );
-    earned("A pool of more than 4 threads would need a higher rate", &unmeasured, &with_headroom);
+    earned("keeps about 4 requests in progress", &unmeasured, &with_headroom);
 }
 
 #[test]

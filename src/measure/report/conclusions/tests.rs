@@ -157,7 +157,7 @@ fn blocking_is_timed_by_its_own_route_in_a_mixed_load() {
         "headroom": { "workers": 8, "needed": 7, "rate_per_s": 2000, "full_at_per_s": 2286 },
     });
     let mixed = with(found("worker-blocked"), mixed);
-    assert!(said(mixed.clone()).starts_with("At 2,000 requests/s, blocking takes 7 of 8 workers"));
+    assert!(said(mixed.clone()).starts_with("At 2,000 requests/s in all, 7 of 8 workers"));
     assert_earns("blocks a worker for 35 ms", mixed, &[json!({ "headroom": null })]);
 }
 

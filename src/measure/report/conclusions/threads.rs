@@ -50,7 +50,7 @@ pub fn capacity(variant: &VariantResult) -> Option<String> {
         (number(*latency_ms), number(*predicted_per_s), number(*measured_per_s));
     if (share - 1.0).abs() <= TOLERANCE {
         return Some(format!(
-            "Its {pool} were all waiting for the backend, so capacity = {threads} {pool} / {latency} ms = {predicted} queries/s. The run measured {measured}."
+            "Its {pool} were all waiting for the backend, so capacity = {threads} {pool} / {latency} ms = {predicted} queries/s. It made {measured} a second, counting those whose client had given up."
         ));
     }
     let found_a_lock = variant.findings().iter().any(|found| found.waits_on == Some(Wait::Lock));
