@@ -77,6 +77,12 @@ impl Coverage {
         self.saw_worker && !self.stopped
     }
 
+    /// Whether a stack says what its thread is to Tokio.
+    pub(crate) fn shows_roles(&self) -> bool {
+        self.runtime != Runtime::NotTokio
+            && matches!(self.detail, Detail::Lines | Detail::Functions)
+    }
+
     /// What cannot be seen, in sentences.
     pub(crate) fn limits(&self) -> Vec<String> {
         let about_stacks = match (&self.runtime, self.detail) {
@@ -108,6 +114,6 @@ const NO_WORKER: &str =
 const NO_LINES: &str = "Findings name functions but no source line, as line tables are missing. \
     Give the program's debug file, or set `debug = \"line-tables-only\"` under [profile.release] \
     in Cargo.toml.";
-const NO_PERF: &str = "A worker that computes is reported without its line, as perf events are \
+const NO_PERF: &str = "A worker that computes may be missed, and has no line, as perf events are \
     not allowed here. They need kernel.perf_event_paranoid at 2 or less, or CAP_PERFMON.";
 const STOPPED: &str = "The process is stopped, by a signal or a debugger, so none of it runs.";

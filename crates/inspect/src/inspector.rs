@@ -134,7 +134,8 @@ impl Inspector {
         }
         let at = self.started.elapsed();
         let (reader, limit) = &mut self.accept_queue;
-        let accept_queue = limit.run(SLOW_READINGS, 500, || reader.read(self.process));
+        let ratio = if self.counters.accept_queue > Some(0) { 100 } else { 500 };
+        let accept_queue = limit.run(SLOW_READINGS, ratio, || reader.read(self.process));
         let (reader, limit) = &mut self.quota;
         let quota = limit.run(SLOW_READINGS, 0, || reader.read(self.process));
         if quota.is_some() {
@@ -144,6 +145,8 @@ impl Inspector {
             self.sampler.stacks.iter_mut().for_each(StackReader::release_memory);
         }
 
+        self.coverage.busy_lines =
+            self.sampler.stacks.as_ref().is_some_and(|it| it.coverage().busy_lines);
         self.coverage.stopped = stat.state == Some(ThreadState::Stopped);
         let counters = &mut self.counters;
         counters.samples += 1;

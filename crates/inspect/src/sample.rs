@@ -67,6 +67,7 @@ pub struct Poll {
     pub id: u64,
     /// Whether the end of a poll is certain to change `id`, even if the same task runs next.
     pub exact: bool,
+    /// `None` until a stack has shown that the thread is in this poll.
     pub stack: Option<Arc<Stack>>,
 }
 

@@ -9,7 +9,8 @@ const MAX_CALLERS: usize = 64;
 
 // Tokio's modules, each with the place that it had in 1.20.
 const WORKER: &[&str] = &["runtime/scheduler/multi_thread/worker", "runtime/thread_pool/worker"];
-const CURRENT_THREAD: &[&str] = &["runtime/scheduler/current_thread", "runtime/basic_scheduler"];
+const CURRENT_THREAD: &[&str] =
+    &["runtime/scheduler/current_thread", "runtime/basic_scheduler", "task/local"];
 const BLOCK_ON: &[&str] = &["runtime/park", "park/thread"];
 const TASK: &[&str] = &["runtime/task"];
 const BLOCKING_POOL: &[&str] = &["runtime/blocking/pool"];

@@ -37,6 +37,12 @@ impl Process {
         self.open(&format!("task/{thread}/{file}"))
     }
 
+    /// Where the stack of `thread` begins, if it is the main thread.
+    pub(crate) fn main_stack(self, thread: ThreadId) -> Option<u64> {
+        let stat = self.open("stat").filter(|_| self == Self::Other(thread))?;
+        stat.parse(|text| text.rsplit_once(") ")?.1.split(' ').nth(25)?.parse().ok())
+    }
+
     /// The first value on a line of `status`, the process's or a thread's.
     pub fn status_field<T: FromStr>(self, thread: Option<ThreadId>, name: &str) -> Option<T> {
         let folder = thread.map(|thread| format!("task/{thread}/")).unwrap_or_default();

@@ -94,12 +94,15 @@ fn name_functions(finding: &mut Finding) {
     let Some(frame) = finding.frames.iter().find(pointed_at) else {
         return;
     };
-    if finding.file.is_none() {
+    if finding.line.is_none() {
         finding.summary += &format!(", in {}", frame.function);
+    }
+    if let (Some(file), None) = (&finding.file, finding.line) {
+        finding.evidence.push(format!("The code is in {file}, but the compiler gave it no line, as it does when it joins identical calls."));
     }
     if !frame.merged_with.is_empty() {
         let others = frame.merged_with.join(" or ");
-        finding.summary += &format!(", or at the same place in {others}");
+        finding.summary += &format!(", or in {others}, which compiled to the same code");
         finding.evidence.push(format!(
             "The compiler merged identical functions, so {} cannot be told from {others}.",
             frame.function

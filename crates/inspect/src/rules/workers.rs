@@ -101,7 +101,8 @@ impl Workers {
         let history = &self.threads[&thread.id];
         if let (Some(poll), Some((_, cpu_at_start))) = (&thread.poll, history.poll) {
             let lasted = thread.times.cpu.saturating_sub(cpu_at_start);
-            return (lasted >= if poll.exact { LONG_POLL } else { LONG_RUN }).then(|| Stall {
+            let long = if poll.exact { LONG_POLL } else { LONG_RUN };
+            return (poll.stack.is_some() && lasted >= long).then(|| Stall {
                 kind: Kind::WorkerBusy,
                 thread: thread.id,
                 lasted,

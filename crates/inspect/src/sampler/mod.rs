@@ -1,5 +1,6 @@
 //! Samples a process: its workers each time, and its other threads now and then.
 
+mod running;
 mod thread;
 
 use std::collections::BTreeMap;
@@ -23,12 +24,14 @@ pub struct Sampler {
     scan_limit: RateLimit,
     /// A worker has gone, as in `block_in_place`, and some other thread has taken its place.
     worker_is_missing: bool,
+    /// Whether the last scan had time to read every stack.
+    scanned_all: bool,
 }
 
 impl Sampler {
     pub fn new(process: Process, stacks: Option<StackReader>) -> Self {
         let (threads, scan_limit) = Default::default();
-        Self { process, stacks, threads, scan_limit, worker_is_missing: false }
+        Self { process, stacks, threads, scan_limit, worker_is_missing: false, scanned_all: false }
     }
 
     /// Reads the threads that matter to the rules.
@@ -38,7 +41,11 @@ impl Sampler {
             false => (Duration::from_millis(200), 300),
         };
         let mut limit = std::mem::take(&mut self.scan_limit);
-        limit.run(gap, ratio, || self.scan());
+        // The first scans read debug data, so their cost says nothing about later ones.
+        match self.scanned_all {
+            true => drop(limit.run(gap, ratio, || self.scan())),
+            false => self.scan(),
+        }
         self.scan_limit = limit;
 
         let mut sampled = Vec::new();
@@ -48,6 +55,9 @@ impl Sampler {
             }
             let was_worker = thread.latest.is_worker();
             let alive = thread.read(self.stacks.as_mut(), sampled.len() < MAX_KEPT_OPEN).is_some();
+            if let Some(stacks) = self.stacks.as_mut().filter(|it| it.coverage().shows_roles()) {
+                thread.find_poll(stacks);
+            }
             self.worker_is_missing |= was_worker && !(alive && thread.latest.is_worker());
             sampled.extend(alive.then(|| thread.latest.clone()));
             alive
@@ -71,5 +81,6 @@ impl Sampler {
             (thread.latest.role.is_some() && thread.is_followed())
                 || thread.read(stacks, false).is_some()
         });
+        self.scanned_all = began.elapsed() < MAX_SCAN_TIME;
     }
 }

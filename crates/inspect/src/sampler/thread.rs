@@ -1,5 +1,6 @@
 //! Follows one thread from sample to sample, and reads no more of it than has changed.
 
+use super::running::RunningWatch;
 use crate::process::{ProcFile, Process};
 use crate::sample::{ThreadId, ThreadSample, ThreadState, ThreadTimes};
 use crate::stack::{Role, SleepDetail};
@@ -13,6 +14,8 @@ pub(super) struct Thread {
     syscall: Option<ProcFile>,
     /// The places where it has been found parked, which need no second unwinding.
     parked_at: Vec<(Syscall, SleepDetail)>,
+    last_sp: Option<u64>,
+    running: RunningWatch,
 }
 
 impl Thread {
@@ -25,6 +28,8 @@ impl Thread {
             schedstat: None,
             syscall: None,
             parked_at: Vec::new(),
+            last_sp: None,
+            running: RunningWatch::default(),
         }
     }
 
@@ -38,11 +43,17 @@ impl Thread {
 
     /// Brings `latest` up to date. `None` once the thread has exited.
     pub fn read(&mut self, stacks: Option<&mut StackReader>, keep_open: bool) -> Option<()> {
+        self.latest.poll = None;
         let alive = self.update(stacks);
         if !(keep_open && self.latest.is_worker()) {
             (self.schedstat, self.syscall) = (None, None);
         }
         alive
+    }
+
+    /// Adds to `latest` the poll that it is running, if it has kept running.
+    pub fn find_poll(&mut self, stacks: &mut StackReader) {
+        self.running.sample(stacks, &mut self.latest, self.last_sp);
     }
 
     fn update(&mut self, stacks: Option<&mut StackReader>) -> Option<()> {
@@ -66,6 +77,7 @@ impl Thread {
             self.latest.state = ThreadState::Running;
             return if self.latest.is_worker() { Some(()) } else { self.read_stat() };
         };
+        self.last_sp = Some(syscall.sp);
         if known.is_some() {
             self.latest.asleep = known;
             return Some(());

@@ -9,5 +9,5 @@ mod native;
 mod syscall;
 
 pub use landmarks::Landmarks;
-pub use native::StackReader;
+pub use native::{RunningThread, StackReader};
 pub use syscall::Syscall;

@@ -7,7 +7,7 @@ pub struct Syscall {
     /// The system call's number, or -1 in a page fault.
     pub(super) call: i64,
     pub(super) first_argument: u64,
-    pub(super) sp: u64,
+    pub(crate) sp: u64,
     pub(super) pc: u64,
 }
 

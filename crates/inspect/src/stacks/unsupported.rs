@@ -7,6 +7,7 @@ use super::syscall::Syscall;
 use crate::coverage::Coverage;
 use crate::options::{AttachError, Options};
 use crate::process::Process;
+use crate::sample::ThreadSample;
 use crate::stack::{SleepDetail, Stack};
 
 /// There is no such value.
@@ -37,5 +38,19 @@ impl StackReader {
 
     pub fn copied(&mut self, _: [u64; 4], _: &[u64]) -> Arc<Stack> {
         match *self {}
+    }
+}
+
+#[derive(Default)]
+pub struct RunningThread {}
+
+impl RunningThread {
+    pub fn sample(
+        &mut self,
+        reader: &mut StackReader,
+        _: &mut ThreadSample,
+        _: Option<u64>,
+    ) -> bool {
+        match *reader {}
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use starvelab_inspect::Kind::WorkerBlocked;
+use starvelab_inspect::Kind::{WorkerBlocked, WorkerBusy};
 use starvelab_inspect::{AttachError, Detail, Finding, Inspector, Options, Runtime, Wait};
 use starvelab_probe_trials::Server;
 
@@ -55,7 +55,6 @@ fn each_kind_of_wait_is_named_with_its_line() {
         ("", "/deadlock", "deadlock", Wait::Lock, "1 of 4"),
         ("", "/lifo", "lifo", Wait::Channel, "1 of 4"),
         ("current-thread", "/block-on", "block-on", Wait::BlockOn, "1 of 1"),
-        ("accept-in-main", "/healthz", "main", Wait::Sleep, "main task"),
     ] {
         let server = start(&["no-probe", switch]);
         let _request = server.send(path);
@@ -65,6 +64,13 @@ fn each_kind_of_wait_is_named_with_its_line() {
         assert!(finding.summary.contains(workers), "{}", finding.summary);
         assert!(matches!(inspector.coverage().runtime, Runtime::Tokio { version: Some(_) }));
     }
+}
+
+#[test]
+fn a_main_task_that_should_be_accepting_is_blocked() {
+    let mut server = start(&["no-probe", "accept-in-main"]);
+    server.load(2, "/healthz");
+    assert!(blocked_at(&mut attach(&server), "main").summary.contains("main task"));
 }
 
 #[test]
@@ -146,4 +152,25 @@ fn a_replaced_program_is_read_until_it_exits() {
     server.child.wait().unwrap();
     assert!(inspector.sample().is_err());
     assert_eq!(inspector.diagnosis().findings.len(), 1);
+}
+
+#[test]
+fn a_long_poll_is_busy_and_has_its_line_where_perf_events_are_allowed() {
+    for switch in ["", "current-thread"] {
+        let server = start(&["no-probe", switch]);
+        let _request = server.send("/compute/60000");
+        let mut inspector = attach(&server);
+        let finding = watch(&mut inspector, 20, |found| found.kind == WorkerBusy).unwrap();
+        let has_line = finding.file.is_some_and(|file| file.ends_with("faulty-server/main.rs"));
+        assert_eq!(has_line, inspector.coverage().busy_lines);
+    }
+}
+
+#[test]
+fn short_polls_that_fill_the_workers_are_no_finding() {
+    let mut server = start(&["no-probe"]);
+    server.load(8, "/compute/3");
+    server.load(2, "/short-lock");
+    server.load(8, "/yielding/500");
+    assert_eq!(watch(&mut attach(&server), 3, |found| found.kind.is_starvation()), None);
 }

@@ -13,10 +13,13 @@ pub(crate) mod fuzz;
 mod maps;
 mod memory;
 mod modules;
+mod perf;
 mod program;
 mod reader;
+mod running;
 mod symbols;
 mod unwind;
 mod wait;
 
 pub use reader::StackReader;
+pub use running::RunningThread;

@@ -14,6 +14,7 @@ use super::debug_data::{DebugData, named};
 use super::debug_file;
 use super::elf::MappedFile;
 use super::maps::{self, CodeMapping};
+use super::symbols::demangle;
 use crate::diagnosis::Frame;
 use crate::process::Process;
 
@@ -158,6 +159,13 @@ impl Modules {
         }
         let mut read = |address| words(address).ok_or(());
         self.unwinder.unwind_frame(address, registers, &mut self.rules, &mut read)
+    }
+
+    /// The function that holds `address`, by its symbol and with its name in full.
+    pub fn function_at(&self, address: u64) -> Option<Frame> {
+        let module = self.at(address)?;
+        let name = module.debug_data().symbols.at(address.wrapping_sub(module.bias)).next()?;
+        Some(Frame { function: demangle(name), ..Frame::default() })
     }
 
     /// The function at `address`, after those that were inlined into it there. Never empty.

@@ -20,11 +20,11 @@ const MAX_STACKS: usize = 256;
 const MAX_FRAMES: usize = 8192;
 
 pub struct StackReader {
-    process: Process,
+    pub(super) process: Process,
     pub(super) memory: Memory,
     pub(super) modules: Modules,
     own: OwnCode,
-    coverage: Coverage,
+    pub(super) coverage: Coverage,
     read_debug_data: bool,
     resolved: HashMap<Vec<u64>, Arc<Stack>>,
 }
@@ -107,6 +107,15 @@ impl StackReader {
             copy.get(index).copied().or_else(|| live(address))
         };
         Walk::new(&mut self.modules, &self.memory, &mut words).starting_at(registers)
+    }
+
+    /// The call that the innermost task's poll returns to.
+    pub(super) fn caller_of_poll(&self, calls: &[Call]) -> Option<Call> {
+        let polls = |call: &Call| {
+            let function = self.modules.function_at(call.address);
+            function.is_some_and(|it| it.is_in("runtime/task") && it.name_has(&["poll"]))
+        };
+        calls.get(calls.iter().position(polls)? + 1).copied()
     }
 
     pub(super) fn resolve(&mut self, calls: &[Call]) -> Arc<Stack> {

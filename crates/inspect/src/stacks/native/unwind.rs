@@ -21,11 +21,10 @@ const SEARCH_BYTES: u64 = 4096;
 const MAX_STEPS: usize = 50_000;
 
 /// A function that was not inlined, and is under way.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Call {
     /// Inside the instruction that it is at.
     pub address: u64,
-    #[expect(dead_code)]
     pub sp: u64,
 }
 

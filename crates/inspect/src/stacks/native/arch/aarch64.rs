@@ -11,6 +11,13 @@ pub const ADDRESS_BITS: u64 = (1 << 48) - 1;
 /// How far above the slot of a return address the caller's frame may begin. A function saves it
 /// below its other registers, or below all of its frame.
 pub const CALLER_OFFSETS: std::ops::Range<u64> = 8..1024;
+pub const BREAKPOINT_LENGTH: u64 = 4;
+/// `x29`, `x30`, `sp` and `pc`.
+pub const PERF_REGISTERS: u64 = 0b1111 << 29;
+
+pub fn from_perf(registers: &[u64]) -> [u64; 4] {
+    [registers[3], registers[2], registers[0], registers[1]]
+}
 
 pub fn registers([_pc, sp, fp, link]: [u64; 4]) -> Registers {
     Registers::new_with_ptr_auth_mask(PtrAuthMask(ADDRESS_BITS), link, sp, fp)

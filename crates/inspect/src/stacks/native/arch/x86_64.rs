@@ -8,6 +8,13 @@ pub const ARCHITECTURE: object::Architecture = object::Architecture::X86_64;
 pub const ADDRESS_BITS: u64 = u64::MAX;
 /// How far above the slot of a return address the caller's frame may begin.
 pub const CALLER_OFFSETS: std::ops::Range<u64> = 8..9;
+pub const BREAKPOINT_LENGTH: u64 = 8;
+/// `rbp`, `rsp` and `rip`.
+pub const PERF_REGISTERS: u64 = 0b111 << 6;
+
+pub fn from_perf(registers: &[u64]) -> [u64; 4] {
+    [registers[2], registers[1], registers[0], 0]
+}
 
 pub fn registers([pc, sp, fp, _link]: [u64; 4]) -> Registers {
     Registers::new(pc, sp, fp)
