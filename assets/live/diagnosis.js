@@ -1,6 +1,6 @@
 /** What the probe finds, beside the handler's source. */
 
-import { byId, fill, h, prose } from "#shared/dom.js";
+import { byId, h, prose, update } from "#shared/dom.js";
 import { advice, evidence, headline, stack } from "#shared/finding.js";
 import { listing } from "#shared/source.js";
 
@@ -98,15 +98,4 @@ function code(finding, { source, running }) {
  */
 function explained(source, marked) {
   return [listing(source, marked), h("p.advice", prose(source.about))];
-}
-
-/**
- * Leaves alone what has not changed, so that it can be selected and is not read out again.
- * @param {string} id
- * @param {HTMLElement[]} content
- */
-function update(id, content) {
-  const { children } = byId(id);
-  const same = (/** @type {Node} */ node, /** @type {number} */ n) => node.isEqualNode(children[n]);
-  if (content.length !== children.length || !content.every(same)) fill(byId(id), content);
 }

@@ -1,10 +1,10 @@
 /** The recent past, in the shape that the report's charts also take. */
 
 import { sum } from "#shared/figures.js";
+import { SHOWN_S } from "#shared/lanes.js";
 
 /** @import { Mark, TimeSlice, Recording, Sample } from "#shared/types" */
 
-export const SHOWN_S = 40;
 /** The big figures are taken over this long, so that they can be read. */
 const RECENT_S = 2;
 

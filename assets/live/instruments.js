@@ -1,9 +1,9 @@
 /** The big figures and the charts. */
 
-import { SHOWN_S } from "#live/history.js";
 import { Chart } from "#shared/chart.js";
 import { byId, fill } from "#shared/dom.js";
 import { sum, tile, withUnit } from "#shared/figures.js";
+import { SHOWN_S } from "#shared/lanes.js";
 import * as panels from "#shared/panels.js";
 
 /**

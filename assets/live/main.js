@@ -1,11 +1,11 @@
 import { Controls } from "#live/controls.js";
 import { Diagnosis } from "#live/diagnosis.js";
-import { follow } from "#live/feed.js";
 import { History } from "#live/history.js";
 import { Instruments } from "#live/instruments.js";
-import { Lanes } from "#live/lanes.js";
 import { LongRequests } from "#live/long-requests.js";
 import { byId, fill } from "#shared/dom.js";
+import { follow } from "#shared/feed.js";
+import { Lanes } from "#shared/lanes.js";
 
 const past = new History();
 const controls = new Controls(() => past.mark("reset"));
@@ -15,7 +15,8 @@ const diagnosis = new Diagnosis(controls);
 const longRequests = new LongRequests();
 let executor = "";
 
-follow(showConnection, {
+/** @type {import("#shared/feed.js").Handlers<import("#live/types").Events>} */
+const handlers = {
   lab(lab) {
     executor = lab.executor === "dotnet" ? ".NET-style pool" : "Tokio";
     lanes.setUp(lab.executor);
@@ -42,18 +43,11 @@ follow(showConnection, {
     controls.showTime(sample.at_s);
     fill(byId("lab"), `${executor} · ${sample.metrics.threads ?? "n/a"} threads`);
   },
-});
+};
+follow(handlers, () => controls.showOffline());
 
 addEventListener("hashchange", showView);
 showView();
-
-/** @param {boolean} connected */
-function showConnection(connected) {
-  byId("connection").className = connected ? "pill good" : "pill warn";
-  fill(byId("connection"), connected ? "live" : "reconnecting");
-  document.body.classList.toggle("stale", !connected);
-  if (!connected) controls.showOffline();
-}
 
 function showView() {
   const wanted = location.hash === "#long-requests" ? "long-requests" : "starvation";

@@ -1,6 +1,6 @@
 /** The events of /live/events, which src/app/live/feed.rs sends. Times are seconds since the epoch. */
 
-import type { FindingView, Mark, Sample, Source, TimeSlice } from "#shared/types";
+import type { ByState, FindingView, Mark, Sample, Source, TimeSlice } from "#shared/types";
 
 export interface Events {
   lab: Catalogue;
@@ -46,5 +46,3 @@ export interface Status {
   running: boolean;
   error: string | null;
 }
-
-export type ByState = Record<"parked" | "running" | "blocked", number[]>;

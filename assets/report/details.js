@@ -7,6 +7,7 @@ import { number, withUnit } from "#shared/figures.js";
 
 /** @param {Table} table */
 export function figures({ columns, groups }) {
+  if (groups.length === 0) return [];
   const bodies = groups.map(([heading, rows]) =>
     h(
       "tbody",

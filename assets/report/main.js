@@ -14,11 +14,12 @@ fill(
 );
 fill(byId("verdict"), verdict(result));
 fill(byId("summary"), summary(report));
-showVariants(byId("variants"), report);
+if (result.variants.some(({ loads }) => loads.length > 0)) showVariants(byId("variants"), report);
+else byId("variants").remove();
 
 section("comparison", "Before and after", beforeAndAfter(report.comparison));
 section("figures", "Figures", figures(report.table));
-section("diagnosis", "What the probe found", diagnosis(report));
+section("diagnosis", "Diagnosis", diagnosis(report));
 section("expectations", "Expectations", expectations(result));
 section("repeat", "To repeat it", repeat(result));
 

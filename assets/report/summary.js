@@ -8,6 +8,7 @@ import { listing } from "#shared/source.js";
 
 const FRAMES_IN_SUMMARY = 3;
 const ABOUT_THE_PROBE = "The probe is a library in the server that samples its threads.";
+const FROM_OUTSIDE = "The server's threads were sampled from outside, with no probe.";
 
 /** @param {ScenarioResult} result */
 export function verdict({ valid, passed, variants, verdict }) {
@@ -51,7 +52,9 @@ export function diagnosis(report) {
     return h("article.card.finding", facts, h("div", code, stack(finding)));
   });
   const parts = [...cards, ...report.not_found.map((text) => h("p", prose(text)))];
-  return parts.length > 0 ? [h("p.muted", ABOUT_THE_PROBE), ...parts] : [];
+  const isOutside = report.result.variants.some((variant) => variant.from_outside);
+  const about = isOutside ? FROM_OUTSIDE : ABOUT_THE_PROBE;
+  return parts.length > 0 ? [h("p.muted", about), ...parts] : [];
 }
 
 /** @param {Report} report */

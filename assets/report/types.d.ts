@@ -35,6 +35,7 @@ export interface VariantResult extends Recording {
   name: string;
   cpu_percent: Figure;
   duration_s: number;
+  from_outside: boolean;
   server_flags: string[] | null;
   loads: LoadResult[];
   metrics: Record<string, { standard: boolean; peak: number }>;

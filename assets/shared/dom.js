@@ -81,3 +81,14 @@ export function command(text) {
 export function colour(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
+
+/**
+ * Leaves alone what has not changed, so that it can be selected and is not read out again.
+ * @param {string} id
+ * @param {HTMLElement[]} content
+ */
+export function update(id, content) {
+  const { children } = byId(id);
+  const same = (/** @type {Node} */ node, /** @type {number} */ n) => node.isEqualNode(children[n]);
+  if (content.length !== children.length || !content.every(same)) fill(byId(id), content);
+}

@@ -31,7 +31,7 @@ export function advice(finding) {
  * @param {number} [most] frames
  */
 export function stack({ stack, location }, most) {
-  const named = stack.findIndex(([, place]) => place === location);
+  const named = stack.findIndex(([, place]) => place && place === location);
   const frames = stack
     .slice(Math.max(named, 0))
     .slice(0, most)

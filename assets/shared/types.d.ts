@@ -49,3 +49,5 @@ export interface FindingView {
   stack: [string, string | null][];
   source: Source | null;
 }
+
+export type ByState = Record<"parked" | "running" | "blocked", number[]>;

@@ -6,10 +6,8 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::State;
-use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
 use http::StatusCode;
-use http::header::CONTENT_TYPE;
 use serde::Deserialize;
 use starvelab_probe::Monitor;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -20,10 +18,10 @@ use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::openapi;
+use super::{openapi, replies};
 use crate::http::Problem;
 use crate::http::extract::{self, Query};
-use crate::http::guard::{self, Access};
+use crate::http::guard::Access;
 use crate::lab::Lab;
 use crate::measure::watch::MAX_SLOWDOWN;
 
@@ -61,25 +59,19 @@ pub fn router(
         .with_state(control)
         .merge(more)
         .split_for_parts();
-    router
-        .merge(openapi::routes(server_api, server_port, control_api))
-        .fallback(Problem::no_such_route)
-        .method_not_allowed_fallback(Problem::wrong_method)
-        .layer(from_fn_with_state(access, guard::control))
+    replies::guarded(router.merge(openapi::routes(server_api, server_port, control_api)), access)
 }
 
 /// Metrics in Prometheus's text format.
 #[utoipa::path(get, path = "/metrics", tag = "control", responses((status = OK, body = str)))]
 async fn metrics(State(control): State<Control>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], control.monitor.metrics_text())
+    replies::metrics(control.monitor.metrics_text())
 }
 
 /// What starves the server right now, and at which line. `limits` says what could not be watched.
 #[utoipa::path(get, path = "/diagnosis", tag = "control", responses((status = OK, body = Object)))]
 async fn diagnosis(State(control): State<Control>) -> impl IntoResponse {
-    // Indented, since people read it in a terminal.
-    let json = format!("{:#}\n", serde_json::json!(control.monitor.diagnosis()));
-    ([(CONTENT_TYPE, "application/json")], json)
+    replies::diagnosis(&serde_json::json!(control.monitor.diagnosis()))
 }
 
 /// Ends every hang, fails the requests queued behind them, and ends a slowdown of the backend.

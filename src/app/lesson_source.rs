@@ -1,15 +1,21 @@
 //! The lessons' own source, embedded so that a page can show it wherever the binary runs.
 
 use include_dir::{Dir, File, include_dir};
+use starvelab_probe::Frame;
 
 use crate::measure::page::Source;
 
 static LESSONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/lessons");
 const FOLDER: &str = "src/lessons/";
 
+/// Lessons block inside the lab's helpers, and the line to read is the lesson's.
+pub fn is_in_a_lesson(frame: &Frame) -> bool {
+    frame.file.as_deref().and_then(lesson_file).is_some()
+}
+
 /// The function around a line of a file, as the compiler names it.
 pub fn around(file: &str, line: u32) -> Option<Source> {
-    let file = LESSONS.get_file(file.rsplit_once(FOLDER)?.1)?;
+    let file = lesson_file(file)?;
     let lines: Vec<_> = file.contents_utf8()?.lines().collect();
     let before = lines.get(..line as usize)?;
     function(file, &lines, before.iter().rposition(begins_function)?)
@@ -25,13 +31,17 @@ pub fn of_handler(path: &str) -> Option<Source> {
     })
 }
 
+fn lesson_file(path: &str) -> Option<&'static File<'static>> {
+    LESSONS.get_file(path.rsplit_once(FOLDER)?.1)
+}
+
 /// rustfmt puts a function's closing brace under its first letter.
-fn function(file: &File, lines: &[&'static str], start: usize) -> Option<Source> {
+fn function(file: &File, lines: &[&str], start: usize) -> Option<Source> {
     let indent = lines[start].len() - lines[start].trim_start().len();
     let is_end = |line: &&str| line.get(indent..) == Some("}");
     let end = start + lines[start..].iter().position(is_end)?;
     let about = about(lines, start);
-    let outdented = |line: &&'static str| line.get(indent..).unwrap_or_default();
+    let outdented = |line: &&str| line.get(indent..).unwrap_or_default().to_owned();
     Some(Source {
         file: format!("{FOLDER}{}", file.path().display()),
         about,

@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::config::Config;
 use super::control::{self, Control};
+use super::lesson_source::is_in_a_lesson;
 use super::live::{self, Flags};
 use super::{lesson_server, webhook_sink};
 use crate::http::guard::Access;
@@ -122,7 +123,7 @@ fn start_probe(workers: Handle, registry: &Registry) -> anyhow::Result<Monitor> 
         .fold(Monitor::builder(workers), Builder::long_lived_route)
         .registry(registry)
         .sample_busy_threads(true)
-        .point_at(|frame| frame.file.as_deref().is_some_and(lessons::is_lesson))
+        .point_at(is_in_a_lesson)
         .start()
         .context("cannot start the probe")
 }

@@ -7,6 +7,7 @@ use url::{Position, Url};
 
 use super::output::Output;
 use super::{Outcome, process};
+use crate::app::lesson_source::is_in_a_lesson;
 use crate::measure::check::{self, CurlFlags, Endpoint};
 use crate::measure::watch::ProbeClient;
 use starvelab_common::flags::duration;
@@ -51,11 +52,11 @@ pub struct Check {
     #[arg(long, value_name = "DURATION", default_value = "29s", value_parser = duration("5s", "10m"))]
     max_time: Duration,
 
-    /// The server's process id, to find the cause from its threads and those of its child processes
-    #[arg(long, value_parser = clap::value_parser!(u32).range(1..=i32::MAX.into()))]
+    /// The server's process id, to find the cause from its threads and those of its child processes and, on Tokio, the line that blocks
+    #[arg(long, value_parser = process::id())]
     pid: Option<u32>,
 
-    /// To name the line that blocks: the address of the starvelab-probe library in your service, or the --control address of `starvelab serve`
+    /// To see routes and the blocking pool too: the address of the starvelab-probe library in your service, or the --control address of `starvelab serve`
     #[arg(long, value_name = "URL", value_parser = super::HttpUrl)]
     probe: Option<Url>,
 
@@ -118,6 +119,7 @@ impl Check {
             bystander_p99: self.bystander_p99,
             max_time: self.max_time,
             pid: self.pid,
+            point_at: is_in_a_lesson,
             probe: match &self.probe {
                 Some(url) => Some(ProbeClient::connect(url, self.allow_remote).await?),
                 None => None,

@@ -3,6 +3,7 @@
 mod burst;
 mod check;
 mod demo;
+mod diagnose;
 mod list;
 mod live_load;
 mod outcome;
@@ -17,7 +18,6 @@ mod worker;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
-use console::style;
 
 use self::outcome::Outcome;
 use self::url::HttpUrl;
@@ -33,6 +33,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Demo),
+    Diagnose(diagnose::Diagnose),
     Serve(Box<serve::Serve>),
     Worker(worker::Worker),
     /// List the bundled scenarios
@@ -59,7 +60,7 @@ pub fn main() -> ExitCode {
     match process::run(cli.command.run(&matches)) {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(error) => {
-            process::note(format_args!("{} {error:#}", style("error:").for_stderr().red().bold()));
+            starvelab_common::terminal::error(&error);
             ExitCode::from(Outcome::Invalid as u8)
         }
     }
@@ -78,6 +79,7 @@ impl Command {
     async fn run(self, matches: &ArgMatches) -> anyhow::Result<Outcome> {
         match self {
             Self::Demo(demo) => demo.run().await,
+            Self::Diagnose(diagnose) => diagnose.run().await,
             Self::Serve(serve) => serve.run(matches).await,
             Self::Check(check) => check.run().await,
             Self::Worker(worker) => worker.run().await,

@@ -1,10 +1,10 @@
 //! What every command needs from its process: a runtime, a log, its streams and its signals.
 
-use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io;
 use std::time::Duration;
 
-use anyhow::Context;
+use clap::builder::RangedI64ValueParser;
+pub use starvelab_common::terminal::{note, print};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 use tracing_appender::non_blocking::NonBlockingBuilder;
@@ -60,17 +60,9 @@ fn make_room_for_sockets() -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Writes a line to stdout. A reader that has left, as `head` does, is no error.
-pub fn print(text: impl Display) -> anyhow::Result<()> {
-    match writeln!(io::stdout(), "{text}") {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write to stdout"),
-    }
-}
-
-/// Writes a line to stderr, if anybody is there.
-pub fn note(text: impl Display) {
-    writeln!(io::stderr(), "{text}").ok();
+/// Parses `--pid`.
+pub fn id() -> RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(1..=i32::MAX.into())
 }
 
 /// Starts to catch Ctrl-C, SIGTERM and SIGHUP. The future ends at the first.

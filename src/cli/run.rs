@@ -9,6 +9,7 @@ use super::output::Output;
 use super::process;
 use super::progress::ProgressLine;
 use crate::app::Config;
+use crate::app::lesson_source::is_in_a_lesson;
 use crate::measure::report::terminal;
 use crate::measure::scenario::{self, RunningServer, Scenario, bundled};
 
@@ -17,6 +18,7 @@ use crate::measure::scenario::{self, RunningServer, Scenario, bundled};
 #[command(after_help = "Examples:
   starvelab run blocking-pool
   starvelab run --all --out results
+  starvelab run mine.toml --target http://127.0.0.1:3000 --pid 4242
   starvelab run mine.toml --target http://127.0.0.1:3000 --probe http://127.0.0.1:9464
 
 Exits with 0 if all held, 1 if an expectation failed, and 2 if a run could not be made.")]
@@ -38,6 +40,11 @@ pub struct Run {
     #[arg(long, value_name = "URL", requires = "target", value_parser = super::HttpUrl)]
     probe: Option<Url>,
 
+    /// The target's process id, for its CPU, its threads and on Tokio the line that blocks, with no
+    /// probe
+    #[arg(long, requires = "target", value_parser = process::id())]
+    pid: Option<u32>,
+
     /// Allow a target that is not on loopback
     #[arg(long)]
     allow_remote: bool,
@@ -53,6 +60,7 @@ impl Run {
             all: false,
             target: None,
             probe: None,
+            pid: None,
             allow_remote: false,
             output,
         }
@@ -101,7 +109,11 @@ impl Run {
         let Some(url) = &self.target else {
             return Ok(None);
         };
-        let server = RunningServer::connect(url, self.probe.as_ref(), self.allow_remote).await?;
+        let mut server =
+            RunningServer::connect(url, self.probe.as_ref(), self.allow_remote).await?;
+        if let (Some(pid), None) = (self.pid, &self.probe) {
+            server.inspect(pid, is_in_a_lesson).await?;
+        }
         for scenario in scenarios {
             for variant in &scenario.variants {
                 server.ensure_can_run(variant).await.context(scenario.name.clone())?;
@@ -116,10 +128,11 @@ impl Run {
             let has_token = url.query_pairs().any(|(name, _)| name == "token");
             url.origin().ascii_serialization() + if has_token { "?token=<TOKEN>" } else { "" }
         });
-        let output = self.output.flags();
+        let (output, pid) = (self.output.flags(), self.pid.map(|pid| pid.to_string()));
         let mut words = vec!["starvelab", "run", argument.unwrap_or(&scenario.name)];
         words.extend(self.target.iter().flat_map(|url| ["--target", url.as_str()]));
         words.extend(probe.iter().flat_map(|url| ["--probe", url]));
+        words.extend(pid.iter().flat_map(|pid| ["--pid", pid]));
         words.extend(self.allow_remote.then_some("--allow-remote"));
         words.extend(output.iter().map(String::as_str));
 

@@ -58,8 +58,3 @@ pub fn routes(
         .merge(faults::routes())
         .with_state(lab.clone()))
 }
-
-/// Findings point at a lesson, and not at the driver or the executor that all of them call.
-pub fn is_lesson(file: &str) -> bool {
-    file.contains("src/lessons/")
-}

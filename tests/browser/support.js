@@ -20,10 +20,11 @@ export function scratchFolder() {
 /** `starvelab serve`. It stops with this process, when its stdin closes. */
 export async function startLab(
   t,
-  { flags = [], server = "127.0.0.1:0", control = "127.0.0.1:0" } = {},
+  { flags = [], server = "127.0.0.1:0", control = "127.0.0.1:0", name = STARVELAB } = {},
 ) {
   const serve = ["serve", "--supervised", "--listen", server, "--control", control, ...flags];
   const child = spawn(STARVELAB, serve, {
+    argv0: name,
     cwd: scratchFolder(),
     stdio: ["pipe", "pipe", "inherit"],
   });
@@ -35,7 +36,7 @@ export async function startLab(
   t.after(kill);
   for await (const line of createInterface(child.stdout)) {
     const addresses = JSON.parse(line);
-    return { ...addresses, url: `http://${addresses.control}/`, kill };
+    return { ...addresses, url: `http://${addresses.control}/`, pid: child.pid, kill };
   }
   assert.fail("serve did not start");
 }

@@ -36,3 +36,10 @@ async fn the_live_page_shows_long_requests() {
 async fn an_event_source_resumes_and_stops() {
     run("event-source").await;
 }
+
+#[tokio::test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs chromium, node, `npm ci --prefix tools/js` and the right to trace a process"]
+async fn the_pages_of_diagnose() {
+    run("diagnose").await;
+}

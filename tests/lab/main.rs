@@ -3,6 +3,7 @@
 mod browser;
 mod burst;
 mod check;
+mod diagnose;
 mod docs;
 mod dotnet;
 mod fanout;

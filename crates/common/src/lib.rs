@@ -2,11 +2,15 @@
 
 pub mod figures;
 pub mod flags;
+#[cfg(feature = "server")]
 pub mod metrics;
+#[cfg(feature = "server")]
 pub mod runtime;
 pub mod spelling;
+pub mod terminal;
 #[cfg(feature = "testing")]
 mod testing;
+#[cfg(feature = "server")]
 pub mod tls;
 
 #[cfg(feature = "testing")]

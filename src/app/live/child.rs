@@ -11,7 +11,7 @@ use tokio::io::{AsyncBufReadExt, BufReader, stdin};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::choice::Choice;
-use super::clock::now_s;
+use crate::app::clock::now_s;
 use crate::measure::LabAddresses;
 use crate::measure::report::EventResult;
 use crate::measure::scenario::{Playback, Variant};

@@ -6,7 +6,6 @@
 mod catalogue;
 pub mod child;
 mod choice;
-mod clock;
 mod feed;
 mod flags;
 mod routes;

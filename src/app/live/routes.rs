@@ -1,14 +1,10 @@
 //! The page, and the routes that it calls.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::response::{Html, IntoResponse, Sse};
-use futures_util::StreamExt;
+use axum::response::IntoResponse;
 use http::StatusCode;
-use http::header::{CACHE_CONTROL, X_FRAME_OPTIONS};
-use serde_json::Value;
 use starvelab_probe::Monitor;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -18,9 +14,10 @@ use super::choice::Choice;
 use super::feed;
 use super::flags::Flags;
 use super::state::Live;
+use crate::app::replies;
 use crate::http::extract::OptionalJson;
 use crate::http::{Problem, ServerSentEvent};
-use crate::measure::{LabAddresses, page};
+use crate::measure::LabAddresses;
 
 pub fn routes(addresses: LabAddresses, flags: Flags, monitor: Monitor) -> OpenApiRouter {
     OpenApiRouter::new()
@@ -33,19 +30,13 @@ pub fn routes(addresses: LabAddresses, flags: Flags, monitor: Monitor) -> OpenAp
 /// The live page.
 #[utoipa::path(get, path = "/", tag = "live page", responses((status = OK, body = str, content_type = "text/html")))]
 async fn live_page() -> impl IntoResponse {
-    // In a frame, another site could have the user press its buttons without knowing it.
-    let headers = [(X_FRAME_OPTIONS, "DENY"), (CACHE_CONTROL, "no-store")];
-    (headers, Html(page::render("live", &Value::Null)))
+    replies::page("live")
 }
 
 /// What the page shows, as events: `lab` once, then `status`, `load`, `workers` and `sample`.
 #[utoipa::path(get, path = "/live/events", tag = "live page", responses((status = OK, body = ServerSentEvent, content_type = "text/event-stream")))]
 async fn live_events(State(live): State<Arc<Live>>) -> Result<impl IntoResponse, Problem> {
-    let permit = live.pages.enter()?;
-    Ok(Sse::new(feed::events(&live).map(move |event| {
-        let _held_while_the_page_is_open = &permit;
-        Ok::<_, Infallible>(event)
-    })))
+    live.pages.send(feed::events(&live))
 }
 
 /// Resets the lab and puts it under load, for up to 2 minutes. An earlier load ends.

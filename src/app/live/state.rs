@@ -7,16 +7,14 @@ use starvelab_probe::Monitor;
 use super::catalogue::Catalogue;
 use super::flags::Flags;
 use super::supervisor::Supervisor;
-use crate::lab::bulkhead::Bulkhead;
+use crate::app::events::OpenPages;
 use crate::measure::LabAddresses;
-
-const MAX_OPEN_PAGES: usize = 64;
 
 pub struct Live {
     pub addresses: LabAddresses,
     pub monitor: Monitor,
     pub supervisor: Supervisor,
-    pub pages: Bulkhead,
+    pub pages: OpenPages,
     flags: Flags,
     /// Made for the first page, so that a lab which nobody watches never pays for it.
     catalogue: OnceLock<Catalogue>,
@@ -28,7 +26,7 @@ impl Live {
             addresses,
             monitor,
             supervisor: Supervisor::new(),
-            pages: Bulkhead::new("open live pages", MAX_OPEN_PAGES),
+            pages: OpenPages::default(),
             flags,
             catalogue: OnceLock::new(),
         }

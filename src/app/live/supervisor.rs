@@ -12,7 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::child::LoadRequest;
 use super::choice::Choice;
-use super::clock::now_s;
+use crate::app::clock::now_s;
 use crate::measure::scenario::Variant;
 
 /// A page that falls further behind than this many updates loses some.

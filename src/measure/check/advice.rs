@@ -1,11 +1,12 @@
 //! The next step, with which every check ends.
 
+use starvelab_diagnose::{Runtime, tool_for_the_line};
+
 use super::cause::Cause;
 use super::conclusion::Conclusion;
 use super::search::Stop;
 use super::step::Recovery;
 use super::verdict::Verdict;
-use crate::measure::process::Runtime;
 
 pub fn next_step(conclusion: &Conclusion) -> Option<String> {
     let advice = match (conclusion.verdict(), conclusion.cause()) {
@@ -25,11 +26,13 @@ pub fn next_step(conclusion: &Conclusion) -> Option<String> {
 fn for_cause(conclusion: &Conclusion, cause: Cause) -> String {
     let process = conclusion.named_process();
     let runtime = process.and_then(|process| process.runtime);
-    let line = conclusion.finding().and_then(|finding| finding.location());
-    let tool = match (line, process) {
-        (Some(line), _) => format!("It is at {line}."),
-        (None, process) => tool(runtime, cause)
-            .replace("PID", &process.map_or("PID".into(), |process| process.pid.to_string())),
+    let tool = match conclusion.finding().and_then(|finding| finding.location()) {
+        Some(location) => format!("It is at {location}."),
+        None => tool_for_the_line(
+            runtime,
+            process.map(|process| process.pid),
+            cause == Cause::Computing,
+        ),
     };
     match cause {
         Cause::Starvation => format!("{} {tool}", unblock(runtime)),
@@ -89,25 +92,6 @@ fn offload(runtime: Option<Runtime>) -> &'static str {
         _ => {
             "move the computation off the threads that serve requests, to a bounded pool of its own."
         }
-    }
-}
-
-fn tool(runtime: Option<Runtime>, cause: Cause) -> &'static str {
-    match (runtime, cause) {
-        (Some(Runtime::Tokio), _) => {
-            "To find the line, add starvelab-probe to the service and pass --probe."
-        }
-        (Some(Runtime::Python), Cause::Computing) => {
-            "`py-spy top --pid PID --subprocesses` finds the line."
-        }
-        (Some(Runtime::Python), _) => {
-            "`py-spy dump --pid PID --subprocesses` under load finds the line."
-        }
-        (Some(Runtime::Node), Cause::Computing) => "`node --cpu-prof` finds the line.",
-        (Some(Runtime::Node), _) => "`node --trace-sync-io` or `node --cpu-prof` finds the line.",
-        (Some(Runtime::Dotnet), _) => "`dotnet-stack report -p PID` under load finds the method.",
-        (Some(Runtime::Jvm), _) => "`jcmd PID Thread.print` under load finds the line.",
-        (None, _) => "A thread dump under load finds the line.",
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use starvelab_common::figures::round;
+use starvelab_diagnose::Runtime;
 use starvelab_probe::Finding;
 
 use super::advice::next_step;
@@ -14,7 +15,6 @@ use super::search::Stop;
 use super::sentences;
 use super::step::{Plan, Recovery};
 use super::verdict::Verdict;
-use crate::measure::process::Runtime;
 use crate::measure::report::{ScenarioResult, VariantResult};
 
 #[derive(Serialize)]

@@ -14,6 +14,7 @@ mod endpoint;
 mod evidence;
 mod fields;
 mod harm;
+mod held_with_no_load;
 mod pool_size;
 mod reply;
 mod rest;

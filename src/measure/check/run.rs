@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use starvelab_common::figures::number;
+use starvelab_diagnose::Runtime;
 use starvelab_load::Failure;
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
@@ -17,9 +18,9 @@ use super::server_process::{ServerProcess, TEST_REQUESTS};
 use super::step::{Recovery, Step};
 use super::trial::Trials;
 use super::verdict::{Verdict, judge};
-use super::{fields, sentences};
+use super::{fields, held_with_no_load, sentences};
 use crate::measure::report::{ScenarioResult, VariantResult};
-use crate::measure::watch::{ProbeClient, verify_probe};
+use crate::measure::watch::{Inspection, Observer, PointAt, ProbeClient, verify_probe};
 
 /// A slower bystander cannot be asked often enough without becoming a load itself.
 const MAX_BYSTANDER_SECONDS: f64 = 0.5;
@@ -36,6 +37,7 @@ pub struct Check {
     pub max_time: Duration,
     pub pid: Option<u32>,
     pub probe: Option<ProbeClient>,
+    pub point_at: PointAt,
 }
 
 /// The most that a check can send, whatever it finds.
@@ -72,11 +74,18 @@ impl Check {
         let mut result = ScenarioResult::begin("check", "", "");
         let mut interrupted = std::pin::pin!(interrupted);
         let deadline = Instant::now() + self.max_time;
-        let mut progress = tokio::select! {
-            begun = timeout_at(deadline, self.begin(deadline)) => {
-                begun.ok().context("--max-time ran out before any load was sent")??
+        let route = format!("{} {}", self.route.request.method, self.route.request.uri.path());
+        result.title = format!("Does {route} starve {}?", self.bystander.request.uri.path());
+        let (runtime, observer) = self.start_watching(&mut result.warnings).await?;
+        let begun = tokio::select! {
+            begun = timeout_at(deadline, self.begin(runtime, observer.clone(), deadline)) => {
+                begun.ok().context("--max-time ran out before any load was sent").flatten()
             }
             () = &mut interrupted => return Err(anyhow!("interrupted")),
+        };
+        let mut progress = match begun {
+            Ok(progress) => progress,
+            Err(error) => return held_with_no_load::explain(result, error, observer).await,
         };
         tell(sentences::progress::at_rest(progress.search.rest));
         let ended = tokio::select! {
@@ -90,10 +99,9 @@ impl Check {
             Err(error) if variants.is_empty() => return Err(error),
             Err(error) => (Stop::Interrupted, None, Some(format!("{error:#}"))),
         };
-        let route = &trials.route.request;
         let conclusion = Conclusion {
-            route: format!("{} {}", route.method, route.uri.path()),
-            is_stream: route.head_only,
+            route,
+            is_stream: trials.route.request.head_only,
             search: &search,
             variants: &variants,
             stop,
@@ -102,28 +110,49 @@ impl Check {
             pool,
             process: trials.process,
         };
-        result.title =
-            format!("Does {} starve {}?", conclusion.route, trials.bystander.request.uri.path());
         fields::fill(&mut result, &conclusion)?;
         Ok(result)
     }
 
-    async fn begin(mut self, deadline: Instant) -> anyhow::Result<Progress> {
+    /// Before any request, since even the first may hang. Only a Tokio server stays watched.
+    async fn start_watching(
+        &self,
+        warnings: &mut Vec<String>,
+    ) -> anyhow::Result<(Option<Runtime>, Option<Observer>)> {
+        let inspection = match self.pid {
+            Some(pid) if cfg!(target_os = "linux") => {
+                Some(Inspection::start(pid, self.point_at).await?)
+            }
+            _ => None,
+        };
+        let runtime = inspection.as_ref().and_then(Inspection::runtime);
+        let inspection =
+            inspection.filter(|_| runtime == Some(Runtime::Tokio) && self.probe.is_none());
+        warnings.extend(inspection.as_ref().and_then(Inspection::why_no_diagnosis));
+        Ok((runtime, Observer::best_of(self.probe.as_ref(), inspection.as_ref())))
+    }
+
+    async fn begin(
+        mut self,
+        runtime: Option<Runtime>,
+        observer: Option<Observer>,
+        deadline: Instant,
+    ) -> anyhow::Result<Progress> {
         let bystander = self.bystander.learn_at_rest().await?;
         ensure!(
             bystander <= MAX_BYSTANDER_SECONDS,
             "the bystander takes {} ms with no load; choose a route that does next to no work",
             number(1000.0 * bystander)
         );
-        let process = ServerProcess::find(self.pid, &mut self.bystander).await?;
+        let process = ServerProcess::find(self.pid, runtime, &mut self.bystander).await?;
         let rest = Rest { bystander, route: self.route.learn_at_rest().await? };
-        let Self { route, bystander, probe, .. } = self;
+        let Self { route, bystander, .. } = self;
         let mut trials = Trials {
             route,
             bystander,
             rest,
             process,
-            probe,
+            observer,
             at_rest: None,
             cpu_seconds_a_request: None,
         };
@@ -153,7 +182,7 @@ impl Progress {
                 Next::Stop(stop) => break stop,
             };
             let (mut step, variant) = self.trials.run(plan).await?;
-            if let Some(probe) = &self.trials.probe {
+            if let Some(Observer::Probe(probe)) = &self.trials.observer {
                 self.warning = verify_probe(&variant, &self.trials.route.target, probe)?;
             }
             if self.stops_comparing_bodies(&step).await {

@@ -4,12 +4,11 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::ensure;
+use starvelab_diagnose::Runtime;
 use tokio::time::{Instant, sleep};
 
 use super::endpoint::Endpoint;
-use crate::measure::process::{
-    ProcessTree, Runtime, holds_a_listener, listening_on, listening_ports, wake_ups,
-};
+use crate::measure::process::{ProcessTree, listening_on, listening_ports, wake_ups};
 
 /// Sent to find out whether a process that does not own the port gets the requests.
 pub const TEST_REQUESTS: usize = 50;
@@ -27,6 +26,7 @@ pub struct ServerProcess {
 impl ServerProcess {
     pub async fn find(
         named: Option<u32>,
+        runtime: Option<Runtime>,
         bystander: &mut Endpoint,
     ) -> anyhow::Result<Option<Self>> {
         let address = bystander.target.address;
@@ -47,10 +47,6 @@ impl ServerProcess {
         let mut ports = listening_ports(&pids);
         // Another user's descriptors cannot be read, but the queues of a port can.
         ports.extend(owners.is_empty().then_some(address.port()));
-        // A launcher, such as npm or uv, may be written in something else.
-        let listener =
-            pids.iter().copied().filter(|pid| holds_a_listener(*pid)).min().unwrap_or(pid);
-        let runtime = named.and_then(|_| Runtime::of(listener));
         Ok(Some(Self { pid, is_named: named.is_some(), runtime, ports }))
     }
 }

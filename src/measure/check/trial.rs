@@ -23,7 +23,7 @@ use super::server_process::ServerProcess;
 use super::step::{Plan, Purpose, Recovery, Step};
 use crate::measure::process::{ProcessTree, Recorder, Recording};
 use crate::measure::report::{VariantResult, headroom};
-use crate::measure::watch::{ProbeClient, Watcher};
+use crate::measure::watch::{Observer, Watcher};
 
 const WATCH_AT_REST: Duration = Duration::from_secs(1);
 
@@ -32,7 +32,7 @@ pub struct Trials {
     pub bystander: Endpoint,
     pub rest: Rest,
     pub process: Option<ServerProcess>,
-    pub probe: Option<ProbeClient>,
+    pub observer: Option<Observer>,
     /// The server's threads with no load.
     pub at_rest: Option<Recording>,
     /// From the latest step without stalls: an overloaded server also spends CPU on requests that
@@ -66,8 +66,10 @@ impl Trials {
             Load { name: "route".into(), request, schedule, timeout, retry: None, follow: None };
         let (load, loaded) = (driver(load, loaded, slice), loaded.clone());
 
-        let watcher = match &self.probe {
-            Some(probe) => Some(Watcher::start(probe.clone(), &BTreeMap::new(), duration).await?),
+        let watcher = match &self.observer {
+            Some(observer) => {
+                Some(Watcher::start(observer.clone(), &BTreeMap::new(), duration).await?)
+            }
             None => None,
         };
         let before = self.read_processes().await?;

@@ -1,9 +1,11 @@
 //! A finding as the pages show it: without the folders of the machine that built the server.
 
 use serde::Serialize;
+use starvelab_diagnose::{Source, frame_name, shown_frames};
 use starvelab_probe::{Finding, Kind};
 
-use super::source::{FindSource, Source};
+/// Finds the function around a line of a file, as the compiler names it.
+pub type FindSource = fn(&str, u32) -> Option<Source>;
 
 #[derive(Serialize)]
 pub struct FindingView {
@@ -14,14 +16,13 @@ pub struct FindingView {
     line: Option<u32>,
     evidence: Vec<String>,
     advice: String,
-    /// The server's own frames, innermost first: each one's function and location.
+    /// Innermost first: each one's function and location.
     stack: Vec<(String, Option<String>)>,
-    source: Option<Source>,
+    pub source: Option<Source>,
 }
 
 impl FindingView {
     pub fn new(finding: &Finding) -> Self {
-        let own_frames = finding.frames.iter().filter(|frame| frame.own);
         Self {
             kind: finding.kind,
             route: finding.route.clone(),
@@ -30,7 +31,9 @@ impl FindingView {
             line: finding.line,
             evidence: finding.evidence.clone(),
             advice: finding.advice.clone(),
-            stack: own_frames.map(|frame| (frame.function.clone(), frame.location())).collect(),
+            stack: shown_frames(finding)
+                .map(|frame| (frame_name(frame), frame.location()))
+                .collect(),
             source: None,
         }
     }

@@ -1,14 +1,14 @@
 //! What the report and the live page have in common. Their code is in `assets/`.
 
 mod finding;
-mod source;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use include_dir::{Dir, File, include_dir};
 use serde_json::{Map, Value, json};
 
-pub use self::finding::FindingView;
-pub use self::source::{FindSource, Source};
+pub use starvelab_diagnose::Source;
+
+pub use self::finding::{FindSource, FindingView};
 
 static ASSETS: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets");
 

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::net::SocketAddr;
-use std::path::PathBuf;
 
 use procfs::FromBufReadSI;
 use procfs::net::{TcpNetEntries, TcpNetEntry, TcpState, UnixState};
-use procfs::process::{FDTarget, MMapPath, Process, Task, all_processes};
+use procfs::process::{FDTarget, Process, Task, all_processes};
 
 use super::sample::{Queues, ThreadTimes};
 
@@ -87,16 +86,6 @@ pub fn queues(pids: &[u32], ports: &HashSet<u16>) -> Option<Queues> {
         not_read: connections.iter().filter(is_unread).count(),
     };
     (!listeners.is_empty()).then_some(queues)
-}
-
-/// The program and its libraries.
-pub fn mapped_files(pid: u32) -> Vec<PathBuf> {
-    let maps = Process::new(pid as i32).and_then(|process| process.maps());
-    let files = maps.into_iter().flatten().filter_map(|map| match map.pathname {
-        MMapPath::Path(path) => Some(path),
-        _ => None,
-    });
-    files.collect()
 }
 
 fn threads(pids: &[u32]) -> impl Iterator<Item = Task> {

@@ -1,7 +1,6 @@
 //! A local server as the operating system shows it: its processes, threads and sockets.
 
 mod recording;
-mod runtime;
 mod sample;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
@@ -9,7 +8,6 @@ mod system;
 mod tree;
 
 pub use self::recording::{Recorder, wake_ups};
-pub use self::runtime::Runtime;
 #[cfg(test)]
 pub use self::sample::Queues;
 pub use self::sample::{CpuSample, Recording, ThreadTimes, WaitSample};

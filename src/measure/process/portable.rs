@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::net::SocketAddr;
-use std::path::PathBuf;
 
 use super::sample::{Queues, ThreadTimes};
 
@@ -32,8 +31,4 @@ pub fn sleepers(_: &[u32]) -> BTreeMap<String, usize> {
 
 pub fn queues(_: &[u32], _: &HashSet<u16>) -> Option<Queues> {
     None
-}
-
-pub fn mapped_files(_: u32) -> Vec<PathBuf> {
-    Vec::new()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::iter::successors;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
@@ -51,12 +51,16 @@ impl ProcessTree {
         self.cpu_ms.keys().map(|pid| pid.as_u32()).collect()
     }
 
-    /// Of one core, as `top` shows it.
-    pub fn cpu_percent_since(&self, earlier: &Self) -> f64 {
+    pub fn cpu_time_since(&self, earlier: &Self) -> Duration {
         let used = |(pid, ms): (&Pid, &u64)| {
             ms.saturating_sub(earlier.cpu_ms.get(pid).copied().unwrap_or(0))
         };
-        let used_ms: u64 = self.cpu_ms.iter().map(used).sum();
-        (used_ms as f64 / (self.at - earlier.at).as_secs_f64()).round() / 10.0
+        Duration::from_millis(self.cpu_ms.iter().map(used).sum())
+    }
+
+    /// Of one core, as `top` shows it.
+    pub fn cpu_percent_since(&self, earlier: &Self) -> f64 {
+        let share = self.cpu_time_since(earlier).div_duration_f64(self.at - earlier.at);
+        (1000.0 * share).round() / 10.0
     }
 }

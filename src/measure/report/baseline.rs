@@ -162,7 +162,7 @@ fn figures(pairs: &[[&VariantResult; 2]]) -> Table {
         None => Cell::plain(if variant.diagnosis.is_some() { "none" } else { UNKNOWN }),
     };
     let findings = Row { label: "finding".into(), cells: variants.iter().map(finding).collect() };
-    table.groups.extend(findings.if_known().map(|row| ("probe".into(), vec![row])));
+    table.groups.extend(findings.if_known().map(|row| ("diagnosis".into(), vec![row])));
     table
 }
 

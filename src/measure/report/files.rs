@@ -42,12 +42,21 @@ pub fn write(
     folder: &Path,
     find_source: FindSource,
 ) -> anyhow::Result<PathBuf> {
+    let json = serde_json::to_string(result)?;
+    write_both(folder, (RESULT, &json), &html::render(result, comparison, find_source))
+}
+
+/// The same for any JSON file, given by its name and its text, and its page.
+pub fn write_both(
+    folder: &Path,
+    (name, json): (&str, &str),
+    page: &str,
+) -> anyhow::Result<PathBuf> {
     let write = || {
         fs::create_dir_all(folder)?;
-        let json = draft(folder, &serde_json::to_string(result)?)?;
-        let page = draft(folder, &html::render(result, comparison, find_source))?;
+        let (json, page) = (draft(folder, json)?, draft(folder, page)?);
         let report = folder.join("report.html");
-        json.persist(folder.join(RESULT))?;
+        json.persist(folder.join(name))?;
         page.persist(&report)?;
         anyhow::Ok(report)
     };

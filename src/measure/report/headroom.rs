@@ -16,7 +16,8 @@ const FULL: f64 = 0.95;
 /// `loads` are those whose rates add up to the rate in question.
 ///
 /// It is `None` where twice the load would not block twice as long: behind a lock, in a background
-/// task, in a hang, or in a pool that grows.
+/// task, in a hang, or in a pool that grows. From outside, the workers of every runtime in the
+/// process are counted together, and so their number is not the route's limit.
 pub fn measure(variant: &VariantResult, loads: &[LoadResult]) -> Option<Headroom> {
     let workers = variant.metrics.get("workers")?.peak;
     let has_routes = variant.metrics.contains_key("http_requests_ended");
@@ -24,7 +25,8 @@ pub fn measure(variant: &VariantResult, loads: &[LoadResult]) -> Option<Headroom
         let is_background = has_routes && found.route.is_none();
         found.kind == Kind::WorkerBlocked && (is_background || found.waits_on == Some(Wait::Lock))
     });
-    if does_not_scale || variant.restarted || variant.metrics.contains_key("pool_threads") {
+    let is_growing = variant.metrics.contains_key("pool_threads");
+    if does_not_scale || is_growing || variant.restarted || variant.from_outside {
         return None;
     }
 

@@ -14,6 +14,6 @@ mod validity;
 pub use self::baseline::Baseline;
 pub use self::result::{
     Capacity, EventResult, ExpectationResult, Headroom, MetricSummary, Sample, ScenarioResult,
-    VariantResult, same_cause,
+    VariantResult,
 };
 pub use self::validity::conclude;

@@ -82,6 +82,9 @@ pub struct VariantResult {
     /// What the probe cannot see in that build or on that machine.
     #[serde(default)]
     pub probe_limits: Vec<String>,
+    /// The diagnosis came from `--pid` and not from a probe, so it knows no routes.
+    #[serde(default)]
+    pub from_outside: bool,
     pub expectations: Vec<ExpectationResult>,
     pub events: Vec<EventResult>,
     pub timeline: Vec<Sample>,
@@ -229,10 +232,4 @@ impl MetricSummary {
     pub fn figure(&self) -> f64 {
         self.increase.unwrap_or(self.peak)
     }
-}
-
-pub fn same_cause(a: &Finding, b: &Finding) -> bool {
-    // A computation moves from line to line, and is still one fault.
-    (a.kind, &a.route) == (b.kind, &b.route)
-        && (a.kind == Kind::WorkerBusy || (&a.file, a.line) == (&b.file, b.line))
 }

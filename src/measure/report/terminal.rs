@@ -1,15 +1,16 @@
 //! A result as text. `console` leaves out the colours under `NO_COLOR` and in a pipe.
 
-use console::{Alignment, Term, measure_text_width, pad_str, style};
+use console::{Alignment, measure_text_width, pad_str, style};
 use starvelab_common::figures::{list, number};
+use starvelab_common::terminal::wrap;
+use starvelab_diagnose::same_cause;
 use starvelab_probe::Finding;
 
 use super::baseline::Comparison;
 use super::conclusions::shown_findings;
-use super::result::{ScenarioResult, same_cause};
+use super::result::ScenarioResult;
 use super::table::Table;
 
-const MAX_WIDTH: usize = 100;
 const GUTTER: usize = 3;
 
 pub fn render(result: &ScenarioResult, comparison: Option<&Comparison>) -> String {
@@ -60,22 +61,10 @@ pub fn summary(results: &[ScenarioResult]) -> String {
     )
 }
 
-pub fn wrap(text: &str, indent: &str) -> String {
-    let width = Term::stdout()
-        .size_checked()
-        .map_or(MAX_WIDTH, |(_, columns)| MAX_WIDTH.min(columns.into()));
-    let options = textwrap::Options::new(width)
-        .initial_indent(indent)
-        .subsequent_indent(indent)
-        .break_words(false)
-        .word_separator(textwrap::WordSeparator::AsciiSpace)
-        .word_splitter(textwrap::WordSplitter::NoHyphenation);
-    // Text from a file or a server must not steer the terminal.
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    textwrap::fill(&words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "), options)
-}
-
 fn table(table: &Table) -> String {
+    if table.groups.is_empty() {
+        return String::new();
+    }
     // A baseline's names and words come from a file.
     let plain = |text: &str| text.replace(char::is_control, " ");
     let height = table.columns.iter().map(|name| name.lines().count()).max().unwrap_or(0);
@@ -129,8 +118,12 @@ fn diagnosis(result: &ScenarioResult) -> String {
     let (mut lines, mut advised) = (Vec::new(), Vec::new());
     for (finding, names) in causes {
         if lines.is_empty() {
-            lines
-                .push("The probe, a library in the server that samples its threads, found:".into());
+            lines.push(match result.variants.iter().any(|variant| variant.from_outside) {
+                true => "Samples of the server's threads, taken from outside, found:".into(),
+                false => {
+                    "The probe, a library in the server that samples its threads, found:".into()
+                }
+            });
         }
         let during =
             if names.is_empty() { String::new() } else { format!(", during {}", list(&names)) };
@@ -179,12 +172,4 @@ fn verdict(result: &ScenarioResult) -> String {
         );
     }
     text
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn control_characters_do_not_reach_the_terminal() {
-        assert_eq!(super::wrap("a\x1b[2Jb\x07\r\n c\u{9b}", ""), "a [2Jb c");
-    }
 }

@@ -26,7 +26,7 @@ fn errors(variant: &VariantResult) -> impl Iterator<Item = String> {
         let figure = &expectation.figure;
         let is_of_a_load = variant.load(figure.split('.').next().unwrap_or_default()).is_some();
         let advice = match variant.metrics.is_empty() && !is_of_a_load {
-            true => "The server's own figures need its --probe.",
+            true => "The server's own figures need its --pid or its --probe.",
             false => "Change the scenario so that it can be, or remove the expectation.",
         };
         format!("variant `{name}`: `{figure}` is expected, but could not be measured. {advice}")

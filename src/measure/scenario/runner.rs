@@ -16,7 +16,7 @@ use super::running_server::RunningServer;
 use crate::measure::lab_process::LabProcess;
 use crate::measure::process::listening_on;
 use crate::measure::report::{self, ScenarioResult, VariantResult, headroom};
-use crate::measure::watch::{ProbeClient, Watcher, verify_probe};
+use crate::measure::watch::{Observer, ProbeClient, Watcher, verify_probe};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
@@ -38,6 +38,7 @@ pub async fn run(
 ) -> anyhow::Result<ScenarioResult> {
     let mut result = ScenarioResult::begin(&scenario.name, &scenario.title, &scenario.lesson);
     result.next.clone_from(&scenario.next);
+    result.warnings.extend(server.iter().flat_map(|server| server.warnings.clone()));
     let ended = tokio::select! {
         biased;
         () = interrupted => Err(anyhow!("the run was interrupted")),
@@ -84,7 +85,7 @@ async fn run_on(
 
     let (variant, target) = (&server.place(variant)?, &server.target);
     let before = listening_on(target.address);
-    let mut measured = measure(variant, target, server.probe.as_ref(), None, display).await?;
+    let mut measured = measure(variant, target, server.observer(), None, display).await?;
     let after = listening_on(target.address);
     measured.restarted |=
         !before.is_empty() && !after.is_empty() && before.iter().all(|pid| !after.contains(pid));
@@ -117,7 +118,8 @@ async fn run_on_fresh_lab(
     let (target, probe) =
         (Target::local(lab.addresses.server), ProbeClient::of_lab(&lab.addresses)?);
 
-    let measured = measure(variant, &target, Some(&probe), Some(&mut lab), display).await?;
+    let measured =
+        measure(variant, &target, Some(Observer::Probe(probe)), Some(&mut lab), display).await?;
     let server_flags = Some(variant.shown_server_flags.clone());
     result.variants.push(VariantResult { server_flags, ..measured });
     if variant.events.iter().all(|event| event.action != Action::Kill) {
@@ -129,18 +131,19 @@ async fn run_on_fresh_lab(
 async fn measure(
     variant: &Variant,
     target: &Target,
-    probe: Option<&ProbeClient>,
+    observer: Option<Observer>,
     lab: Option<&mut LabProcess>,
     display: &mut impl ProgressDisplay,
 ) -> anyhow::Result<VariantResult> {
     display.started(variant);
     let playback = Playback::new(variant, target);
-    let watcher = match probe {
-        Some(probe) => {
-            Some(Watcher::start(probe.clone(), &variant.metrics, variant.duration()).await?)
+    let watcher = match &observer {
+        Some(observer) => {
+            Some(Watcher::start(observer.clone(), &variant.metrics, variant.duration()).await?)
         }
         None => None,
     };
+    let probe = observer.as_ref().and_then(Observer::probe);
     let (start, mut events) = (Instant::now(), Vec::new());
     tokio::select! {
         played = playback.play(start, probe, lab, |event| events.push(event)) => played?,

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
+use starvelab_diagnose::same_cause;
 use starvelab_load::Target;
 use starvelab_probe::Finding;
 use tokio::time::{sleep, timeout};
@@ -10,16 +11,20 @@ use url::Url;
 
 use super::backlog::Backlog;
 use super::plan::Variant;
+use crate::measure::process::{ProcessTree, listening_on};
 use crate::measure::report::VariantResult;
-use crate::measure::report::same_cause;
-use crate::measure::watch::ProbeClient;
+use crate::measure::watch::{Inspection, Observer, PointAt, ProbeClient};
 
 const RECOVERY_LIMIT: Duration = Duration::from_secs(30);
+const FIRST_LOOK: Duration = Duration::from_millis(400);
 const ASK_PROBE_EVERY: Duration = Duration::from_millis(100);
 
 pub struct RunningServer {
     pub(super) target: Target,
     pub(super) probe: Option<ProbeClient>,
+    inspection: Option<Inspection>,
+    /// What `--pid` cannot show, or could not be verified.
+    pub(super) warnings: Vec<String>,
     /// What goes before each load's path.
     base_path: String,
     findings_at_first: Vec<Finding>,
@@ -40,6 +45,8 @@ impl RunningServer {
         let mut server = Self {
             target: Target::resolve(url, allow_remote).await.context("--target")?,
             probe: None,
+            inspection: None,
+            warnings: Vec::new(),
             base_path: url.path().trim_end_matches('/').into(),
             findings_at_first: Vec::new(),
             backlogs: Vec::new(),
@@ -50,6 +57,27 @@ impl RunningServer {
             server.probe = Some(probe);
         }
         Ok(server)
+    }
+
+    /// Watches the server's process, in place of a probe.
+    pub async fn inspect(&mut self, pid: u32, point_at: PointAt) -> anyhow::Result<()> {
+        let (address, pids) = (self.target.address, ProcessTree::read(pid).await?.pids());
+        if !listening_on(address).iter().any(|owner| pids.contains(owner)) {
+            self.warnings.push(format!(
+                "Neither process {pid} nor a child of it was seen to listen at {address}. Unless a proxy there leads to it, the CPU, the threads and the findings are another server's."
+            ));
+        }
+        let inspection = Inspection::start(pid, point_at).await.context("--pid")?;
+        self.warnings.extend(inspection.why_no_diagnosis());
+        // A fault that is there already takes a moment to show.
+        sleep(FIRST_LOOK).await;
+        self.findings_at_first = inspection.diagnosis().findings;
+        self.inspection = Some(inspection);
+        Ok(())
+    }
+
+    pub(super) fn observer(&self) -> Option<Observer> {
+        Observer::best_of(self.probe.as_ref(), self.inspection.as_ref())
     }
 
     pub async fn ensure_can_run(&self, variant: &Variant) -> anyhow::Result<()> {
@@ -103,7 +131,7 @@ impl RunningServer {
         !self.backlogs.is_empty()
     }
 
-    /// Waits until it answers as it did at first, and its probe finds nothing new.
+    /// Waits until it answers as it did at first, and has no new finding.
     pub(super) async fn recovered(&self) -> anyhow::Result<()> {
         let mut symptom = "did not answer as it did at first";
         let waiting = async {
@@ -125,11 +153,11 @@ impl RunningServer {
     }
 
     async fn has_new_finding(&self) -> anyhow::Result<bool> {
-        let Some(probe) = &self.probe else {
+        let Some(observer) = self.observer() else {
             return Ok(false);
         };
         let is_new = |found| !self.findings_at_first.iter().any(|old| same_cause(old, found));
-        let findings = probe.diagnosis().await?.findings;
+        let findings = observer.diagnosis().await?.findings;
         Ok(findings.iter().any(is_new))
     }
 }

@@ -1,10 +1,10 @@
 //! Which of a probe's findings belong to one variant or step.
 
+use starvelab_diagnose::same_cause;
 use starvelab_probe::{Diagnosis, Finding, Kind};
 
 use super::exposition::{Scrape, Selector};
 use super::metrics::{REQUESTS_ENDED, REQUESTS_IN_FLIGHT};
-use crate::measure::report::same_cause;
 
 const MAX_FINDINGS: usize = 16;
 /// A finding's duration goes on growing for up to this long after its fault has ended.

@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::exposition::{Scrape, Selector};
 use super::findings::{FindingLog, requests_ended};
 use super::metrics::{MetricValues, with_standard};
-use super::probe_client::ProbeClient;
+use super::observer::Observer;
 use super::summary::summarize;
 use crate::measure::report::VariantResult;
 
@@ -24,7 +24,7 @@ pub struct Watcher {
 
 /// What has been read so far.
 struct Recording {
-    probe: ProbeClient,
+    observer: Observer,
     start: Instant,
     own_metrics: BTreeMap<String, Selector>,
     values: Vec<MetricValues>,
@@ -38,14 +38,14 @@ struct Recording {
 impl Watcher {
     /// Takes a first reading, and goes on reading for a run of about `duration`.
     pub async fn start(
-        probe: ProbeClient,
+        observer: Observer,
         own_metrics: &BTreeMap<String, Selector>,
         duration: Duration,
     ) -> anyhow::Result<Self> {
-        let findings = FindingLog::after(probe.diagnosis().await?);
-        let scrape = probe.metrics().await?;
+        let findings = FindingLog::after(observer.diagnosis().await?);
+        let scrape = observer.metrics().await?;
         let recording = Recording {
-            probe,
+            observer,
             start: Instant::now(),
             own_metrics: own_metrics.clone(),
             values: vec![MetricValues::new(0.0, &scrape, &with_standard(own_metrics))],
@@ -80,14 +80,14 @@ impl Recording {
     }
 
     async fn read(&mut self) -> anyhow::Result<()> {
-        self.last_scrape = self.probe.metrics().await?;
+        self.last_scrape = self.observer.metrics().await?;
         let at_s = self.start.elapsed().as_secs_f64();
         let values = MetricValues::new(at_s, &self.last_scrape, &with_standard(&self.own_metrics));
-        // A probe that has stopped sampling has no workers, and its silence means nothing.
+        // Where no worker is seen, as by a probe that has stopped, silence means nothing.
         let is_sampling = values.get("workers").is_some();
         self.values.push(values);
         if is_sampling {
-            let diagnosis = self.probe.diagnosis().await?;
+            let diagnosis = self.observer.diagnosis().await?;
             self.limits = Some(diagnosis.limits.clone());
             self.findings.add(diagnosis);
         }
@@ -103,6 +103,7 @@ impl Recording {
             blocked_ms_each: blocked_s.and_then(|all| blocked_ms_each(all, &findings, first, last)),
             diagnosis: self.limits.is_some().then_some(findings),
             probe_limits: self.limits.unwrap_or_default(),
+            from_outside: self.observer.is_outside(),
             ..summary
         }
     }

@@ -3,6 +3,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use starvelab::internals::LabAddresses;
 use tempfile::TempDir;
 
+use super::inspection::inspectable;
 use super::{Process, client, eventually, starvelab};
 
 /// `starvelab serve` on free ports, in a folder of its own.
@@ -27,7 +28,7 @@ impl Lab {
             }
         }
         serve.arg("--supervised").current_dir(&folder).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut process = Process::spawn(serve);
+        let mut process = Process::spawn(inspectable(serve));
         let addresses = serde_json::from_str(&process.line(0)).unwrap();
         Self { addresses, client: client(), process, folder }
     }

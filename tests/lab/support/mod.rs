@@ -1,3 +1,4 @@
+mod inspection;
 mod k6;
 mod lab;
 mod process;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 pub use starvelab_common::Nats;
 use tokio::sync::{Mutex, MutexGuard};
 
+pub use self::inspection::allow_inspection;
 pub use self::k6::K6;
 pub use self::lab::Lab;
 pub use self::process::Process;

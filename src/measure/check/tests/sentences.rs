@@ -10,8 +10,8 @@ use crate::measure::check::sentences;
 use crate::measure::check::server_process::ServerProcess;
 use crate::measure::check::step::Recovery;
 use crate::measure::check::verdict::judge;
-use crate::measure::process::Runtime;
 use crate::measure::report::VariantResult;
+use starvelab_diagnose::Runtime;
 
 const POOL: Option<Pool> = Some(Pool { size: 4, hold: 0.2 });
 

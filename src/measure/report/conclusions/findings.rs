@@ -21,13 +21,17 @@ pub fn what_was_not_found(variants: &[VariantResult]) -> Vec<String> {
     let quiet: Vec<_> =
         watched().filter(|variant| shown_findings(variant).next().is_none()).collect();
     let mut sentences = Vec::new();
-    if !quiet.is_empty() {
+    let is_outside = watched().any(|variant| variant.from_outside);
+    if !quiet.is_empty() && is_outside {
+        sentences.push(format!("During {}, no worker was found held for long.", names(&quiet)));
+    } else if !quiet.is_empty() {
         sentences.push(format!(
             "During {}, the probe found no worker held for long, and no full blocking pool. It sees only the threads of its own process: not a slow dependency, a proxy or the network.",
             names(&quiet)
         ));
     }
     let limits: BTreeSet<_> = watched().flat_map(|variant| &variant.probe_limits).collect();
-    sentences.extend(limits.into_iter().map(|limit| format!("A limit of the probe here: {limit}")));
+    let of = if is_outside { "--pid" } else { "the probe" };
+    sentences.extend(limits.into_iter().map(|limit| format!("A limit of {of} here: {limit}")));
     sentences
 }

@@ -56,7 +56,7 @@ fn starvation(variant: &VariantResult) -> Option<String> {
     }
     let found = variant.findings().iter().find(|found| found.kind.is_starvation())?;
     let place = found.location().map(|place| format!(" at {place}")).unwrap_or_default();
-    Some(format!("Change the code that holds the threads{place}, as the probe advises."))
+    Some(format!("Change the code that holds the threads{place}, as the finding advises."))
 }
 
 fn lack_of_cpu(variant: &VariantResult) -> Option<String> {
@@ -74,10 +74,10 @@ fn other_failures(variant: &VariantResult) -> Option<String> {
     let (cause, _) = causes.max_by_key(|(_, count)| **count)?;
     Some(match (cause.as_str(), cause.strip_prefix("http_")) {
         ("timeout", _) if variant.diagnosis.is_none() => {
-            "Only the clients were watched, so the cause is unknown. Add --probe or, for a server in any language, run `starvelab check` with --pid.".into()
+            "The server's workers were not watched, so the cause is unknown. For a Tokio server, add --pid or --probe; for a server in any language, run `starvelab check` with --pid.".into()
         }
         ("timeout", _) => {
-            "The probe found no thread that was held. Look at what the route calls, and at any proxy in front of it.".into()
+            "No worker was found held. Look at what the route calls, and at any proxy in front of it.".into()
         }
         (_, Some(status @ ("408" | "429" | "503" | "504"))) => {
             format!("Find the limit or deadline that answers {status}, and see whether this load should reach it.")

@@ -252,7 +252,7 @@ fn the_next_step_follows_the_evidence() {
         (found("requests-stuck"), "handler of /orders/{id}"),
         (found("worker-blocked"), "at src/a.rs:7"),
         (with(found("worker-busy"), samples(1.0, 30.0)), "more CPU"),
-        (json!({ "diagnosis": null }), "Add --probe"),
+        (json!({ "diagnosis": null }), "add --pid or --probe"),
         (json!({}), "what the route calls"),
         (json!({ "loads": [failing("http_404", json!({}))] }), "Check the load's url"),
         (missed, "Open the report"),

@@ -1,10 +1,11 @@
-/** One lane for each worker: what the probe saw it doing, ten times a second. */
+/** One lane for each worker: what it was doing, ten times a second. */
 
-import { SHOWN_S } from "#live/history.js";
 import { colour, fill, h } from "#shared/dom.js";
 
-/** @import { ByState } from "#live/types" */
+/** @import { ByState } from "#shared/types" */
 
+/** How far back the lanes and the live charts go. */
+export const SHOWN_S = 40;
 /** Each state, and its colour in theme.css. */
 const STATES = /** @type {const} */ ([
   ["blocked", "bad"],

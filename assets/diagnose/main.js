@@ -1,0 +1,29 @@
+/** The page of `diagnose`. With --out it holds one report, and with --serve it follows events. */
+
+import { showReport } from "#diagnose/report.js";
+import { byId } from "#shared/dom.js";
+import { follow } from "#shared/feed.js";
+import { Lanes } from "#shared/lanes.js";
+
+/** @import { Events, Report } from "#diagnose/types" */
+
+/** @type {Report | null} */
+const saved = JSON.parse(byId("data").textContent);
+if (saved) showReport(saved);
+else goLive();
+
+function goLive() {
+  const lanes = new Lanes(byId("lanes"));
+  lanes.setUp("tokio");
+  byId("connection").hidden = false;
+  /** @type {import("#shared/feed.js").Handlers<Events>} */
+  const handlers = {
+    report: showReport,
+    workers({ at_s, pools }) {
+      // Where no worker can be seen, "0 blocked" would be a guess.
+      byId("lanes").hidden = !pools.tokio;
+      lanes.add(at_s, pools);
+    },
+  };
+  follow(handlers);
+}
