@@ -22,15 +22,17 @@ pub struct CpuUse {
     pub waiting_for_core: f64,
 }
 
-/// Each figure is what the step added to that of the server at rest.
 #[derive(Clone, Debug, Default)]
 pub struct Activity {
     /// The share of the step in which some thread wanted a core.
     pub busy_share: f64,
     pub stalled_share: f64,
+    /// Over the whole step, in cores.
+    pub waiting_for_core: f64,
     pub in_stalls: CpuUse,
     pub cpu_seconds_a_request: f64,
-    /// Threads that were asleep on a timer, a socket, a file or a child during the stalls.
+    /// Threads that were asleep on a timer, a socket, a file or a child during the stalls, beyond
+    /// those that are at rest.
     pub in_blocking_calls: f64,
     /// `None` where the server's sockets were not seen during a stall.
     pub requests_waited: Option<Waited>,
@@ -82,7 +84,11 @@ impl Activity {
         stalls: &[Range<f64>],
         cpu_seconds_a_request: f64,
     ) -> Option<Self> {
-        let idle = CpuUse::of(at_rest, ALWAYS)?;
+        // Only a server that is busy by itself has CPU use that must not be put on the load.
+        let background =
+            Some(CpuUse::of(at_rest, ALWAYS)?).filter(|cpu| cpu.wanted() >= BUSY_SHARE);
+        let added_cpu =
+            |times| Some(CpuUse::of(step, times)?.beyond(background.unwrap_or_default()));
         let seconds = step.cpu.last()?.at;
         let stalled: f64 =
             stalls.iter().map(|stall| stall.end.min(seconds) - stall.start.min(seconds)).sum();
@@ -93,7 +99,8 @@ impl Activity {
         Some(Self {
             busy_share: cores_used(step, at_rest)?.max(any_wants_a_core(&step.threads, seconds)),
             stalled_share: stalled / seconds,
-            in_stalls: CpuUse::of(step, stalls)?.beyond(idle),
+            waiting_for_core: added_cpu(ALWAYS)?.waiting_for_core,
+            in_stalls: added_cpu(stalls)?,
             cpu_seconds_a_request,
             in_blocking_calls: blocking_calls(&waits).into_iter().map(added).sum(),
             requests_waited: where_requests_waited(&waits),
@@ -120,15 +127,13 @@ impl Activity {
     /// is special about the route: any server has a top rate, collects garbage, and may have to
     /// share its cores.
     pub fn is_ordinary_lack_of_cpu(&self, mean_stall: f64) -> bool {
-        let in_stalls = self.in_stalls;
-        let is_brief = in_stalls.running * mean_stall < BRIEF_STALL_SECONDS;
-        let is_crowded = in_stalls.waiting_for_core > in_stalls.running;
-        self.is_held_up_by_cpu()
-            && if self.is_cheap() {
-                self.is_saturated() || is_brief
-            } else {
-                is_crowded && is_brief
-            }
+        let computes_briefly = self.in_stalls.running * mean_stall < BRIEF_STALL_SECONDS;
+        let is_ordinary_work = self.is_cheap() && (self.is_saturated() || computes_briefly);
+        // Brief stalls fall between the samples, so these are compared over the whole step.
+        let waited_as_long =
+            self.waiting_for_core >= self.stalled_share && mean_stall < BRIEF_STALL_SECONDS;
+        (self.is_held_up_by_cpu() && is_ordinary_work)
+            || (waited_as_long && self.in_blocking_calls < 0.5)
     }
 }
 
@@ -234,6 +239,13 @@ mod tests {
             activity(step, recording(0.0, &[]), 100).is_held_up_by_cpu()
         };
         assert!(with(1, 0.9) && !with(6, 0.15));
+    }
+
+    #[test]
+    fn brief_stalls_on_a_crowded_machine_are_ordinary_unless_a_thread_slept() {
+        let crowded = Activity { waiting_for_core: 0.3, stalled_share: 0.1, ..Activity::default() };
+        assert!(crowded.is_ordinary_lack_of_cpu(0.05) && !crowded.is_ordinary_lack_of_cpu(0.3));
+        assert!(!Activity { in_blocking_calls: 1.0, ..crowded }.is_ordinary_lack_of_cpu(0.05));
     }
 
     #[test]

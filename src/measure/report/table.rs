@@ -78,7 +78,7 @@ fn load_rows(loads: &[Option<&LoadResult>], variants: &[&VariantResult]) -> Vec<
             |stats: &Stats| stats.served_p50_ms.or(stats.p50_ms.filter(|_| stats.failed == 0));
         rows.extend(Row::new("median of those served", " ms", each(&served)).if_known());
         rows.push(Row::new("median, with failures", " ms", each(&|stats| stats.p50_ms)));
-        rows.push(Row::new("p99 of all", " ms", each(&|stats| stats.p99_ms)));
+        rows.push(Row::new("p99, with failures", " ms", each(&|stats| stats.p99_ms)));
     } else {
         rows.push(Row::new("median", " ms", each(&|stats| stats.p50_ms)));
         rows.push(Row::new("p99", " ms", each(&|stats| stats.p99_ms)));

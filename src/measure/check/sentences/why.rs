@@ -27,7 +27,7 @@ pub fn cause(conclusion: &Conclusion) -> Option<String> {
             "The server read the bystander's requests at once, and no thread was held. So the bystander awaits something that the route uses up: a semaphore, a lock, a connection pool or a server behind this one.".into()
         }
         (Cause::Starvation, Some(activity)) => format!(
-            "While the bystander waited, the server's threads were asleep: they used {} of one core more than at rest. This is starvation, which more CPU will not fix.",
+            "While the bystander waited, the server's threads were asleep, and the load took {} of one core. This is starvation, which more CPU will not fix.",
             cpu(activity.in_stalls.running)
         ),
         (Cause::Computing, Some(activity)) => format!(
@@ -40,7 +40,7 @@ pub fn cause(conclusion: &Conclusion) -> Option<String> {
             ms(activity.cpu_seconds_a_request)
         ),
         (Cause::Unknown, Some(activity)) => format!(
-            "While the bystander waited, the server used {} of one core more than at rest. {}",
+            "While the bystander waited, the load took {} of one core. {}",
             cpu(activity.in_stalls.running),
             match activity.requests_waited {
                 Some(Waited::InsideTheServer) => "The requests waited inside it, for a pool of threads, a lock or a semaphore; from outside, these look the same.",
@@ -59,7 +59,7 @@ pub fn forgiven_harm(conclusion: &Conclusion) -> Option<String> {
     conclusion.passed().filter(|_| conclusion.cause().is_none())?;
     let once = conclusion.search.evidence.suspects().next()?;
     Some(format!(
-        "In one step, at {} requests/s, the bystander {}. That did not come again.",
+        "In one step, at {} requests/s, the bystander {}. No other step showed harm from the route.",
         number(once.plan.rate),
         suffering(&once.harm)
     ))

@@ -46,6 +46,8 @@ fn seen(server: Server, running: f64, waiting_for_core: f64, waited: Waited) -> 
         step.activity = Some(Activity {
             in_stalls: CpuUse { running, waiting_for_core },
             cpu_seconds_a_request: 0.05,
+            stalled_share: 0.5,
+            busy_share: running + waiting_for_core,
             requests_waited: Some(waited),
             wake_ups: vec![1000; 4],
             ..Activity::default()
@@ -109,7 +111,7 @@ fn stalls_are_put_on_the_route_only_if_the_control_has_none() {
     earned("not shown to be the cause", &by_itself, &blocks);
     earned("The stalls come and go", &blocks, &said(asleep(BLOCKING)));
     let paused = said(Server::stalling(6.0, 1000.0, 0.5, false).check(None));
-    earned("That did not come again", &paused, &by_itself);
+    earned("No other step showed harm", &paused, &by_itself);
     earned(
         "to rule out chance",
         &said(Server::stalling(3.0, 15.0, 0.5, true).check(Some(10.0))),
