@@ -132,8 +132,9 @@ impl Activity {
         // Brief stalls fall between the samples, so these are compared over the whole step.
         let waited_as_long =
             self.waiting_for_core >= self.stalled_share && mean_stall < BRIEF_STALL_SECONDS;
-        (self.is_held_up_by_cpu() && is_ordinary_work)
-            || (waited_as_long && self.in_blocking_calls < 0.5)
+        let was_asleep =
+            self.in_stalls.wanted() < BUSY_SHARE / 2.0 || self.in_blocking_calls >= 0.5;
+        (self.is_held_up_by_cpu() && is_ordinary_work) || (waited_as_long && !was_asleep)
     }
 }
 
@@ -243,7 +244,13 @@ mod tests {
 
     #[test]
     fn brief_stalls_on_a_crowded_machine_are_ordinary_unless_a_thread_slept() {
-        let crowded = Activity { waiting_for_core: 0.3, stalled_share: 0.1, ..Activity::default() };
+        let in_stalls = CpuUse { running: 0.1, waiting_for_core: 0.4 };
+        let crowded = Activity {
+            in_stalls,
+            waiting_for_core: 0.3,
+            stalled_share: 0.1,
+            ..Activity::default()
+        };
         assert!(crowded.is_ordinary_lack_of_cpu(0.05) && !crowded.is_ordinary_lack_of_cpu(0.3));
         assert!(!Activity { in_blocking_calls: 1.0, ..crowded }.is_ordinary_lack_of_cpu(0.05));
     }

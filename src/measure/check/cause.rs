@@ -55,7 +55,8 @@ impl Clues<'_> {
         };
         let (commonest, _) = self.harm.failures.iter().max_by_key(|(_, count)| **count)?;
         let cause = if is_dropped(commonest) { Cause::ConnectionLimit } else { Cause::Refusal };
-        (self.harm.failed_share() > self.harm.stalled_share()).then_some(cause)
+        (*commonest != Failure::Timeout && self.harm.failed_share() > self.harm.stalled_share())
+            .then_some(cause)
     }
 
     fn cpu(&self) -> Option<Cause> {

@@ -68,6 +68,15 @@ impl Endpoint {
         self.learn().await.context(what)
     }
 
+    /// The same for the bystander, whose every request pays for a handshake.
+    pub(super) async fn learn_on_new_connections(&mut self) -> anyhow::Result<f64> {
+        let headers = self.request.headers.clone();
+        self.request = on_new_connections(self.request.clone());
+        let latency = self.learn_at_rest().await;
+        self.request.headers = headers;
+        latency
+    }
+
     async fn learn(&mut self) -> anyhow::Result<f64> {
         let client = Client::new(self.target.clone());
         // The first may wait for code to compile, a cache to fill or an earlier check's queue.
@@ -86,9 +95,6 @@ impl Endpoint {
             let Answer { head, body, took } = self.succeed(&client, REST_TIMEOUT).await?;
             self.usual.learn(&head, body);
             latencies.push(took);
-        }
-        if self.request.is_numbered() {
-            self.usual.ignore_bodies();
         }
         latencies.sort();
         Ok(latencies[(latencies.len() - 1) / 2].as_secs_f64())

@@ -46,15 +46,16 @@ impl Evidence {
         step.harm.is_noticeable(self.budget) && !step.only_lacked_cpu()
     }
 
-    /// The bystander without the route, to compare with a load of `rate`. `None` before a control,
-    /// since the time at rest is too short to tell a habit from one bad moment.
+    /// The bystander without the route, to compare with a load of `rate`. `None` before a control.
+    /// The time at rest only adds to a control's harm: it is too short to show a habit by itself.
     pub fn without_route(&self, rate: f64) -> Option<Harm> {
         // A control that was too much for the server says nothing about much lower rates.
         let applies = |control: &&Step| {
             control.harm.share() < SEVERE_SHARE || control.plan.rate <= 2.0 * rate
         };
         let controls: Vec<_> = self.controls().filter(applies).map(|step| &step.harm).collect();
-        (!controls.is_empty()).then(|| controls.into_iter().chain([&self.at_rest]).sum())
+        let at_rest = controls.iter().any(|harm| harm.is_noticeable(None)).then_some(&self.at_rest);
+        (!controls.is_empty()).then(|| controls.into_iter().chain(at_rest).sum())
     }
 
     /// Harm that came again, up to the latest step, and that no control so far explains.
@@ -78,18 +79,21 @@ impl Evidence {
         runs.filter(|run| !self.is_explained(&run.harm, run.last_rate()))
     }
 
-    pub fn is_explained(&self, harm: &Harm, rate: f64) -> bool {
+    fn is_explained(&self, harm: &Harm, rate: f64) -> bool {
         self.without_route(rate).is_some_and(|usual| {
-            harm.share() < f64::min(CLEARLY_TIMES * usual.share(), usual.share() + CLEARLY_MORE)
+            is_no_worse(harm.share(), usual.share()) && fails_no_more(harm, &usual)
         })
     }
 
-    /// Hurt steps, unless the bystander has shown that it suffers without the route too.
+    /// Hurt steps, unless the bystander has shown that it suffers so without the route too.
     pub fn suspects(&self) -> impl Iterator<Item = &Step> {
-        let stalls_anyway = |step: &Step| {
-            self.without_route(step.plan.rate).is_some_and(|usual| usual.is_noticeable(self.budget))
+        let suffers_anyway = |step: &Step| {
+            let usual = self.without_route(step.plan.rate);
+            usual.is_some_and(|usual| {
+                usual.is_noticeable(self.budget) && fails_no_more(&step.harm, &usual)
+            })
         };
-        self.on_route().filter(move |step| self.is_hurt(step) && !stalls_anyway(step))
+        self.on_route().filter(move |step| self.is_hurt(step) && !suffers_anyway(step))
     }
 
     /// The lowest step that was too much for the server, whichever route had the load. A lack of
@@ -109,4 +113,13 @@ impl Evidence {
         let twice = self.steps.array_windows().filter(|[a, b]| !a.valid && !b.valid);
         twice.map(|[_, second]| second.plan.rate).reduce(f64::min)
     }
+}
+
+fn is_no_worse(share: f64, usual: f64) -> bool {
+    share < f64::min(CLEARLY_TIMES * usual, usual + CLEARLY_MORE)
+}
+
+/// Stalls without the route do not explain failures with it.
+fn fails_no_more(harm: &Harm, usual: &Harm) -> bool {
+    !harm.has_failures() || is_no_worse(harm.failed_share(), usual.failed_share())
 }

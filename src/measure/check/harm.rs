@@ -20,7 +20,7 @@ pub struct Harm {
     pub stalled: f64,
     /// Separate stalls. Requests that wait at the same time belong to one.
     pub stalls: usize,
-    /// Timeouts are left out, since they count as stalls.
+    /// A timeout is one only if later requests were answered meanwhile. Otherwise it is a stall.
     pub failures: BTreeMap<Failure, usize>,
     /// In rising order.
     latencies: Vec<f64>,
@@ -57,7 +57,15 @@ impl Harm {
                 harm.stalls += usize::from(reply.due > stalled_until);
                 stalled_until = stalled_until.max(reply.ended_at());
             }
-            if let (Err(failure), false) = (reply.outcome, reply.timed_out()) {
+            let overtakes = |later: &Reply| {
+                later.outcome.is_ok()
+                    && later.due > reply.due
+                    && later.latency <= limit
+                    && later.ended_at() < reply.ended_at()
+            };
+            if let Err(failure) = reply.outcome
+                && (!reply.timed_out() || replies.iter().any(overtakes))
+            {
                 *harm.failures.entry(failure).or_default() += 1;
             }
         }
@@ -67,8 +75,11 @@ impl Harm {
     /// With a `budget` for the p99, stalls within it do not count.
     pub fn is_noticeable(&self, budget: Option<f64>) -> bool {
         let over_budget = budget.is_none_or(|budget| self.p99() > budget);
-        (self.stalled >= NOTICEABLE_STALL_SECONDS && over_budget)
-            || self.failed() >= NOTICEABLE_FAILURES
+        (self.stalled >= NOTICEABLE_STALL_SECONDS && over_budget) || self.has_failures()
+    }
+
+    pub fn has_failures(&self) -> bool {
+        self.failed() >= NOTICEABLE_FAILURES
     }
 
     pub fn failed(&self) -> usize {
@@ -149,6 +160,19 @@ mod tests {
         assert_eq!(harm.stalls, 8);
         assert!(harm.is_noticeable(None) && harm.is_noticeable(Some(0.1)));
         assert!(!harm.is_noticeable(Some(0.5)));
+    }
+
+    #[test]
+    fn a_timeout_is_a_failure_if_others_were_answered_meanwhile() {
+        let failed = |hangs: fn(u8) -> bool| {
+            let reply = |number| {
+                let (latency, outcome) =
+                    if hangs(number) { (2.0, Err(Failure::Timeout)) } else { (0.001, Ok(())) };
+                Reply { due: f64::from(number) / 40.0, latency, outcome }
+            };
+            Harm::of(&Vec::from_iter((0..100).map(reply)), 0.03).failed()
+        };
+        assert_eq!([failed(|number| number % 50 == 0), failed(|number| number >= 50)], [2, 0]);
     }
 
     #[test]

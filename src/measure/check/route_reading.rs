@@ -11,7 +11,7 @@ use super::rest::{Rest, STALL_SECONDS};
 /// No reply to anyone for this long looks like a pause of the whole process.
 const SILENCE_SECONDS: f64 = 0.5;
 /// The route is not keeping up when this share of its requests fails.
-const FAILING_SHARE: f64 = 0.01;
+pub const FAILING_SHARE: f64 = 0.01;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct RouteReading {
@@ -33,6 +33,7 @@ impl RouteReading {
         // A queue takes time to build, so only the second half counts.
         let settled = &route[route.len() / 2..];
         let route_slow = share(settled, |reply| reply.latency > rest.route_limit()) > 0.5
+            || keeps_growing(route)
             || share(route, |reply| reply.outcome.is_err()) > FAILING_SHARE;
         // After a mere stall, some requests get through with no wait again.
         let is_full =
@@ -54,6 +55,20 @@ impl RouteReading {
     pub fn served(&self) -> usize {
         self.sent - self.failures.values().sum::<usize>()
     }
+}
+
+/// Whether the wait grows as fast as it does when a tenth too many requests come. A slow route
+/// would need a far longer step for that to double its latency.
+fn keeps_growing(route: &[Reply]) -> bool {
+    let median = |quarter: usize| {
+        let mut replies =
+            route[quarter * route.len() / 4..(quarter + 1) * route.len() / 4].to_vec();
+        replies.sort_by(|a, b| a.latency.total_cmp(&b.latency));
+        replies.get(replies.len() / 2).map_or(0.0, |reply| reply.latency)
+    };
+    let quarter_seconds = route.last().map_or(0.0, |last| last.due / 4.0);
+    let growth = 0.1 * quarter_seconds + STALL_SECONDS;
+    median(2) - median(1) > growth && median(3) - median(2) > growth
 }
 
 /// A full pool answers in waves, one latency apart, so this counts whole waves. It stops at the

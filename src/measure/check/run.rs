@@ -1,11 +1,12 @@
 //! A check from start to end.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use starvelab_common::figures::number;
 use starvelab_load::Failure;
-use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::conclusion::Conclusion;
 use super::endpoint::{Endpoint, MAX_REST_REQUESTS};
@@ -25,6 +26,9 @@ use crate::measure::watch::{ProbeClient, verify_probe};
 const MAX_BYSTANDER_SECONDS: f64 = 0.5;
 /// Harm that outlasts its load by this much is no queue that is being worked off.
 const RECOVERY_LIMIT: Duration = Duration::from_secs(8);
+
+const BODY_CHANGED: &str = "The route's body changed under load, and did not change back. From then \
+    on only its status and content type were compared: make sure that it is no error page.";
 
 pub struct Check {
     pub route: Endpoint,
@@ -57,7 +61,7 @@ struct Progress {
     trials: Trials,
     search: Search,
     variants: Vec<VariantResult>,
-    warning: Option<String>,
+    warnings: BTreeSet<String>,
     deadline: Instant,
 }
 
@@ -83,8 +87,8 @@ impl Check {
             ended = progress.run(&tell) => ended,
             () = interrupted => Err(anyhow!("interrupted")),
         };
-        let Progress { trials, search, variants, warning, .. } = progress;
-        result.warnings.extend(warning);
+        let Progress { trials, search, variants, warnings, .. } = progress;
+        result.warnings.extend(warnings);
         let (stop, pool, error) = match ended {
             Ok((stop, pool)) => (stop, pool, None),
             Err(error) if variants.is_empty() => return Err(error),
@@ -109,7 +113,7 @@ impl Check {
     }
 
     async fn begin(mut self, deadline: Instant) -> anyhow::Result<Progress> {
-        let bystander = self.bystander.learn_at_rest().await?;
+        let bystander = self.bystander.learn_on_new_connections().await?;
         ensure!(
             bystander <= MAX_BYSTANDER_SECONDS,
             "the bystander takes {} ms with no load; choose a route that does next to no work",
@@ -138,7 +142,7 @@ impl Check {
                 steps: Vec::new(),
             },
         };
-        Ok(Progress { trials, search, variants: Vec::new(), warning: None, deadline })
+        Ok(Progress { trials, search, variants: Vec::new(), warnings: BTreeSet::new(), deadline })
     }
 }
 
@@ -152,9 +156,12 @@ impl Progress {
                 Next::Run(plan) => plan,
                 Next::Stop(stop) => break stop,
             };
-            let (mut step, variant) = self.trials.run(plan).await?;
+            let Ok(ran) = timeout_at(self.deadline, self.trials.run(plan)).await else {
+                break Stop::Time;
+            };
+            let (mut step, variant) = ran?;
             if let Some(probe) = &self.trials.probe {
-                self.warning = verify_probe(&variant, &self.trials.route.target, probe)?;
+                self.warnings.extend(verify_probe(&variant, &self.trials.route.target, probe)?);
             }
             if self.stops_comparing_bodies(&step).await {
                 continue;
@@ -183,24 +190,20 @@ impl Progress {
         }
     }
 
-    /// Whether a body that changed in this step has also changed with no load, as one with a date
-    /// does. The step must then be done again.
+    /// Whether the route's body changed in this step and stays so with no load, as a cached one
+    /// does that has expired. An error page would go away. The step must then be done again.
     async fn stops_comparing_bodies(&mut self, step: &Step) -> bool {
-        let Trials { route, bystander, rest, .. } = &mut self.trials;
-        let mut stopped = false;
-        for (endpoint, failures) in
-            [(route, &step.route.failures), (bystander, &step.harm.failures)]
-        {
-            if failures.contains_key(&Failure::OtherBody) {
-                let answer =
-                    timeout(Duration::from_secs_f64(rest.timeout()), endpoint.once()).await;
-                if answer == Ok(Err(Failure::OtherBody)) {
-                    endpoint.usual.ignore_bodies();
-                    stopped = true;
-                }
-            }
+        if step.is_control() || !step.route.failures.contains_key(&Failure::OtherBody) {
+            return false;
         }
-        stopped
+        let limit = self.deadline.min(Instant::now() + RECOVERY_LIMIT);
+        let route = &mut self.trials.route;
+        let stays = route.wait_for_recovery(f64::MAX, limit).await == Recovery::StillHurt;
+        if stays {
+            route.usual.ignore_bodies();
+            self.warnings.insert(BODY_CHANGED.into());
+        }
+        stays
     }
 
     async fn measure_pool(&mut self, stop: Stop) -> Option<Pool> {

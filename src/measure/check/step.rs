@@ -54,8 +54,7 @@ impl Step {
         let Harm { stalled, stalls, .. } = self.harm;
         let explains =
             |activity: &Activity| activity.is_ordinary_lack_of_cpu(stalled / stalls as f64);
-        self.harm.stalled_share() > self.harm.failed_share()
-            && self.activity.as_ref().is_some_and(explains)
+        stalls > 0 && !self.harm.has_failures() && self.activity.as_ref().is_some_and(explains)
     }
 
     pub fn ran_out_of_cpu(&self) -> bool {

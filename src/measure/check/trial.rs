@@ -132,12 +132,9 @@ impl Trials {
         if plan.purpose != Purpose::Control && stalls.is_empty() && !route.route_slow {
             self.cpu_seconds_a_request = Some(cost);
         }
-        Activity::of(
-            recording,
-            at_rest,
-            stalls,
-            self.cpu_seconds_a_request.map_or(cost, |calm| calm.min(cost)),
-        )
+        // Far more than overload explains means that some requests cost more than those did.
+        let calm = self.cpu_seconds_a_request.filter(|calm| (*calm..5.0 * calm).contains(&cost));
+        Activity::of(recording, at_rest, stalls, calm.unwrap_or(cost))
     }
 
     /// Sends `burst` requests to the route at once. Gives the seconds from then until a bystander

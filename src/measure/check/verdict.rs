@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::evidence::Evidence;
 use super::harm::{Harm, SEVERE_SHARE};
 use super::pool_size::Pool;
+use super::route_reading::FAILING_SHARE;
 use super::search::{Search, Stop, round};
 use super::step::Step;
 
@@ -98,9 +99,16 @@ fn served_when_full(search: &Search, hurt: &[&Step]) -> Option<f64> {
     Some(kept_up.fold(served, f64::max)).filter(|most| *most > 0.0)
 }
 
-/// Like harm, a slow route counts only when it is seen twice.
+/// Like harm, a queue counts only when it is seen twice. Failures count over all steps at a rate.
 fn isolated(search: &Search) -> Option<Judgement<'_>> {
-    let steps = Some(search.slow_steps()).filter(|steps| steps.len() >= 2)?;
+    let steps = search.slow_steps();
+    let fails_often = |slow: &&Step| {
+        let sent: usize = search.steps_at(slow.plan.rate).map(|step| step.route.sent).sum();
+        (slow.route.sent - slow.route.served()) as f64 > FAILING_SHARE * sent as f64
+    };
+    if steps.len() < 2 && !steps.iter().any(fails_often) {
+        return None;
+    }
     let up_to_rate = steps.iter().map(|step| step.plan.rate).fold(0.0, f64::max);
     // Later steps queue behind the first one's leftovers, and so seem to serve less.
     let capacity = steps.iter().filter_map(|step| step.route.capacity).reduce(f64::max);

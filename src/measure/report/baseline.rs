@@ -21,7 +21,7 @@ const CHECK_FIELDS: [(&str, &str, &str); 12] = [
     ("verdict", "verdict", ""),
     ("cause", "cause", ""),
     ("must_hold", "--must-hold", "/s"),
-    ("up_to_rate", "held up to", "/s"),
+    ("up_to_rate", "kept up with", "/s"),
     ("from_rate", "harmed from", "/s"),
     ("pool_size", "threads in the pool", ""),
     ("hold_ms", "a request holds a thread for", " ms"),
@@ -126,7 +126,7 @@ fn parse(json: &[u8]) -> anyhow::Result<ScenarioResult> {
 }
 
 fn is_a_check(result: &ScenarioResult) -> bool {
-    result.own_fields.contains_key("verdict")
+    result.own_fields.contains_key("stopped_by")
 }
 
 fn verdicts(before: &ScenarioResult, after: &ScenarioResult) -> Table {
@@ -203,7 +203,7 @@ mod tests {
         let baseline = released("check.json");
         assert!(baseline.is_a_check() && !baseline.fits_run(&["default"]));
 
-        let fields = json!({ "verdict": "held", "bystander_p99_ms": 2.5, "hold_ms": null });
+        let fields = json!({ "stopped_by": "top-rate", "verdict": "held", "bystander_p99_ms": 2.5, "hold_ms": null });
         let own_fields = fields.as_object().unwrap().clone();
         let tables = baseline.compare(&ScenarioResult { own_fields, ..Default::default() }).tables;
         assert_eq!(cells(&tables[0], "verdict").unwrap(), ["starves", "held"]);

@@ -99,6 +99,27 @@ fn one_slow_step_of_the_route_is_not_a_verdict() {
 }
 
 #[test]
+fn a_route_that_fails_in_one_step_or_serves_a_fifth_too_few_fails_a_gate() {
+    let burst_of_errors = ASYNC.check_with(Some(100.0), None, |index, step| {
+        if index == 3 {
+            *step = Server { shared: false, sheds: true, ..BLOCKING }.step(step.plan, 0.0);
+        }
+    });
+    assert_eq!(burst_of_errors.passed(), Some(false));
+    let slow = Server { threads: 80, latency: 1.0, shared: false, ..BLOCKING };
+    assert_eq!(
+        [slow.check(Some(100.0)).passed(), slow.check(Some(75.0)).passed()],
+        [Some(false), Some(true)]
+    );
+}
+
+#[test]
+fn a_servers_own_stalls_do_not_excuse_failed_health_checks() {
+    let server = Server { fails_one_in: 8, ..Server::stalling(0.0, 2.0, 0.2, false) };
+    assert_eq!(server.check(Some(40.0)).passed(), Some(false));
+}
+
+#[test]
 fn a_route_is_not_blamed_for_a_rate_that_no_route_can_take() {
     let checked =
         Server { threads: 1, latency: 0.002, bystander_cost: 0.002, ..BLOCKING }.check(None);
