@@ -8,7 +8,7 @@ use std::time::Duration;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use starvelab_common::flags::duration;
 use starvelab_common::terminal::print;
-use starvelab_inspect::{Diagnosis, Frame, Options};
+use starvelab_inspect::{Diagnosis, Finding, Frame, Kind, Options, WorkerState};
 
 use crate::report::Report;
 use crate::snapshot::{Program, Snapshot};
@@ -24,7 +24,6 @@ const DEFAULT_WATCH: Duration = Duration::from_secs(3);
 const LASTING_FAULT_MS: u64 = 500;
 /// Where no worker can be watched, this is enough for the threads' states and their CPU time.
 const SHORT_WATCH: Duration = Duration::from_secs(1);
-const CHECK_EVERY: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,7 +31,7 @@ pub struct Arguments {
     #[arg(value_name = "PID|NAME")]
     process: String,
 
-    /// Watch for this long; Ctrl-C ends it early [default: 3s, or until a fault has lasted 500ms]
+    /// Watch for this long; Ctrl-C ends it early [default: until there is an answer, 3s at most]
     #[arg(long = "for", value_name = "DURATION", value_parser = duration("200ms", "24h"))]
     duration: Option<Duration>,
 
@@ -74,7 +73,6 @@ impl Arguments {
         self.wait(watch, |_| false)
     }
 
-    #[expect(clippy::disallowed_methods, reason = "the caller gives it a thread")]
     fn wait(&self, watch: &Watch, is_enough: fn(&Snapshot) -> bool) -> anyhow::Result<Report> {
         let interrupted = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
@@ -89,7 +87,7 @@ impl Arguments {
             if is_over || snapshot.has_ended || interrupted.load(Ordering::Relaxed) {
                 return Ok(Report::of_whole_watch(&snapshot));
             }
-            std::thread::sleep(CHECK_EVERY);
+            watch.wait_for_news();
         }
     }
 
@@ -102,9 +100,43 @@ impl Arguments {
 }
 
 fn has_answer(snapshot: &Snapshot) -> bool {
+    let Snapshot { diagnosis, workers, counters, .. } = snapshot;
     let limit = if snapshot.coverage.can_judge() { DEFAULT_WATCH } else { SHORT_WATCH };
-    let findings = &snapshot.diagnosis.findings;
-    snapshot.counters.watched >= limit
+    // In a hang, each worker is at rest or has been blocked at one line from the start.
+    let from_the_start = |finding: &&Finding| {
+        finding.kind == Kind::WorkerBlocked
+            && Duration::from_millis(finding.duration_ms) >= counters.watched.mul_f64(0.8)
+    };
+    let stuck: usize =
+        diagnosis.findings.iter().filter(from_the_start).map(|one| one.threads).sum();
+    let at_work = workers.iter().filter(|worker| worker.state != WorkerState::Parked).count();
+    let is_hung = stuck >= at_work.max(1);
+    let has_lasted = |finding: &Finding| finding.duration_ms >= LASTING_FAULT_MS;
+    is_hung
+        || diagnosis.findings.iter().any(has_lasted)
+        || counters.watched >= limit
         || snapshot.is_stale()
-        || findings.iter().any(|finding| finding.duration_ms >= LASTING_FAULT_MS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{blocked_at, idle};
+
+    #[test]
+    fn a_hang_is_answered_at_once_and_a_new_fault_is_watched_for_a_while() {
+        let answers = |watched_ms, lasted_ms: Option<u64>| {
+            let mut snapshot = idle();
+            snapshot.counters.watched = Duration::from_millis(watched_ms);
+            snapshot.diagnosis.findings.extend(lasted_ms.map(|lasted_ms| {
+                let mut finding = blocked_at(7, lasted_ms);
+                (finding.duration_ms, finding.threads) = (lasted_ms, 1);
+                finding
+            }));
+            has_answer(&snapshot)
+        };
+        assert!(answers(120, Some(120)));
+        assert!(!answers(1000, Some(120)) && answers(1400, Some(520)));
+        assert!(!answers(2900, None) && answers(3000, None));
+    }
 }

@@ -1,6 +1,6 @@
 //! Samples a process on a thread of its own, so that reading the result never waits for a sample.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use starvelab_inspect::{AttachError, Inspector, Options};
@@ -9,10 +9,15 @@ use crate::processes::{self, Process};
 use crate::runtime::Runtime;
 use crate::snapshot::{Identity, Program, Snapshot};
 
-/// As often as the live page draws its lanes.
+/// At first each sample is published, for a quick answer.
+const EAGER_FOR: Duration = Duration::from_secs(1);
+/// Then it is as often as the live page draws its lanes.
 const PUBLISH_EVERY: Duration = Duration::from_millis(100);
 
-type Latest = Mutex<Arc<Snapshot>>;
+struct Latest {
+    snapshot: Mutex<Arc<Snapshot>>,
+    published: Condvar,
+}
 
 /// The sampling ends when the last clone is dropped.
 #[derive(Clone)]
@@ -31,7 +36,8 @@ impl Watch {
         let process = Identity { pid, name: process.name().into(), runtime, children, watched_by };
 
         let first = Snapshot::take(&process, &inspector, has_ended);
-        let watch = Self(Arc::new(Mutex::new(Arc::new(first))));
+        let snapshot = Mutex::new(Arc::new(first));
+        let watch = Self(Arc::new(Latest { snapshot, published: Condvar::new() }));
         let latest = Arc::downgrade(&watch.0);
         let thread = std::thread::Builder::new().name("inspect".into());
         thread.spawn(move || keep_sampling(inspector, &process, &latest))?;
@@ -41,25 +47,30 @@ impl Watch {
     pub fn snapshot(&self) -> Arc<Snapshot> {
         lock(&self.0).clone()
     }
+
+    /// Blocks until the next snapshot, and only briefly if none comes.
+    pub(crate) fn wait_for_news(&self) {
+        drop(self.0.published.wait_timeout(lock(&self.0), 2 * PUBLISH_EVERY));
+    }
 }
 
 #[expect(clippy::disallowed_methods, reason = "this thread is not a worker")]
 fn keep_sampling(mut inspector: Inspector, process: &Identity, latest: &Weak<Latest>) {
-    loop {
-        let (start, mut has_ended) = (Instant::now(), false);
-        while !has_ended && start.elapsed() < PUBLISH_EVERY {
-            std::thread::sleep(inspector.pause());
-            has_ended = inspector.sample().is_err();
-        }
-        let Some(latest) = latest.upgrade() else { return };
-        let snapshot = Arc::new(Snapshot::take(process, &inspector, has_ended));
-        *lock(&latest) = snapshot;
-        if has_ended {
-            return;
+    let (start, mut has_ended) = (Instant::now(), false);
+    let mut published = start;
+    while !has_ended {
+        std::thread::sleep(inspector.pause());
+        has_ended = inspector.sample().is_err();
+        if has_ended || start.elapsed() < EAGER_FOR || published.elapsed() >= PUBLISH_EVERY {
+            let Some(latest) = latest.upgrade() else { return };
+            let snapshot = Arc::new(Snapshot::take(process, &inspector, has_ended));
+            *lock(&latest) = snapshot;
+            latest.published.notify_all();
+            published = Instant::now();
         }
     }
 }
 
 fn lock(latest: &Latest) -> MutexGuard<'_, Arc<Snapshot>> {
-    latest.lock().unwrap_or_else(PoisonError::into_inner)
+    latest.snapshot.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -28,6 +28,18 @@ async fn it_names_the_line_in_each_blocking_lesson() {
 }
 
 #[tokio::test]
+async fn those_who_wait_for_a_lock_are_apart_from_its_holder() {
+    let _alone = machine().await;
+    let lab = Lab::start(&[]);
+    let _requests = send(&lab, "/faults/convoy/faulty/1?latency=200ms", 50).await;
+    let diagnosis = finish(diagnose(lab.pid()).args(["--json", "--for=2s"])).exited_with(1).json();
+    let named = named_code(&diagnosis["findings"]);
+    for code in ["try_lock_for(", "fetch_sync("] {
+        assert!(named.iter().any(|line| line.contains(code)), "{code}: {diagnosis:#}");
+    }
+}
+
+#[tokio::test]
 async fn a_lesson_that_computes_has_its_line_or_the_reason_why_not() {
     let _alone = machine().await;
     for path in ["/cpu/inline?work=10s", "/faults/hash/faulty/1?latency=10s"] {
