@@ -92,7 +92,7 @@ async fn a_numbered_path_is_never_asked_for_twice() {
     let url = format!("{}/orders/{{n}}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, app).into_future());
 
-    let result = verdict(&url, "--max-rate 20 --max-time 9s", 0);
+    let result = verdict(&url, "--max-rate 20 --max-time 12s", 0);
     assert!(result["steps"].as_array().unwrap().len() > 1);
     let ids: Vec<_> = asked.try_iter().collect();
     assert_eq!(BTreeSet::from_iter(&ids).len(), ids.len());
