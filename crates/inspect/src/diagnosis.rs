@@ -123,6 +123,11 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// Its file and line or, without a line, its function.
+    pub(crate) fn place(&self) -> (&str, Option<u32>) {
+        (self.file.as_ref().filter(|_| self.line.is_some()).unwrap_or(&self.function), self.line)
+    }
+
     /// `file:line`, shortened as in [`Finding::location`].
     pub fn location(&self) -> Option<String> {
         location(self.file.as_ref()?, self.line)

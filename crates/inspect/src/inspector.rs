@@ -5,14 +5,14 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use crate::coverage::{Coverage, Detail, Runtime};
-use crate::diagnosis::{Diagnosis, Kind, WorkerSample};
+use crate::diagnosis::{Diagnosis, Frame, Kind, WorkerSample};
 use crate::options::{AttachError, Options};
 use crate::overview::{self, Overview};
 use crate::process::{AcceptQueue, ProcFile, Process, QuotaReader, Stat, boot_time, missing_right};
 use crate::rate_limit::{RateLimit, jittered_gap, own_cpu_time};
 use crate::rules::Judge;
 use crate::sample::{Sample, ThreadId, ThreadState};
-use crate::sampler::Sampler;
+use crate::sampler::{Schedule, Threads};
 use crate::stacks::StackReader;
 
 /// How often the accept queue and the CPU quota are read, at most.
@@ -25,10 +25,12 @@ pub struct Inspector {
     process: Process,
     stat: ProcFile,
     started: Instant,
-    sampler: Sampler,
+    threads: Threads,
+    schedule: Schedule,
     accept_queue: (AcceptQueue, RateLimit),
     quota: (QuotaReader, RateLimit),
     judge: Judge,
+    point_at: Option<fn(&Frame) -> bool>,
     coverage: Coverage,
     counters: Counters,
     cpu_at_start: Duration,
@@ -95,10 +97,12 @@ impl Inspector {
             process,
             stat,
             started,
-            sampler: Sampler::new(process, stacks),
+            threads: Threads::new(process, stacks),
+            schedule: Schedule::default(),
             accept_queue: Default::default(),
             quota: Default::default(),
             judge: Judge::new(started, options.point_at),
+            point_at: options.point_at,
             coverage,
             counters: Counters { start_unix_s, ..Counters::default() },
             cpu_at_start: first.cpu,
@@ -126,7 +130,7 @@ impl Inspector {
 
     fn read(&mut self) -> Option<Sample> {
         alive(&self.stat)?;
-        let threads = self.sampler.sample();
+        let threads = self.schedule.sample(&mut self.threads);
         // Threads that end with their process are no sample of it.
         let stat = alive(&self.stat)?;
         if self.counters.samples == 0 {
@@ -142,11 +146,11 @@ impl Inspector {
             self.add_core_waits();
             self.counters.memory_bytes =
                 self.process.status_field::<u64>(None, "VmRSS").map(|kb| kb * 1024);
-            self.sampler.stacks.iter_mut().for_each(StackReader::release_memory);
+            self.threads.stacks.iter_mut().for_each(StackReader::release_memory);
         }
 
         self.coverage.busy_lines =
-            self.sampler.stacks.as_ref().is_some_and(|it| it.coverage().busy_lines);
+            self.threads.stacks.as_ref().is_some_and(|it| it.coverage().busy_lines);
         self.coverage.stopped = stat.state == Some(ThreadState::Stopped);
         let counters = &mut self.counters;
         counters.samples += 1;
@@ -157,7 +161,7 @@ impl Inspector {
     }
 
     fn add_core_waits(&mut self) {
-        let waits = self.sampler.threads().filter_map(|t| Some((t.id, t.times.core_wait?)));
+        let waits = self.threads.iter().filter_map(|t| Some((t.id, t.times.core_wait?)));
         let before = std::mem::replace(&mut self.core_waits, waits.collect());
         for (thread, wait) in &self.core_waits {
             *self.counters.core_wait_time.get_or_insert_default() +=
@@ -204,8 +208,8 @@ impl Inspector {
         let mean =
             |time: Duration| time.as_secs_f64() / self.counters.watched.as_secs_f64().max(0.01);
         Overview {
-            threads: overview::groups(self.sampler.threads()),
-            pool_lines: overview::pool_lines(self.sampler.threads()),
+            threads: overview::groups(self.threads.iter()),
+            pool_lines: overview::pool_lines(self.threads.iter(), self.point_at),
             cores_used: mean(self.counters.cpu_time.saturating_sub(self.cpu_at_start)),
             cores_waited_for: self.counters.core_wait_time.map(mean),
         }

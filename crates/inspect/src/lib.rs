@@ -44,13 +44,15 @@ pub use stacks::native::fuzz::fuzz_parsers;
 /// The steps one by one, for `starvelab-probe`, which adds inputs of its own between them.
 #[doc(hidden)]
 pub mod steps {
-    pub use crate::process::{ProcFile, Process, QuotaReader};
+    pub use crate::process::{Process, QuotaReader, Stat};
     pub use crate::rate_limit::{RateLimit, jittered_gap};
     pub use crate::rules::{
         ClassifiedSample, Contention, Detection, Findings, Stall, Stalls, Throttled,
     };
-    pub use crate::sample::ThreadId;
+    pub use crate::sample::{ThreadId, ThreadSample};
+    pub use crate::sampler::Threads;
     pub use crate::stack::{Role, SleepDetail, Stack};
-    pub use crate::stacks::{Landmarks, StackReader, Syscall};
+    pub use crate::stacks::{Landmarks, StackReader};
+    pub use crate::sys::cpu_time;
     pub use crate::thresholds::{LONG_POLL, MAX_INTERVAL, UNACCEPTED};
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use crate::diagnosis::{Frame, Wait};
 use crate::sample::{ThreadSample, ThreadState};
-use crate::stack::Role;
 
 /// All threads, as they were when last read.
 #[derive(Clone, Debug, Default)]
@@ -62,16 +61,18 @@ pub(crate) fn groups<'a>(threads: impl Iterator<Item = &'a ThreadSample>) -> Vec
     groups
 }
 
-pub(crate) fn pool_lines<'a>(threads: impl Iterator<Item = &'a ThreadSample>) -> Vec<PoolLine> {
+pub(crate) fn pool_lines<'a>(
+    threads: impl Iterator<Item = &'a ThreadSample>,
+    point_at: Option<fn(&Frame) -> bool>,
+) -> Vec<PoolLine> {
     let mut lines = BTreeMap::new();
-    let asleep = threads.filter_map(|thread| thread.asleep.as_ref());
-    for asleep in asleep.filter(|asleep| asleep.stack.role == Role::Offloaded) {
-        let line =
-            lines.entry((asleep.stack.line(), asleep.wait as u8)).or_insert_with(|| PoolLine {
-                threads: 0,
-                waits_on: asleep.wait,
-                frame: asleep.stack.innermost_own_frame().cloned(),
-            });
+    for asleep in threads.filter_map(ThreadSample::offloaded) {
+        let wanted =
+            |frame: &&Frame| frame.file.is_some() && point_at.is_some_and(|wanted| wanted(frame));
+        let frame = asleep.stack.frames.iter().find(wanted).or(asleep.stack.innermost_own_frame());
+        let line = lines.entry((frame.map(Frame::place), asleep.wait as u8)).or_insert_with(|| {
+            PoolLine { threads: 0, waits_on: asleep.wait, frame: frame.cloned() }
+        });
         line.threads += 1;
     }
     let mut lines: Vec<_> = lines.into_values().collect();

@@ -45,6 +45,11 @@ pub struct ThreadSample {
 }
 
 impl ThreadSample {
+    /// Where it sleeps, if that is in `spawn_blocking` or `block_in_place`.
+    pub fn offloaded(&self) -> Option<&SleepDetail> {
+        self.asleep.as_ref().filter(|asleep| asleep.stack.role == Role::Offloaded)
+    }
+
     pub fn is_worker(&self) -> bool {
         matches!(self.role, Some(Role::Scheduling | Role::Polling))
     }

@@ -56,9 +56,8 @@ impl Stack {
         self.frames.iter().find(|frame| frame.own)
     }
 
-    /// That frame's file and line or, without line tables, its function.
+    /// Where that frame is.
     pub fn line(&self) -> Option<(&str, Option<u32>)> {
-        let frame = self.innermost_own_frame()?;
-        Some((frame.file.as_ref().unwrap_or(&frame.function), frame.line))
+        self.innermost_own_frame().map(Frame::place)
     }
 }

@@ -8,7 +8,7 @@ use crate::sample::ThreadId;
 /// The CPU time that a thread of this process has used, or `None` once it has exited. Thread 0 is
 /// the caller.
 #[cfg(target_os = "linux")]
-pub(crate) fn cpu_time(thread: ThreadId) -> Option<Duration> {
+pub fn cpu_time(thread: ThreadId) -> Option<Duration> {
     // The kernel's `MAKE_THREAD_CPUCLOCK(thread, CPUCLOCK_SCHED)`.
     let clock = (!(thread as libc::clockid_t) << 3) | 6;
     // SAFETY: `timespec` is plain integers, and the call writes only to it.
@@ -20,6 +20,6 @@ pub(crate) fn cpu_time(thread: ThreadId) -> Option<Duration> {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn cpu_time(_: ThreadId) -> Option<Duration> {
+pub fn cpu_time(_: ThreadId) -> Option<Duration> {
     None
 }

@@ -17,11 +17,12 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// With a space before it, as it may be empty.
 pub(crate) fn serving(route: Option<&str>, knows_routes: bool) -> String {
     match route {
-        Some(route) => format!("in {route}"),
-        None if knows_routes => "in a task outside any route".into(),
-        None => "in a task".into(),
+        Some(route) => format!(" in {route}"),
+        None if knows_routes => " in a task outside any route".into(),
+        None => String::new(),
     }
 }
 

@@ -10,6 +10,10 @@ mod sys;
 
 use std::time::Duration;
 
+use starvelab_inspect::ThreadState;
+pub(crate) use starvelab_inspect::steps::cpu_time;
+use starvelab_inspect::steps::{Process, Stat, ThreadId};
+
 #[cfg(target_os = "linux")]
 pub(crate) use linux::*;
 #[cfg(not(target_os = "linux"))]
@@ -20,7 +24,7 @@ pub(crate) use sys::signal::copy_stack;
 pub(crate) use sys::usage;
 
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
-pub(crate) fn copy_stack(_: crate::samples::ThreadId) -> Option<([u64; 4], Vec<u64>)> {
+pub(crate) fn copy_stack(_: ThreadId) -> Option<([u64; 4], Vec<u64>)> {
     None
 }
 
@@ -37,6 +41,14 @@ pub(crate) fn process_cpu_time() -> Duration {
 /// How many other threads of the process are on a CPU or waiting for one.
 pub(crate) fn runnable_threads() -> usize {
     let me = thread_id();
-    let others = threads().into_iter().filter(|&thread| thread != me);
-    others.filter_map(thread_status).filter(|status| status.runnable).count()
+    let others = Process::Own.threads().into_iter().filter(|&thread| thread != me);
+    others.filter(|&thread| is_runnable(thread)).count()
+}
+
+pub(crate) fn is_runnable(thread: ThreadId) -> bool {
+    thread_stat(thread).is_some_and(|stat| stat.state == Some(ThreadState::Running))
+}
+
+pub(crate) fn thread_stat(thread: ThreadId) -> Option<Stat> {
+    Process::Own.open_for(thread, "stat")?.stat()
 }

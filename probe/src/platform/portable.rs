@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use super::status::ThreadStatus;
 use crate::samples::ThreadId;
 
 pub(crate) fn thread_id() -> ThreadId {
@@ -13,18 +12,6 @@ pub(crate) fn thread_id() -> ThreadId {
         static ID: ThreadId = NEXT.fetch_add(1, Relaxed);
     }
     ID.with(|id| *id)
-}
-
-pub(crate) fn threads() -> Vec<ThreadId> {
-    Vec::new()
-}
-
-pub(crate) fn thread_status(_thread: ThreadId) -> Option<ThreadStatus> {
-    None
-}
-
-pub(crate) fn cpu_time(_thread: ThreadId) -> Option<Duration> {
-    None
 }
 
 pub(crate) fn times_slept(_thread: ThreadId) -> Option<u64> {

@@ -4,13 +4,13 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use starvelab_inspect::Kind;
-use starvelab_inspect::steps::{Detection, RateLimit};
+use starvelab_inspect::steps::{Detection, RateLimit, ThreadSample};
 use starvelab_inspect::wording::{count, doing, time};
+use starvelab_inspect::{Kind, ThreadState};
 
 use super::inputs::Inputs;
 use crate::requests::Routes;
-use crate::samples::{SleepDetail, ThreadId, ThreadScan};
+use crate::samples::{SleepDetail, ThreadId};
 
 /// When the canary has waited this long, the threads' CPU times are saved for comparison.
 const BASELINE_WAIT: Duration = Duration::from_millis(100);
@@ -56,19 +56,16 @@ impl BlockingPool {
         };
         if self.baseline.is_none() || wait >= LONG_WAIT {
             self.scan_limit.run(gap, ratio, || {
-                (inputs.scan)(&mut |scan| {
-                    let times =
-                        || scan.threads.iter().map(|(&id, thread)| (id, thread.cpu)).collect();
-                    let baseline = self.baseline.get_or_insert_with(times);
-                    if self.episode.is_some()
-                        || (wait >= LONG_WAIT && all_runnable_threads_have_run(scan, baseline))
-                    {
-                        let since =
-                            self.episode.as_ref().map_or(now - wait, |episode| episode.since);
-                        self.episode =
-                            Some(Episode::new(scan, inputs.sample.workers.len(), since, now));
-                    }
-                });
+                let scan = (inputs.scan)();
+                let times = || scan.iter().map(|thread| (thread.id, thread.times.cpu)).collect();
+                let baseline = self.baseline.get_or_insert_with(times);
+                if self.episode.is_some()
+                    || (wait >= LONG_WAIT && all_runnable_threads_have_run(&scan, baseline))
+                {
+                    let since = self.episode.as_ref().map_or(now - wait, |episode| episode.since);
+                    self.episode =
+                        Some(Episode::new(&scan, inputs.sample.workers.len(), since, now));
+                }
             });
         }
         let Some(episode) = self.episode.as_mut().filter(|_| wait >= LONG_WAIT) else {
@@ -84,26 +81,27 @@ impl BlockingPool {
 /// In a pool with room, a thread was woken or started for the canary, and would have taken it.
 /// So if every thread that wants a CPU has had one since, there is no room.
 fn all_runnable_threads_have_run(
-    scan: &ThreadScan,
+    scan: &[ThreadSample],
     baseline: &HashMap<ThreadId, Duration>,
 ) -> bool {
-    let mut runnable = scan.threads.iter().filter(|(_, thread)| thread.runnable);
-    runnable.all(|(id, thread)| baseline.get(id).is_some_and(|before| thread.cpu > *before))
+    let mut runnable = scan.iter().filter(|thread| thread.state == ThreadState::Running);
+    runnable.all(|thread| baseline.get(&thread.id).is_some_and(|before| thread.times.cpu > *before))
 }
 
 impl Episode {
-    fn new(scan: &ThreadScan, workers: usize, since: Instant, now: Instant) -> Self {
+    fn new(scan: &[ThreadSample], workers: usize, since: Instant, now: Instant) -> Self {
+        let offloaded = scan.iter().filter_map(ThreadSample::offloaded);
         let mut places: HashMap<_, Vec<&SleepDetail>> = HashMap::new();
-        for asleep in scan.offloaded() {
+        for asleep in offloaded.clone() {
             let line = asleep.stack.line();
             places.entry(line).or_default().push(asleep);
         }
         let commonest = places.into_iter().max_by_key(|(line, threads)| (threads.len(), *line));
-        let read = scan.offloaded().count();
+        let read = offloaded.count();
         Self {
             since,
             last_seen: now,
-            threads: scan.threads.len().saturating_sub(workers).max(read),
+            threads: scan.len().saturating_sub(workers).max(read),
             commonest: commonest.map(|(_, threads)| (threads[0].clone(), threads.len(), read)),
         }
     }

@@ -1,9 +1,11 @@
 use std::time::Duration;
 
-use crate::samples::{CurrentWork, RuntimeSample, ThreadScan};
+use starvelab_inspect::steps::ThreadSample;
 
-/// Scans all of the runtime's threads, and passes the result to its argument. It is costly.
-pub(crate) type ScanThreads<'a> = dyn FnMut(&mut dyn FnMut(&ThreadScan)) + 'a;
+use crate::samples::{CurrentWork, RuntimeSample};
+
+/// Reads all of the runtime's threads: the workers and the blocking pool. It is costly.
+pub(crate) type ScanThreads<'a> = dyn FnMut() -> Vec<ThreadSample> + 'a;
 
 /// What the rules are given with each sample.
 pub(crate) struct Inputs<'a> {

@@ -2,11 +2,9 @@
 
 mod ids;
 mod runtime;
-mod scan;
 mod thread;
 
 pub(crate) use ids::{RouteId, ThreadId};
 pub(crate) use runtime::{QueueDelay, RuntimeSample};
-pub(crate) use scan::{ScannedThread, ThreadScan};
 pub(crate) use starvelab_inspect::steps::{Role, SleepDetail, Stall};
-pub(crate) use thread::{Activity, CurrentWork, ThreadSample};
+pub(crate) use thread::{ActiveThread, Activity, CurrentWork};

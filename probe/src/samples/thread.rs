@@ -24,14 +24,14 @@ pub(crate) struct CurrentWork {
 
 /// A thread that is not parked, and so may be stalling a worker.
 #[derive(Clone, Debug)]
-pub(crate) struct ThreadSample {
+pub(crate) struct ActiveThread {
     pub work: CurrentWork,
     /// For how long it has had this activity, in the same poll as far as the layer knows.
     pub lasted: Duration,
     pub activity: Activity,
 }
 
-impl ThreadSample {
+impl ActiveThread {
     pub fn asleep(&self) -> Option<&SleepDetail> {
         match &self.activity {
             Activity::Asleep { detail, .. } => detail.as_ref(),

@@ -12,7 +12,7 @@ use super::stall::{self, ProcessState};
 use super::workers::Workers;
 use crate::pool::Pool;
 use crate::requests::Routes;
-use crate::samples::{Activity, CurrentWork, RuntimeSample, Stall, ThreadSample};
+use crate::samples::{ActiveThread, Activity, CurrentWork, RuntimeSample, Stall};
 
 /// The pool that Tokio's own workers belong to.
 pub(super) const TOKIO: &str = "tokio";
@@ -39,7 +39,7 @@ fn worker_sample(id: usize, pool: &str, running: bool) -> WorkerSample {
 
 /// Fills in the sample's workers and stalls.
 pub(super) fn assign(
-    mut threads: Vec<ThreadSample>,
+    mut threads: Vec<ActiveThread>,
     context: &Context,
     sample: &mut RuntimeSample,
 ) {

@@ -140,9 +140,9 @@ fn visit_blocking_pool(
     let for_job = Arc::clone(results);
     runtime.spawn_blocking(move || {
         if for_job.thread_base_name.get().is_none()
-            && let Some(status) = platform::thread_status(platform::thread_id())
+            && let Some(stat) = platform::thread_stat(platform::thread_id())
         {
-            let _ = for_job.thread_base_name.set(status.base_name);
+            let _ = for_job.thread_base_name.set(stat.name);
         }
         let _ = answer.send((Instant::now(), CanaryThread::this_thread()));
     });

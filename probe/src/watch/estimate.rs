@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::workers::Workers;
-use crate::samples::{Activity, CurrentWork, ThreadSample};
+use crate::samples::{ActiveThread, Activity, CurrentWork};
 
 /// The share of a core that a process may use with none of its stale workers running.
 const BACKGROUND_CORES: f64 = 0.15;
@@ -32,7 +32,7 @@ impl CpuEstimate {
         cores_used: f64,
         now: Instant,
         elapsed: Duration,
-    ) -> Vec<ThreadSample> {
+    ) -> Vec<ActiveThread> {
         let stale = workers.count_stale(Duration::ZERO);
         let in_polls =
             current_work.iter().filter(|work| work.pool == 0 && work.route.is_some()).take(stale);
@@ -64,7 +64,7 @@ impl CpuEstimate {
                 true => Activity::Asleep { since_last_run: Duration::ZERO, detail: None },
                 false => Activity::Running { cpu: period.cpu },
             };
-            ThreadSample { work, lasted: now - period.began, activity }
+            ActiveThread { work, lasted: now - period.began, activity }
         };
         candidates.into_iter().map(to_sample).collect()
     }

@@ -100,7 +100,7 @@ mod tests {
         // Twice, as it may also sleep briefly for a lock on its way there.
         for _ in 0..2 {
             sleep(Duration::from_millis(20));
-            while platform::thread_status(thread).unwrap().runnable {
+            while platform::is_runnable(thread) {
                 std::thread::yield_now();
             }
         }

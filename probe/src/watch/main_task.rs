@@ -4,41 +4,39 @@
 use std::time::Instant;
 
 use starvelab_inspect::Kind;
-use starvelab_inspect::steps::{StackReader, UNACCEPTED};
+use starvelab_inspect::steps::UNACCEPTED;
 
 use super::assign::TOKIO;
-use super::thread::{StackBudget, TrackedThread};
+use super::tracker::ThreadTracker;
 use crate::platform;
 use crate::samples::{Activity, CurrentWork, Role, Stall, ThreadId};
 
 pub(super) struct MainTask {
     thread: ThreadId,
-    tracked: TrackedThread,
     queue_since: Option<Instant>,
 }
 
 impl MainTask {
     pub fn new(thread: ThreadId) -> Self {
-        Self { thread, tracked: TrackedThread::new(thread, true), queue_since: None }
+        Self { thread, queue_since: None }
     }
 
     /// `workers_idle` means that a worker would have accepted the connections, if a spawned task
     /// did that.
     pub fn sample(
         &mut self,
-        reader: &mut StackReader,
+        tracker: &mut ThreadTracker,
         listeners: &[i32],
         workers_idle: bool,
         now: Instant,
     ) -> Option<Stall> {
         let queue_since = self.queue_since.take();
         if !workers_idle || platform::accept_queue(listeners)? == 0 {
-            self.tracked.mark_idle();
             return None;
         }
         let waited = now - *self.queue_since.insert(queue_since.unwrap_or(now));
-        let mut budget = StackBudget { reader: Some(reader), stacks: 1 };
-        let sampled = self.tracked.sample(CurrentWork::default(), now, &mut budget)?;
+        let work = CurrentWork { thread: self.thread, ..CurrentWork::default() };
+        let sampled = tracker.read(work, now)?;
         let Activity::Asleep { detail: Some(asleep), .. } = sampled.activity else {
             return None;
         };

@@ -1,11 +1,12 @@
 //! The sampler: some fifty times a second it checks every worker, from outside the runtime.
 //!
-//! Tokio says how many workers are unparked, but not which threads they are. The kernel says which
-//! threads sleep, and where. `assign` puts the two together, and `rules` judges the result.
+//! `starvelab-inspect` reads the threads, and their stacks show which are workers. `assign` keeps
+//! those that Tokio's counters show to be this runtime's, and `rules` judges the result.
 //!
 //! A worker is *stale* while it is unparked and publishes no new metrics, and *stalled* once its
 //! thread is known to sleep or compute inside one task.
 
+mod activity;
 mod assign;
 mod canary;
 mod estimate;
@@ -14,10 +15,8 @@ mod log;
 mod main_task;
 mod options;
 mod sampler;
-mod scan;
 mod stacks;
 mod stall;
-mod thread;
 mod tracker;
 mod workers;
 

@@ -17,7 +17,7 @@ use super::stall::ProcessState;
 use super::tracker::ThreadTracker;
 use super::workers::Workers;
 use crate::rules::{Inputs, Rules};
-use crate::samples::{Activity, CurrentWork, Role, RuntimeSample, ThreadSample};
+use crate::samples::{ActiveThread, Activity, CurrentWork, Role, RuntimeSample};
 use crate::shared::{Shared, Snapshot};
 use crate::threads::lock;
 use crate::{platform, slots};
@@ -59,10 +59,9 @@ impl Sampler {
         canaries: Canaries,
         log: Log,
     ) -> Self {
-        let estimated =
-            options.portable || platform::thread_status(platform::thread_id()).is_none();
-        let (reader, limit) = match options.portable {
-            true => (None, None),
+        let estimated = options.portable || platform::thread_stat(platform::thread_id()).is_none();
+        let (threads, limit) = match options.portable {
+            true => (stacks::without_stacks(), None),
             false => stacks::open(landmarks, options.own_crates),
         };
         let mut limits = Vec::from_iter(limit.map(str::to_owned));
@@ -76,7 +75,7 @@ impl Sampler {
             main_task: (!canaries.is_current_thread())
                 .then(|| MainTask::new(canaries.main_thread())),
             canaries,
-            tracker: ThreadTracker::new(reader),
+            tracker: ThreadTracker::new(threads),
             estimate: estimated.then(CpuEstimate::default),
             log,
             last: (Instant::now(), platform::process_cpu_time()),
@@ -116,7 +115,7 @@ impl Sampler {
         if let Some(listeners) = listeners {
             self.listeners = listeners;
         }
-        self.tracker.reader.iter_mut().for_each(StackReader::release_memory);
+        self.tracker.threads.stacks.iter_mut().for_each(StackReader::release_memory);
         if let Some(limit) = self.tracker.drop_stacks_if_access_lost(self.workers.all.len()) {
             self.log.limit(limit);
             self.rules.add_limit(limit);
@@ -147,7 +146,7 @@ impl Sampler {
             None => self.tracker.sample(&self.workers, current_work, &self.canaries, now),
         };
         let lacks_exact_stacks = self.estimate.is_none() && !self.tracker.has_exact_stacks();
-        let waits = || sampled.iter().filter_map(ThreadSample::asleep);
+        let waits = || sampled.iter().filter_map(ActiveThread::asleep);
         let possible_lock_holder = waits().any(|asleep| !asleep.is_contention());
         let needs_runnable_count = match lacks_exact_stacks {
             true => {
@@ -181,7 +180,7 @@ impl Sampler {
             max_sleepers: lacks_exact_stacks
                 .then(|| self.workers.count_stale(Duration::ZERO).saturating_sub(runnable)),
             process: ProcessState {
-                has_stacks: self.tracker.reader.is_some(),
+                has_stacks: self.tracker.has_stacks(),
                 possible_lock_holder,
                 runnable,
                 io_waiting: self.tracker.io_waiting(!full, now),
@@ -189,15 +188,22 @@ impl Sampler {
         };
         assign::assign(sampled, &context, &mut sample);
         let workers_idle = sample.stalls.is_empty() && !full && !sample.io_undriven;
-        if let (Some(main_task), Some(reader)) = (&mut self.main_task, &mut self.tracker.reader) {
-            sample.stalls.extend(main_task.sample(reader, &self.listeners, workers_idle, now));
+        if let Some(main_task) = self.main_task.as_mut().filter(|_| self.tracker.has_stacks()) {
+            sample.stalls.extend(main_task.sample(
+                &mut self.tracker,
+                &self.listeners,
+                workers_idle,
+                now,
+            ));
         }
         self.read_a_busy_stack(&mut sample, current_work);
         sample
     }
 
     fn read_a_busy_stack(&mut self, sample: &mut RuntimeSample, current_work: &[CurrentWork]) {
-        let Some(reader) = self.tracker.reader.as_mut().filter(|_| self.sample_busy_threads) else {
+        let Some(reader) =
+            self.tracker.threads.stacks.as_mut().filter(|_| self.sample_busy_threads)
+        else {
             return;
         };
         let busy = sample.stalls.iter_mut().filter(|stall| stall.kind == Kind::WorkerBusy);
@@ -230,7 +236,7 @@ impl Sampler {
             sample: &sample,
             current_work,
             blocking_wait: waiting,
-            scan: &mut |visit| visit(self.tracker.scan_threads(&self.canaries)),
+            scan: &mut || self.tracker.scan_threads(&self.canaries),
         };
         self.rules.judge(&mut inputs);
         let diagnosis = self.rules.diagnosis();

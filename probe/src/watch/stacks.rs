@@ -6,11 +6,10 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use starvelab_inspect::steps::{Landmarks, ProcFile, Process, SleepDetail, StackReader, Syscall};
+use starvelab_inspect::steps::{Landmarks, Process, StackReader, Threads};
 use starvelab_inspect::{Detail, Options};
 
 use crate::platform;
-use crate::samples::ThreadId;
 
 const UNSUPPORTED: &str =
     "Findings have no stack or source line: those need Linux on x86-64 or arm64.";
@@ -32,22 +31,30 @@ pub(super) fn landmarks(caller_file: &str) -> Landmarks {
     }
 }
 
-/// The reader, if it can read a test thread's stack, and what is missing.
+/// The process's threads, with stacks if a test thread's can be read, and what is missing.
 pub(super) fn open(
     landmarks: Landmarks,
     own_crates: Vec<String>,
-) -> (Option<StackReader>, Option<&'static str>) {
+) -> (Threads, Option<&'static str>) {
     let options = Options { own_crates, ..Options::default() };
-    let Ok(Some(mut reader)) = StackReader::open(Process::Own, &options, Some(landmarks)) else {
-        return (None, Some(if StackReader::SUPPORTED { NO_ACCESS } else { UNSUPPORTED }));
+    let Ok(Some(reader)) = StackReader::open(Process::Own, &options, Some(landmarks)) else {
+        return (
+            without_stacks(),
+            Some(if StackReader::SUPPORTED { NO_ACCESS } else { UNSUPPORTED }),
+        );
     };
     let detail = reader.coverage().detail;
+    let mut threads = Threads::new(Process::Own, Some(reader));
     match detail {
-        Detail::Stripped => (None, Some(STRIPPED)),
-        _ if !passes_self_test(&mut reader) => (None, Some(NO_ACCESS)),
-        Detail::Lines => (Some(reader), None),
-        _ => (Some(reader), Some(NO_LINES)),
+        Detail::Stripped => (without_stacks(), Some(STRIPPED)),
+        _ if !passes_self_test(&mut threads) => (without_stacks(), Some(NO_ACCESS)),
+        Detail::Lines => (threads, None),
+        _ => (threads, Some(NO_LINES)),
     }
+}
+
+pub(super) fn without_stacks() -> Threads {
+    Threads::new(Process::Own, None)
 }
 
 pub(super) fn lost_access() -> Option<&'static str> {
@@ -55,20 +62,7 @@ pub(super) fn lost_access() -> Option<&'static str> {
     refused.then_some(NO_ACCESS)
 }
 
-/// The stack of a thread whose `syscall` file this is, unless it moves on meanwhile.
-pub(super) fn asleep(
-    reader: &mut StackReader,
-    thread: ThreadId,
-    file: &ProcFile,
-) -> Option<SleepDetail> {
-    let cpu = platform::cpu_time(thread);
-    let syscall = Syscall::read(file)?;
-    reader.asleep(syscall, || {
-        platform::cpu_time(thread) == cpu && Syscall::read(file) == Some(syscall)
-    })
-}
-
-fn passes_self_test(reader: &mut StackReader) -> bool {
+fn passes_self_test(threads: &mut Threads) -> bool {
     let (tell, told) = mpsc::channel();
     let (_release, released) = mpsc::channel::<()>();
     let _sleeper = thread::Builder::new().name("probe-self-test".into()).spawn(move || {
@@ -76,9 +70,8 @@ fn passes_self_test(reader: &mut StackReader) -> bool {
         let _ = released.recv();
     });
     let Ok(thread) = told.recv() else { return false };
-    let Some(file) = Process::Own.open_for(thread, "syscall") else { return false };
     (0..500).any(|_| {
         thread::sleep(Duration::from_millis(2));
-        asleep(reader, thread, &file).is_some()
+        threads.read(thread, None, None).is_some_and(|thread| thread.asleep.is_some())
     })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use starvelab_inspect::Kind;
 use starvelab_inspect::steps::{Contention, LONG_POLL};
 
-use crate::samples::{Activity, RuntimeSample, Stall, ThreadSample};
+use crate::samples::{ActiveThread, Activity, RuntimeSample, Stall};
 
 /// Outside the layer, polls cannot be counted. A worker that yields properly stays stale for about
 /// 30 polls while others are parked, or 61 when none is. So it may use this much CPU time before
@@ -29,7 +29,7 @@ pub(super) struct ProcessState {
 
 /// The thread's stall, if it is one. `stale_for` is that of the worker that it was matched with.
 pub(super) fn of(
-    sampled: ThreadSample,
+    sampled: ActiveThread,
     pool: String,
     stale_for: Duration,
     process: &ProcessState,

@@ -1,58 +1,61 @@
-//! Finds the threads that may be stalling a worker, where the kernel shows thread states.
+//! Chooses the threads to read: the runtime's workers, and the working threads of registered pools.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use starvelab_inspect::Detail;
-use starvelab_inspect::steps::{RateLimit, StackReader};
+use starvelab_inspect::steps::{RateLimit, ThreadSample, Threads};
+use starvelab_inspect::{Detail, ThreadState};
 
+use super::activity::Activities;
 use super::canary::Canaries;
-use super::thread::{StackBudget, TrackedThread};
+use super::stacks;
 use super::workers::Workers;
-use super::{scan, stacks};
-use crate::samples::{Activity, CurrentWork, Role, ThreadId, ThreadSample, ThreadScan};
+use crate::samples::{ActiveThread, Activity, CurrentWork, Role, RouteId, ThreadId};
 use crate::{platform, slots};
 
-const STACKS_PER_SAMPLE: usize = 16;
+/// The time that one scan, and one sample of the registered pools, may spend on stacks.
+const SCAN_TIME: Duration = Duration::from_millis(8);
+const POOL_TIME: Duration = Duration::from_millis(2);
 /// A worker that is stale for this long, with no sleeping thread to explain it, starts a scan.
 const UNEXPLAINED: Duration = Duration::from_millis(50);
 
 pub(super) struct ThreadTracker {
-    pub reader: Option<StackReader>,
+    pub threads: Threads,
     /// The threads that are, or may be, Tokio's workers.
-    workers: BTreeMap<ThreadId, TrackedThread>,
-    pool_threads: BTreeMap<ThreadId, TrackedThread>,
+    workers: BTreeSet<ThreadId>,
+    activities: Activities,
     all_parked: bool,
     /// The runtime's epoll descriptor, once a worker has been seen parked on it.
     poller: Option<i32>,
     io_ready_since: Option<Instant>,
-    scan: ThreadScan,
     scan_limit: RateLimit,
 }
 
 impl ThreadTracker {
-    pub fn new(reader: Option<StackReader>) -> Self {
+    pub fn new(threads: Threads) -> Self {
         Self {
-            reader,
-            workers: BTreeMap::new(),
-            pool_threads: BTreeMap::new(),
+            threads,
+            workers: BTreeSet::new(),
+            activities: Activities::default(),
             all_parked: true,
             poller: None,
             io_ready_since: None,
-            scan: ThreadScan::default(),
             scan_limit: RateLimit::default(),
         }
     }
 
+    pub fn has_stacks(&self) -> bool {
+        self.threads.stacks.is_some()
+    }
+
     /// Whether a stack alone proves that its thread is a worker.
     pub fn has_exact_stacks(&self) -> bool {
-        self.reader.as_ref().is_some_and(|reader| reader.coverage().detail == Detail::Lines)
+        self.threads.stacks.as_ref().is_some_and(|stacks| stacks.coverage().detail == Detail::Lines)
     }
 
     /// Whether it is known that no parked worker waits for I/O and timers.
     pub fn io_is_undriven(&self) -> bool {
-        let polls = |tracked: &TrackedThread| tracked.poller().is_some();
-        self.reader.is_some() && !self.all_parked && !self.workers.values().any(polls)
+        self.has_stacks() && !self.all_parked && self.parked_poller().is_none()
     }
 
     /// For how long sockets have been ready while workers were parked and none polled them.
@@ -67,10 +70,9 @@ impl ThreadTracker {
 
     /// Goes on without stacks if a worker is missing and a `setuid` call now hides it. Returns why.
     pub fn drop_stacks_if_access_lost(&mut self, workers: usize) -> Option<&'static str> {
-        let readable = self.workers.values().filter(|tracked| tracked.has_stacks()).count();
-        self.reader.as_ref().filter(|_| readable < workers)?;
-        let why = stacks::lost_access()?;
-        *self = Self::new(None);
+        let is_missing = self.has_stacks() && self.known_workers().count() < workers;
+        let why = is_missing.then(stacks::lost_access)??;
+        *self = Self::new(stacks::without_stacks());
         Some(why)
     }
 
@@ -79,9 +81,14 @@ impl ThreadTracker {
         self.workers.remove(&thread);
     }
 
-    pub fn scan_threads(&mut self, canaries: &Canaries) -> &ThreadScan {
-        scan::update(&mut self.scan, canaries.thread_base_name(), self.reader.as_mut());
-        &self.scan
+    /// The runtime's threads, or all but the caller while their name is unknown.
+    pub fn scan_threads(&mut self, canaries: &Canaries) -> Vec<ThreadSample> {
+        let (name, me) = (canaries.thread_base_name(), platform::thread_id());
+        self.threads.scan(name, SCAN_TIME);
+        let is_runtimes = |thread: &&ThreadSample| {
+            thread.id != me && name.is_none_or(|name| name == &*thread.name)
+        };
+        self.threads.iter().filter(is_runtimes).cloned().collect()
     }
 
     pub fn sample(
@@ -90,21 +97,33 @@ impl ThreadTracker {
         current_work: &[CurrentWork],
         canaries: &Canaries,
         now: Instant,
-    ) -> Vec<ThreadSample> {
+    ) -> Vec<ActiveThread> {
+        self.activities.begin_sample();
         let mut sampled = self.sample_workers(workers, current_work, now);
-        let asleep = sampled
-            .iter()
-            .filter(|sampled| matches!(sampled.activity, Activity::Asleep { .. }))
-            .count();
+        let asleep = sampled.iter().filter_map(ActiveThread::asleep).count();
         let explained = if self.has_exact_stacks() { asleep } else { 0 };
         self.find_workers(
             workers.all.len(),
             workers.count_stale(UNEXPLAINED) > explained,
             canaries,
         );
-        self.poller = self.workers.values().find_map(TrackedThread::poller).or(self.poller);
-        sampled.extend(self.sample_pools(current_work, now));
+        self.poller = self.parked_poller().or(self.poller);
+        let in_pools = current_work.iter().filter(|work| work.pool != 0 && work.working);
+        let pools_began = Instant::now();
+        for &work in in_pools {
+            // A pool may have hundreds of threads that block anew several times a second.
+            let job = Some(work.route.map_or(0, RouteId::bits));
+            let thread = self.threads.read(work.thread, job, Some(pools_began + POOL_TIME));
+            sampled.extend(
+                thread.and_then(|thread| self.activities.of(thread, work, now)).filter(is_current),
+            );
+        }
         sampled
+    }
+
+    /// `None` if the thread is parked, or gone.
+    pub fn read(&mut self, work: CurrentWork, now: Instant) -> Option<ActiveThread> {
+        self.activities.of(self.threads.read(work.thread, None, None)?, work, now)
     }
 
     fn sample_workers(
@@ -112,114 +131,79 @@ impl ThreadTracker {
         workers: &Workers,
         current_work: &[CurrentWork],
         now: Instant,
-    ) -> Vec<ThreadSample> {
+    ) -> Vec<ActiveThread> {
         let candidates = match self.has_exact_stacks() {
             true => workers.unparked(),
             false => workers.count_stale(Duration::ZERO),
         };
         self.all_parked = candidates == 0;
         if self.all_parked {
-            self.workers.values_mut().for_each(TrackedThread::mark_idle);
             return Vec::new();
         }
-        let with_stacks = self.reader.is_some();
-        let mut budget = StackBudget {
-            reader: self.reader.as_mut(),
-            stacks: self.workers.len().max(STACKS_PER_SAMPLE),
+        let has_stacks = self.has_stacks();
+        let in_task = |sampled: &ActiveThread| match &sampled.activity {
+            Activity::Asleep { detail: Some(asleep), .. } => asleep.stack.role == Role::Polling,
+            Activity::Asleep { detail: None, .. } => !has_stacks,
+            Activity::Running { .. } => true,
         };
-        let mut sampled = Vec::new();
-        for (&thread, tracked) in &mut self.workers {
+        let work = |&thread: &ThreadId| {
             let work = current_work.iter().find(|work| work.thread == thread);
-            let work = work.copied().unwrap_or(CurrentWork { thread, ..CurrentWork::default() });
-            let in_task = |sampled: &ThreadSample| match &sampled.activity {
-                Activity::Asleep { detail: Some(asleep), .. } => asleep.stack.role == Role::Polling,
-                Activity::Asleep { detail: None, .. } => !with_stacks,
-                Activity::Running { .. } => true,
-            };
-            sampled
-                .extend(tracked.sample(work, now, &mut budget).filter(in_task).filter(is_current));
-        }
-        sampled
-    }
-
-    fn sample_pools(&mut self, current_work: &[CurrentWork], now: Instant) -> Vec<ThreadSample> {
-        let with_stacks = self.reader.is_some();
-        let mut budget = StackBudget { reader: self.reader.as_mut(), stacks: STACKS_PER_SAMPLE };
-        let mut before = std::mem::take(&mut self.pool_threads);
-        let mut sampled = Vec::new();
-        for &work in current_work.iter().filter(|work| work.pool != 0 && work.working) {
-            let mut tracked = before
-                .remove(&work.thread)
-                .unwrap_or_else(|| TrackedThread::new(work.thread, with_stacks));
-            sampled.extend(tracked.sample(work, now, &mut budget).filter(is_current));
-            self.pool_threads.insert(work.thread, tracked);
-        }
-        // Threads that are idle for now keep what is known of them.
-        before.retain(|&thread, _| current_work.iter().any(|work| work.thread == thread));
-        before.values_mut().for_each(TrackedThread::mark_idle);
-        self.pool_threads.append(&mut before);
-        sampled
+            work.copied().unwrap_or(CurrentWork { thread, ..CurrentWork::default() })
+        };
+        let work: Vec<_> = self.workers.iter().map(work).collect();
+        work.into_iter()
+            .filter_map(|work| self.read(work, now).filter(in_task).filter(is_current))
+            .collect()
     }
 
     /// Keeps the list of workers up to date, as `block_in_place` moves them between threads.
     fn find_workers(&mut self, expected: usize, urgent: bool, canaries: &Canaries) {
-        let with_stacks = self.reader.is_some();
         if canaries.is_current_thread() {
-            let sole = canaries.main_thread();
-            self.workers.retain(|&thread, _| thread == sole);
-            self.workers.entry(sole).or_insert_with(|| TrackedThread::new(sole, with_stacks));
+            self.workers = BTreeSet::from([canaries.main_thread()]);
             return;
         }
-        let is_worker = |role| matches!(role, Some(Role::Scheduling | Role::Polling));
-        self.workers.retain(|_, tracked| tracked.role.is_none() || is_worker(tracked.role));
-        let known = |workers: &BTreeMap<_, TrackedThread>| {
-            workers.values().filter(|tracked| tracked.role.is_some()).count()
-        };
-        let (gap, ratio) = match (urgent, with_stacks && known(&self.workers) < expected) {
+        let may_be_worker = |thread: &ThreadSample| thread.is_worker() || thread.asleep.is_none();
+        self.workers.retain(|&id| self.threads.get(id).is_some_and(may_be_worker));
+        let has_stacks = self.has_stacks();
+        let (gap, ratio) = match (urgent, has_stacks && self.known_workers().count() < expected) {
             (true, _) => (Duration::from_millis(60), 20),
             (false, true) => (Duration::from_millis(100), 200),
             (false, false) => (Duration::from_secs(5), 2000),
         };
-        let scan =
-            || scan::update(&mut self.scan, canaries.thread_base_name(), self.reader.as_mut());
-        if self.scan_limit.run(gap, ratio, scan).is_none() {
-            return;
-        }
+        let mut limit = std::mem::take(&mut self.scan_limit);
+        let scanned = limit.run(gap, ratio, || self.scan_threads(canaries));
+        self.scan_limit = limit;
+        let Some(threads) = scanned else { return };
 
-        let threads = &self.scan.threads;
-        if threads.is_empty() {
-            return; // The process is out of file descriptors; keep those that are open.
-        }
-        self.workers.retain(|thread, tracked| threads.contains_key(thread) && tracked.is_alive());
-        let parked = threads.values().filter(|scanned| scanned.role() == Some(Role::Scheduling));
-        self.poller =
-            parked.filter_map(|scanned| scanned.asleep.as_ref()?.poller).next().or(self.poller);
-        for (&thread, scanned) in threads {
-            match scanned.role() {
-                Some(role) if is_worker(Some(role)) => {
-                    self.workers
-                        .entry(thread)
-                        .or_insert_with(|| TrackedThread::new(thread, true))
-                        .confirm(role);
-                }
-                Some(_) => drop(self.workers.remove(&thread)),
-                None => {}
-            }
-        }
         // A running thread shows no stack, so it may be one of the workers still missing.
-        if known(&self.workers) >= expected {
-            self.workers.retain(|_, tracked| tracked.role.is_some());
-            return;
-        }
-        for (&thread, _) in threads.iter().filter(|(_, scanned)| scanned.runnable || !with_stacks) {
-            self.workers.entry(thread).or_insert_with(|| TrackedThread::new(thread, with_stacks));
-        }
+        let is_worker = |thread: &ThreadSample| thread.is_worker() && !thread.current_thread;
+        let some_are_missing = threads.iter().filter(|thread| is_worker(thread)).count() < expected;
+        let unknown = |thread: &ThreadSample| thread.state == ThreadState::Running || !has_stacks;
+        let workers = threads
+            .iter()
+            .filter(|thread| is_worker(thread) || (some_are_missing && unknown(thread)));
+        self.workers = workers.map(|thread| thread.id).collect();
+    }
+
+    fn known_workers(&self) -> impl Iterator<Item = &ThreadSample> {
+        self.workers
+            .iter()
+            .filter_map(|&id| self.threads.get(id))
+            .filter(|thread| thread.is_worker())
+    }
+
+    /// The epoll descriptor that a worker is parked on.
+    fn parked_poller(&self) -> Option<i32> {
+        let asleep = self.known_workers().filter_map(|thread| thread.asleep.as_ref());
+        asleep
+            .filter(|asleep| asleep.stack.role == Role::Scheduling)
+            .find_map(|asleep| asleep.poller)
     }
 }
 
 /// Whether the thread is still doing the work that was read from its slot, so that route and stack
 /// belong together.
-fn is_current(sampled: &ThreadSample) -> bool {
+fn is_current(sampled: &ActiveThread) -> bool {
     let running = matches!(sampled.activity, Activity::Running { .. });
     running
         || slots::read(sampled.work.slot)

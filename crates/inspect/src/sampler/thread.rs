@@ -1,54 +1,110 @@
 //! Follows one thread from sample to sample, and reads no more of it than has changed.
 
+use std::time::{Duration, Instant};
+
 use super::running::RunningWatch;
 use crate::process::{ProcFile, Process};
 use crate::sample::{ThreadId, ThreadSample, ThreadState, ThreadTimes};
 use crate::stack::{Role, SleepDetail};
 use crate::stacks::{StackReader, Syscall};
+use crate::sys;
+
+/// How long a stack that was read for a job is trusted.
+const CACHE_TIME: Duration = Duration::from_secs(2);
+const MAX_CACHED: usize = 4;
 
 pub(super) struct Thread {
     process: Process,
     pub latest: ThreadSample,
-    is_new: bool,
     schedstat: Option<ProcFile>,
     syscall: Option<ProcFile>,
-    /// The places where it has been found parked, which need no second unwinding.
-    parked_at: Vec<(Syscall, SleepDetail)>,
+    cached: Vec<CachedStack>,
     last_sp: Option<u64>,
     running: RunningWatch,
 }
 
+/// A place that needs no second unwinding: where a worker parks, or where a job sleeps.
+struct CachedStack {
+    syscall: Syscall,
+    job: Option<(u32, Instant)>,
+    asleep: SleepDetail,
+}
+
 impl Thread {
     pub fn new(process: Process, id: ThreadId) -> Self {
-        let latest = ThreadSample { id, ..ThreadSample::default() };
-        Self {
+        let mut thread = Self {
             process,
-            latest,
-            is_new: true,
+            latest: ThreadSample { id, ..ThreadSample::default() },
             schedstat: None,
             syscall: None,
-            parked_at: Vec::new(),
+            cached: Vec::new(),
             last_sp: None,
             running: RunningWatch::default(),
-        }
+        };
+        thread.read_stat();
+        thread
     }
 
-    /// Whether each sample should read it. A running thread may have become a worker.
-    pub fn is_followed(&self) -> bool {
-        let latest = &self.latest;
-        latest.is_worker()
-            || latest.role == Some(Role::MainTask)
-            || latest.state == ThreadState::Running
+    pub fn has_open_files(&self) -> bool {
+        self.schedstat.is_some() || self.syscall.is_some()
+    }
+
+    pub fn close_files(&mut self) {
+        (self.schedstat, self.syscall) = (None, None);
+    }
+
+    /// Like `read`, but with no stack unless it has `name`.
+    pub fn scan(&mut self, stacks: Option<&mut StackReader>, name: Option<&str>) -> Option<()> {
+        // The probe must know of a thread that was woken for its canary, but has not run yet.
+        if self.process == Process::Own
+            && self.read_stat().is_some()
+            && self.latest.state == ThreadState::Running
+        {
+            self.latest.asleep = None;
+        }
+        let stacks = stacks.filter(|_| name.is_none_or(|name| name == &*self.latest.name));
+        match (stacks, self.process) {
+            (None, Process::Own) => self.read_times(),
+            (stacks, _) => self.read(stacks, None, None),
+        }
     }
 
     /// Brings `latest` up to date. `None` once the thread has exited.
-    pub fn read(&mut self, stacks: Option<&mut StackReader>, keep_open: bool) -> Option<()> {
-        self.latest.poll = None;
-        let alive = self.update(stacks);
-        if !(keep_open && self.latest.is_worker()) {
-            (self.schedstat, self.syscall) = (None, None);
+    pub fn read(
+        &mut self,
+        stacks: Option<&mut StackReader>,
+        job: Option<u32>,
+        deadline: Option<Instant>,
+    ) -> Option<()> {
+        self.read_times()?;
+        // A thread that was woken shows no change until it gets a core. That matters only in a task.
+        let in_task = |asleep: &SleepDetail| {
+            asleep.stack.role == Role::Polling || (job.is_some() && asleep.is_contention())
+        };
+        if self.latest.asleep.as_ref().is_some_and(|asleep| !in_task(asleep)) {
+            return Some(());
         }
-        alive
+        if stacks.is_some() && self.syscall.is_none() {
+            self.syscall = self.open("syscall");
+        }
+        let (Some(stacks), Some(file)) = (stacks, &self.syscall) else {
+            return self.read_stat();
+        };
+        let Some(syscall) = Syscall::read(file) else {
+            (self.latest.state, self.latest.asleep) = (ThreadState::Running, None);
+            // A new thread names itself, and an exiting one has no system call either.
+            return if self.latest.is_worker() || job.is_some() {
+                Some(())
+            } else {
+                self.read_stat()
+            };
+        };
+        self.last_sp = Some(syscall.sp);
+        if self.latest.asleep.is_none() {
+            self.latest.state = ThreadState::Sleeping;
+            self.find_stack(stacks, syscall, job, deadline);
+        }
+        Some(())
     }
 
     /// Adds to `latest` the poll that it is running, if it has kept running.
@@ -56,65 +112,62 @@ impl Thread {
         self.running.sample(stacks, &mut self.latest, self.last_sp);
     }
 
-    fn update(&mut self, stacks: Option<&mut StackReader>) -> Option<()> {
-        self.schedstat = self.schedstat.take().or_else(|| self.open("schedstat"));
+    /// Forgets where it slept, if it has run since.
+    fn read_times(&mut self) -> Option<()> {
+        if self.process != Process::Own && self.schedstat.is_none() {
+            self.schedstat = self.open("schedstat");
+        }
         let times = self.times()?;
-        let has_run = std::mem::replace(&mut self.latest.times, times) != times || times.turns == 0;
-        let known = self.latest.asleep.take().filter(|_| !has_run);
-        // A thread that was woken shows no change until it gets a core. That matters only in a task.
-        if known.as_ref().is_some_and(|asleep| asleep.stack.role != Role::Polling) {
-            self.latest.asleep = known;
-            return Some(());
+        let is_exact = self.process == Process::Own || times.turns > 0;
+        if std::mem::replace(&mut self.latest.times, times) != times || !is_exact {
+            self.latest.asleep = None;
         }
-        let Some(stacks) = stacks else {
-            return self.read_stat();
-        };
-        if std::mem::take(&mut self.is_new) {
-            self.read_stat()?;
-        }
-        self.syscall = self.syscall.take().or_else(|| self.open("syscall"));
-        let Some(syscall) = Syscall::read(self.syscall.as_ref()?) else {
-            self.latest.state = ThreadState::Running;
-            return if self.latest.is_worker() { Some(()) } else { self.read_stat() };
-        };
-        self.last_sp = Some(syscall.sp);
-        if known.is_some() {
-            self.latest.asleep = known;
-            return Some(());
-        }
-        match self.parked_at.iter().find(|(place, _)| *place == syscall) {
-            Some((_, parked)) => {
-                self.latest.state = ThreadState::Sleeping;
-                self.set_asleep(parked.clone());
-            }
-            None => self.read_stack(stacks, syscall)?,
-        }
+        self.latest.poll = None;
         Some(())
     }
 
-    fn read_stack(&mut self, stacks: &mut StackReader, syscall: Syscall) -> Option<()> {
-        self.read_stat()?;
-        let stayed = || {
-            self.syscall.as_ref().and_then(Syscall::read) == Some(syscall)
-                && self.times() == Some(self.latest.times)
+    fn find_stack(
+        &mut self,
+        stacks: &mut StackReader,
+        syscall: Syscall,
+        job: Option<u32>,
+        deadline: Option<Instant>,
+    ) {
+        let applies = |cached: &&CachedStack| {
+            let same_job = |(id, at): (u32, Instant)| job == Some(id) && at.elapsed() < CACHE_TIME;
+            cached.syscall == syscall && cached.job.is_none_or(same_job)
         };
-        let asleep = stacks.asleep(syscall, stayed);
-        match asleep.filter(|_| self.latest.state != ThreadState::Running) {
-            Some(asleep) if asleep.stack.role == Role::Scheduling => {
-                self.parked_at.insert(0, (syscall, asleep.clone()));
-                self.parked_at.truncate(4);
-                self.set_asleep(asleep);
+        let asleep = match self.cached.iter().find(applies) {
+            Some(cached) => cached.asleep.clone(),
+            None if deadline.is_some_and(|deadline| Instant::now() >= deadline) => return,
+            None => {
+                let Some(asleep) = self.unwind(stacks, syscall) else {
+                    self.latest.state = ThreadState::Running;
+                    return;
+                };
+                if job.is_some() || asleep.stack.role == Role::Scheduling {
+                    let job = job.map(|job| (job, Instant::now()));
+                    self.cached.insert(0, CachedStack { syscall, job, asleep: asleep.clone() });
+                    self.cached.truncate(MAX_CACHED);
+                }
+                asleep
             }
-            Some(asleep) => self.set_asleep(asleep),
-            None => self.latest.state = ThreadState::Running,
-        }
-        Some(())
-    }
-
-    fn set_asleep(&mut self, asleep: SleepDetail) {
+        };
         self.latest.role = Some(asleep.stack.role);
         self.latest.current_thread = asleep.stack.current_thread;
         self.latest.asleep = Some(asleep);
+    }
+
+    /// `None` if the thread has moved on meanwhile.
+    fn unwind(&mut self, stacks: &mut StackReader, syscall: Syscall) -> Option<SleepDetail> {
+        // Only `stat` tells a thread that was stopped from one that sleeps.
+        if self.process != Process::Own {
+            self.read_stat().filter(|()| self.latest.state != ThreadState::Running)?;
+        }
+        stacks.asleep(syscall, || {
+            self.syscall.as_ref().and_then(Syscall::read) == Some(syscall)
+                && self.times() == Some(self.latest.times)
+        })
     }
 
     fn read_stat(&mut self) -> Option<()> {
@@ -124,8 +177,11 @@ impl Thread {
     }
 
     fn times(&self) -> Option<ThreadTimes> {
-        let coarse =
-            || Some(ThreadTimes { cpu: self.open("stat")?.stat()?.cpu, ..Default::default() });
+        let only_cpu = |cpu| ThreadTimes { cpu, ..ThreadTimes::default() };
+        if self.process == Process::Own {
+            return sys::cpu_time(self.latest.id).map(only_cpu);
+        }
+        let coarse = || Some(only_cpu(self.open("stat")?.stat()?.cpu));
         self.schedstat.as_ref().and_then(ProcFile::times).or_else(coarse)
     }
 

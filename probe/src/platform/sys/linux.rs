@@ -41,11 +41,6 @@ fn socket_option<const WORDS: usize>(fd: i32, level: i32, name: i32) -> Option<[
     (status == 0).then_some(value)
 }
 
-/// The CPU time that a thread of this process has used, or `None` once it has exited.
-pub(crate) fn cpu_time(thread: ThreadId) -> Option<Duration> {
-    read_clock(cpu_clock(thread))
-}
-
 #[inline]
 fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
     // SAFETY: `timespec` is plain integers, and the call writes only to it.
@@ -54,9 +49,4 @@ fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
         (libc::clock_gettime(clock, &mut time), time)
     };
     (status == 0).then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
-}
-
-/// The kernel's `MAKE_THREAD_CPUCLOCK(thread, CPUCLOCK_SCHED)`.
-pub(super) fn cpu_clock(thread: ThreadId) -> libc::clockid_t {
-    (!(thread as libc::clockid_t) << 3) | 6
 }

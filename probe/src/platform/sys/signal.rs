@@ -12,7 +12,7 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 use std::{mem, ptr, thread};
 
-use super::linux::{cpu_clock, thread_id};
+use super::linux::thread_id;
 use crate::samples::ThreadId;
 
 const WORDS: usize = 64 * 1024;
@@ -62,6 +62,11 @@ pub(crate) fn copy_stack(thread: ThreadId) -> Option<([u64; 4], Vec<u64>)> {
             STACK[..COPIED_WORDS.load(SeqCst)].iter().map(|word| word.load(SeqCst)).collect(),
         )
     })
+}
+
+/// The kernel's `MAKE_THREAD_CPUCLOCK(thread, CPUCLOCK_SCHED)`.
+fn cpu_clock(thread: ThreadId) -> libc::clockid_t {
+    (!(thread as libc::clockid_t) << 3) | 6
 }
 
 /// Takes a real-time signal that nobody handles; profilers keep `SIGPROF`.

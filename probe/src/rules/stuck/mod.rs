@@ -6,9 +6,9 @@ mod tests;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use starvelab_inspect::Kind;
-use starvelab_inspect::steps::{Detection, RateLimit};
+use starvelab_inspect::steps::{Detection, RateLimit, ThreadSample};
 use starvelab_inspect::wording::{count, time};
+use starvelab_inspect::{Kind, ThreadState};
 
 use super::inputs::Inputs;
 use crate::requests::{BOUNDS, COHORTS, Outcome, RouteStats, Routes, Totals};
@@ -83,7 +83,10 @@ impl Stuck {
                 inputs.current_work.iter().filter(|work| work.route == Some(stats.route)).count();
             if !overdue.has_answered && now - overdue.since < FIRST_OFFLOAD {
                 self.scan_limit.run(Duration::from_millis(500), 100, || {
-                    (inputs.scan)(&mut |scan| self.offloads = scan.at_work());
+                    let at_work = |thread: &ThreadSample| {
+                        thread.state == ThreadState::Running || thread.offloaded().is_some()
+                    };
+                    self.offloads = (inputs.scan)().into_iter().filter(at_work).count();
                 });
                 at_work = at_work.max(self.offloads);
             }

@@ -151,7 +151,7 @@ impl PlaceHistory {
             } else {
                 let verb = if self.most_threads == 1 { "is" } else { "are" };
                 format!(
-                    "{} of {} {verb} {doing} {}",
+                    "{} of {} {verb} {doing}{}",
                     self.most_threads,
                     count(workers, "worker"),
                     serving(route, sample.knows_routes)

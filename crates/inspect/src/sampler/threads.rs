@@ -1,0 +1,95 @@
+//! The threads of one process, each as it was when last read.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use super::thread::Thread;
+use crate::process::Process;
+use crate::sample::{ThreadId, ThreadSample};
+use crate::stacks::StackReader;
+
+/// Threads whose files stay open between samples, which is well within the usual limit of 1,024.
+/// So a service that runs out of descriptors is still watched by its probe.
+const MAX_KEPT_OPEN: usize = 256;
+
+pub struct Threads {
+    process: Process,
+    pub stacks: Option<StackReader>,
+    threads: BTreeMap<ThreadId, Thread>,
+    kept_open: usize,
+    /// Where the last scan ran out of time.
+    first_unread: Option<ThreadId>,
+}
+
+impl Threads {
+    pub fn new(process: Process, stacks: Option<StackReader>) -> Self {
+        Self { process, stacks, threads: BTreeMap::new(), kept_open: 0, first_unread: None }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &ThreadSample> + Clone {
+        self.threads.values().map(|thread| &thread.latest)
+    }
+
+    pub fn get(&self, id: ThreadId) -> Option<&ThreadSample> {
+        self.threads.get(&id).map(|thread| &thread.latest)
+    }
+
+    /// Reads every thread, and for `max_time` the stacks of those with `name`, or of all. Returns
+    /// whether that was enough. If not, the next scan goes on from there.
+    pub fn scan(&mut self, name: Option<&str>, max_time: Duration) -> bool {
+        for id in self.process.threads() {
+            self.threads.entry(id).or_insert_with(|| Thread::new(self.process, id));
+        }
+        let (began, first) = (Instant::now(), self.first_unread.take().unwrap_or_default());
+        let order = self.threads.range(first..).chain(self.threads.range(..first));
+        self.kept_open = 0;
+        for id in order.map(|(id, _)| *id).collect::<Vec<_>>() {
+            if began.elapsed() >= max_time {
+                self.first_unread.get_or_insert(id);
+            }
+            let Some(thread) = self.threads.get_mut(&id) else { continue };
+            if thread
+                .scan(self.stacks.as_mut().filter(|_| self.first_unread.is_none()), name)
+                .is_none()
+            {
+                self.threads.remove(&id);
+            } else if thread.latest.is_worker() && self.kept_open < MAX_KEPT_OPEN {
+                self.kept_open += 1;
+            } else {
+                thread.close_files();
+            }
+        }
+        self.first_unread.is_none()
+    }
+
+    /// Reads one thread, or gives `None` once it has exited. Its stack is unwound only until the
+    /// `deadline`. A thread that sleeps at the same address and depth as before, and for the same
+    /// `job`, is taken to have the same stack.
+    pub fn read(
+        &mut self,
+        id: ThreadId,
+        job: Option<u32>,
+        deadline: Option<Instant>,
+    ) -> Option<&ThreadSample> {
+        let thread = self.threads.entry(id).or_insert_with(|| Thread::new(self.process, id));
+        let was_open = thread.has_open_files();
+        if thread.read(self.stacks.as_mut(), job, deadline).is_none() {
+            self.threads.remove(&id);
+            return None;
+        }
+        match (was_open, self.kept_open < MAX_KEPT_OPEN) {
+            (true, _) => {}
+            (false, true) => self.kept_open += 1,
+            (false, false) => thread.close_files(),
+        }
+        self.get(id)
+    }
+
+    /// Adds the poll that a thread is running, if it has kept running since the last call.
+    pub(super) fn find_poll(&mut self, id: ThreadId) {
+        let stacks = self.stacks.as_mut().filter(|stacks| stacks.coverage().shows_roles());
+        if let (Some(stacks), Some(thread)) = (stacks, self.threads.get_mut(&id)) {
+            thread.find_poll(stacks);
+        }
+    }
+}
