@@ -19,6 +19,8 @@ pub struct Coverage {
     pub missing_right: Option<MissingRight>,
     /// False once perf events were refused. `worker-busy` then has no line.
     pub busy_lines: bool,
+    /// With LTO and no line tables, a thread in `block_in_place` looks like a blocked worker.
+    pub hides_block_in_place: bool,
     /// A thread was seen in Tokio's scheduler.
     pub saw_worker: bool,
     /// A signal or a debugger has stopped the process.
@@ -95,7 +97,12 @@ impl Coverage {
             (_, Detail::Lines) => None,
         };
         let no_perf = (self.saw_worker && !self.busy_lines).then_some(NO_PERF);
-        let limits = [self.stopped.then_some(STOPPED), about_stacks, no_perf];
+        let limits = [
+            self.stopped.then_some(STOPPED),
+            about_stacks,
+            self.hides_block_in_place.then_some(IN_PLACE),
+            no_perf,
+        ];
         limits.into_iter().flatten().map(str::to_owned).collect()
     }
 }
@@ -114,6 +121,8 @@ const NO_WORKER: &str =
 const NO_LINES: &str = "Findings name functions but no source line, as line tables are missing. \
     Give the program's debug file, or set `debug = \"line-tables-only\"` under [profile.release] \
     in Cargo.toml.";
+const IN_PLACE: &str = "This build hides its calls to block_in_place, which look like stalled \
+    workers. So workers are reported only while all of them are stalled.";
 const NO_PERF: &str = "A worker that computes may be missed, and has no line, as perf events are \
     not allowed here. They need kernel.perf_event_paranoid at 2 or less, or CAP_PERFMON.";
 const STOPPED: &str = "The process is stopped, by a signal or a debugger, so none of it runs.";

@@ -157,7 +157,8 @@ impl Inspector {
         (counters.watched, counters.cpu_time, counters.threads) = (at, stat.cpu, stat.threads);
         counters.accept_queue = accept_queue.unwrap_or(counters.accept_queue);
         let (accept_queue, quota) = (accept_queue.flatten(), quota.flatten());
-        Some(Sample { at, cpu: stat.cpu, threads, accept_queue, quota })
+        let hides_block_in_place = self.coverage.hides_block_in_place;
+        Some(Sample { at, cpu: stat.cpu, threads, accept_queue, quota, hides_block_in_place })
     }
 
     fn add_core_waits(&mut self) {

@@ -1,12 +1,4 @@
-//! Finds what ties up the threads of a Tokio process, without stopping, signalling or writing to it.
-//!
-//! It is a pipeline of three steps, and only the first touches the system:
-//!
-//! 1. `sampler` reads each thread's state, CPU time and stack, into the plain data of `sample`.
-//! 2. `classify` says what each stack is to Tokio, and whose code each frame is.
-//! 3. `rules` judges a series of samples, with the limits in `thresholds`.
-//!
-//! [`Inspector`] runs all three on any process.
+#![doc = include_str!("../README.md")]
 #![cfg_attr(
     not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
     allow(dead_code, unused_imports)

@@ -24,6 +24,8 @@ pub struct Sample {
     pub accept_queue: Option<u32>,
     /// Likewise, if it was read for this sample.
     pub quota: Option<Quota>,
+    /// A thread in `block_in_place` may have been taken for a worker in a task.
+    pub hides_block_in_place: bool,
 }
 
 /// One thread at one moment.

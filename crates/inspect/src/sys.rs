@@ -1,4 +1,4 @@
-//! The crate's only `unsafe`, besides perf events: calls that the standard library does not wrap.
+//! A thread's CPU clock, which the standard library does not wrap.
 #![allow(unsafe_code)]
 
 use std::time::Duration;

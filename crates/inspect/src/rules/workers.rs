@@ -52,11 +52,19 @@ impl Workers {
                 && parked
                     .clone()
                     .all(|thread| thread.asleep.as_ref().is_some_and(|at| at.poller.is_none()));
+            let earlier = stalls.len();
             for thread in &threads {
                 let id = self.threads[&thread.id].worker.unwrap_or_default();
                 workers.push(WorkerSample::new(id, &pool, state(thread)));
                 let stall = self.stall(thread, &contention, sample.at);
                 stalls.extend(stall.map(|stall| Stall { pool: pool.clone(), stops_io, ..stall }));
+            }
+            // `block_in_place` leaves another thread free to do the worker's job.
+            if sample.hides_block_in_place
+                && !threads[0].current_thread
+                && stalls.len() - earlier < threads.len()
+            {
+                stalls.truncate(earlier);
             }
         }
         if stalls.is_empty() && workers.iter().any(|worker| worker.state == WorkerState::Parked) {

@@ -1,12 +1,14 @@
 //! Names the code in one file, from its symbols and line tables.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use addr2line::gimli::{self, EndianSlice, LittleEndian, SectionId};
 use object::{Object, ObjectSection};
 
 use super::elf::MappedFile;
+use super::metered::{MAX_READS, MeteredSlice, metered};
 use super::symbols::{Symbols, demangle};
 use crate::diagnosis::Frame;
 use crate::text::{MAX_NAME, MAX_PATH, printable};
@@ -31,7 +33,7 @@ const SECTIONS: [SectionId; 10] = [
 ];
 
 type Sections = Vec<(SectionId, Box<dyn std::ops::Deref<Target = [u8]> + Send>)>;
-type Context<'a> = addr2line::Context<EndianSlice<'a, LittleEndian>>;
+type Context<'a> = addr2line::Context<MeteredSlice<'a>>;
 
 self_cell::self_cell!(
     struct LineTables {
@@ -44,17 +46,22 @@ self_cell::self_cell!(
 pub(super) struct DebugData {
     pub symbols: Symbols,
     lines: Option<LineTables>,
+    reads_left: Cell<u64>,
 }
 
 impl DebugData {
     pub fn read(file: &MappedFile) -> Self {
-        Self { symbols: Symbols::read(file).unwrap_or_default(), lines: line_tables(file) }
+        let reads_left = Cell::new(MAX_READS);
+        let lines = metered(&reads_left, || line_tables(file));
+        Self { symbols: Symbols::read(file).unwrap_or_default(), lines, reads_left }
     }
 
     /// The function at `address`, after those that were inlined into it there.
     pub fn frames_at(&self, address: u64) -> Vec<Frame> {
         let mut frames = self.lines.as_ref().map_or_else(Vec::new, |lines| {
-            lines.with_dependent(|_, context| source_frames(context, address))
+            lines.with_dependent(|_, context| {
+                metered(&self.reads_left, || source_frames(context, address))
+            })
         });
         let symbols: Vec<_> = self.symbols.at(address).take(MAX_MERGED).collect();
         let names: BTreeSet<_> =
@@ -91,7 +98,10 @@ fn line_tables(file: &MappedFile) -> Option<LineTables> {
     let tables = LineTables::try_new(sections, |sections| {
         let mut dwarf = gimli::Dwarf::load(|wanted| {
             let bytes = sections.iter().find(|(id, _)| *id == wanted).map(|(_, bytes)| &***bytes);
-            Ok::<_, gimli::Error>(EndianSlice::new(bytes.unwrap_or_default(), LittleEndian))
+            Ok::<_, gimli::Error>(MeteredSlice(EndianSlice::new(
+                bytes.unwrap_or_default(),
+                LittleEndian,
+            )))
         })?;
         dwarf.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
         Context::from_dwarf(dwarf)

@@ -12,6 +12,7 @@ use crate::process::Process;
 pub(super) struct CodeMapping {
     pub addresses: Range<u64>,
     pub offset: u64,
+    pub inode: u64,
     /// It ends in ` (deleted)` once the file has been replaced.
     pub path: PathBuf,
 }
@@ -29,7 +30,8 @@ pub(super) fn parse(maps: &[u8]) -> Vec<CodeMapping> {
         fields.next().filter(|field| *field == "r")?;
         fields.next().filter(|field| *field == "xp")?;
         let offset = hex(fields.next()?)?;
-        Some(CodeMapping { addresses, offset, path: OsStr::from_bytes(path).into() })
+        let inode = fields.nth(1)?.parse().ok()?;
+        Some(CodeMapping { addresses, offset, inode, path: OsStr::from_bytes(path).into() })
     };
     maps.split(|&byte| byte == b'\n').filter_map(mapping).collect()
 }
@@ -45,6 +47,9 @@ mod tests {
             30-40 r-xp 00000000 00:00 0   [vdso]\n\
             40-50 r-xp 00001000 08:01 7   /srv/my shop (deleted)\n";
         let path = "/srv/my shop (deleted)".into();
-        assert_eq!(parse(maps), [CodeMapping { addresses: 0x40..0x50, offset: 0x1000, path }]);
+        assert_eq!(
+            parse(maps),
+            [CodeMapping { addresses: 0x40..0x50, offset: 0x1000, inode: 7, path }]
+        );
     }
 }

@@ -12,6 +12,7 @@ mod elf;
 pub(crate) mod fuzz;
 mod maps;
 mod memory;
+mod metered;
 mod modules;
 mod perf;
 mod program;

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::fs;
 use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -73,7 +74,7 @@ impl Modules {
     }
 
     fn add(&mut self, mapping: CodeMapping, program: &Path) -> Option<()> {
-        let CodeMapping { addresses: code, offset, path } = mapping;
+        let CodeMapping { addresses: code, offset, inode, path } = mapping;
         let is_program = path == program;
         // The first two links lead to the very file that is mapped, even after a deploy has
         // replaced it. Only root may follow the second.
@@ -81,6 +82,8 @@ impl Modules {
             is_program.then(|| self.process.path("exe")),
             Some(self.process.path(&format!("map_files/{:x}-{:x}", code.start, code.end))),
             path.strip_prefix("/").ok().map(|path| self.process.path("root").join(path)),
+            // The path of a process in a chroot is given from our own root.
+            fs::metadata(&path).is_ok_and(|file| file.ino() == inode).then(|| path.clone()),
         ];
         let file = links.iter().flatten().find_map(|link| MappedFile::open(link).ok())?;
         let elf = file.elf().filter(|elf| elf.architecture() == arch::ARCHITECTURE)?;

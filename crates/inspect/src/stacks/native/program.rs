@@ -49,6 +49,8 @@ pub(super) fn describe(
     let mut own = OwnCode::new(&caller_file, own_crates);
     let probe_file = function(landmarks.probe).and_then(|frame| frame.file);
     own.locate_packages(tokio.and_then(|frame| frame.file).as_deref(), probe_file.as_deref());
+    coverage.hides_block_in_place =
+        coverage.detail == Detail::Functions && inlines_block_in_place(modules.program()?);
     Some((coverage, own))
 }
 
@@ -77,6 +79,16 @@ fn find_landmarks(program: &Module) -> Landmarks {
         }
     }
     found
+}
+
+/// Whether the program calls `block_in_place`, and was built with LTO, which inlines it. The guard
+/// that it leaves behind is then the only trace of it, and is no longer exported.
+fn inlines_block_in_place(program: &Module) -> bool {
+    let finder = memmem::Finder::new("block_in_place");
+    let mentions = program.debug_data().symbols.local().filter(|name| finder.find(name).is_some());
+    mentions
+        .map(demangle)
+        .any(|name| name.ends_with("block_in_place::Reset as core::ops::drop::Drop>::drop"))
 }
 
 /// Even a stripped program holds the paths of Tokio's files, for its panic messages.

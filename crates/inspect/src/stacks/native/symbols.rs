@@ -20,6 +20,7 @@ struct Function {
     address: u64,
     size: u32,
     name_offset: u32,
+    is_local: bool,
 }
 
 impl Symbols {
@@ -35,6 +36,7 @@ impl Symbols {
         let functions = functions.map(|symbol| Function {
             address: symbol.st_value(LittleEndian),
             size: symbol.st_size(LittleEndian) as u32,
+            is_local: symbol.st_bind() == elf::STB_LOCAL,
             name_offset: symbol.st_name(LittleEndian),
         });
         let mut functions: Vec<_> =
@@ -55,6 +57,14 @@ impl Symbols {
     /// Each function's address and mangled name.
     pub fn iter(&self) -> impl Iterator<Item = (u64, &[u8])> {
         self.functions.iter().map(|function| (function.address, self.name(function)))
+    }
+
+    /// The mangled names of the functions that no other object file could call.
+    pub fn local(&self) -> impl Iterator<Item = &[u8]> {
+        self.functions
+            .iter()
+            .filter(|function| function.is_local)
+            .map(|function| self.name(function))
     }
 
     fn name(&self, function: &Function) -> &[u8] {

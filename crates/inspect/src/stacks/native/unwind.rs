@@ -15,6 +15,7 @@ use super::modules::Modules;
 /// Stands for a register that is not known. Not 0, which marks the root.
 pub(super) const UNKNOWN: u64 = 1;
 const MAX_DEPTH: usize = 1024;
+const LONG_CHAIN: usize = 6;
 /// How large a frame that is searched may be.
 const SEARCH_BYTES: u64 = 4096;
 /// The most steps that one stack may take, with all of its failed tries.
@@ -104,6 +105,7 @@ impl<'a> Walk<'a> {
         else {
             return chain;
         };
+        let mut longest = Vec::new();
         let likeliest = arch::frame_size(self.memory, address.address());
         for offset in likeliest.into_iter().chain((0..SEARCH_BYTES).step_by(8)) {
             let fp = registers.sp().wrapping_add(offset);
@@ -116,9 +118,12 @@ impl<'a> Walk<'a> {
                 } else if rest.stuck.is_none() {
                     chain.calls.extend(&rest.calls[1..]);
                     return Chain { stuck: None, ..chain };
+                } else if rest.calls.len() > longest.len() {
+                    longest = rest.calls;
                 }
             }
         }
+        chain.calls.extend(longest.into_iter().skip(1));
         chain
     }
 
@@ -135,7 +140,7 @@ impl<'a> Walk<'a> {
                     let Some(caller) = FrameAddress::from_return_address(caller) else { break };
                     address = caller;
                 }
-                Ok(None) if self.is_root(position) => break,
+                Ok(None) if self.is_root(position, calls.len()) => break,
                 _ => return stuck(calls),
             }
         }
@@ -143,7 +148,11 @@ impl<'a> Walk<'a> {
     }
 
     /// A wrong guess also ends, at any zero on the stack. The root ends whatever the stack holds.
-    fn is_root(&mut self, (address, mut registers): Position) -> bool {
+    /// musl marks it only with a frame pointer of zero, which is believed at the end of a long chain.
+    fn is_root(&mut self, (address, mut registers): Position, depth: usize) -> bool {
+        if depth < LONG_CHAIN {
+            arch::set_frame_pointer(&mut registers, UNKNOWN);
+        }
         let step = self.modules.step(address, &mut registers, &mut |_| Some(u64::MAX >> 17));
         step == Ok(None) && self.modules.is_code(address.address())
     }

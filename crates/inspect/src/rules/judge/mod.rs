@@ -1,13 +1,16 @@
 //! Runs the rules that need nothing but samples.
 
+#[cfg(test)]
+mod tests;
+
 use std::time::{Duration, Instant};
 
-use super::classified::ClassifiedSample;
-use super::findings::Findings;
-use super::stalls::Stalls;
-use super::throttled::Throttled;
-use super::workers::Workers;
 use crate::diagnosis::{Frame, WorkerSample, WorkerState};
+use crate::rules::classified::ClassifiedSample;
+use crate::rules::findings::Findings;
+use crate::rules::stalls::Stalls;
+use crate::rules::throttled::Throttled;
+use crate::rules::workers::Workers;
 use crate::sample::Sample;
 use crate::thresholds::MAX_INTERVAL;
 
