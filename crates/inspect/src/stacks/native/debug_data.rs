@@ -46,21 +46,31 @@ self_cell::self_cell!(
 pub(super) struct DebugData {
     pub symbols: Symbols,
     lines: Option<LineTables>,
+    file: MappedFile,
     reads_left: Cell<u64>,
 }
 
 impl DebugData {
     pub fn read(file: &MappedFile) -> Self {
         let reads_left = Cell::new(MAX_READS);
-        let lines = metered(&reads_left, || line_tables(file));
-        Self { symbols: Symbols::read(file).unwrap_or_default(), lines, reads_left }
+        let lines = metered(file, &reads_left, || line_tables(file));
+        Self {
+            symbols: Symbols::read(file).unwrap_or_default(),
+            lines,
+            file: file.clone(),
+            reads_left,
+        }
+    }
+
+    pub fn release_pages(&self) {
+        self.file.release_pages();
     }
 
     /// The function at `address`, after those that were inlined into it there.
     pub fn frames_at(&self, address: u64) -> Vec<Frame> {
         let mut frames = self.lines.as_ref().map_or_else(Vec::new, |lines| {
             lines.with_dependent(|_, context| {
-                metered(&self.reads_left, || source_frames(context, address))
+                metered(&self.file, &self.reads_left, || source_frames(context, address))
             })
         });
         let symbols: Vec<_> = self.symbols.at(address).take(MAX_MERGED).collect();

@@ -4,23 +4,34 @@
 //! So each read is counted, and fails once too many were made or the stack has grown too far.
 
 use std::borrow::Cow;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use addr2line::gimli::{EndianSlice, Error, LittleEndian, Reader, ReaderOffsetId, Result};
+
+use super::elf::MappedFile;
 
 /// The reads that one file may ever take. Looking up a stack in a large service takes a few million.
 pub(super) const MAX_READS: u64 = 1 << 27;
 const MAX_STACK_BYTES: usize = 512 * 1024;
+/// The parser touches a little of every part of the file, and the kernel maps much more around it.
+const READS_BETWEEN_RELEASES: u64 = 1 << 16;
 
 thread_local! {
     /// The reads that are left, and the lowest address that the stack may reach.
     static ALLOWANCE: Cell<(u64, usize)> = const { Cell::new((0, 0)) };
+    static FILE: RefCell<Option<MappedFile>> = const { RefCell::new(None) };
 }
 
-/// Runs `parse`, and takes the reads that it makes from `reads_left`.
-pub(super) fn metered<T>(reads_left: &Cell<u64>, parse: impl FnOnce() -> T) -> T {
+/// Runs `parse` on `file`, and takes the reads that it makes from `reads_left`.
+pub(super) fn metered<T>(
+    file: &MappedFile,
+    reads_left: &Cell<u64>,
+    parse: impl FnOnce() -> T,
+) -> T {
     ALLOWANCE.set((reads_left.get(), stack_address().saturating_sub(MAX_STACK_BYTES)));
+    FILE.set(Some(file.clone()));
     let parsed = parse();
+    FILE.set(None);
     reads_left.set(ALLOWANCE.take().0);
     parsed
 }
@@ -43,6 +54,9 @@ impl Reader for MeteredSlice<'_> {
         let (reads, floor) = ALLOWANCE.get();
         if reads == 0 || stack_address() < floor {
             return Err(Error::TooManyIterations);
+        }
+        if reads.is_multiple_of(READS_BETWEEN_RELEASES) {
+            FILE.with_borrow(|file| file.iter().for_each(MappedFile::release_pages));
         }
         ALLOWANCE.set((reads - 1, floor));
         self.0.read_slice(bytes)
@@ -79,7 +93,7 @@ impl Reader for MeteredSlice<'_> {
     /// Finds the end of a string, which may not be endless either.
     fn find(&self, byte: u8) -> Result<usize> {
         let near = &self.0.slice()[..self.len().min(1 << 16)];
-        memchr::memchr(byte, near).ok_or(Error::UnexpectedEof(self.offset_id()))
+        near.iter().position(|&other| other == byte).ok_or(Error::UnexpectedEof(self.offset_id()))
     }
 
     fn skip(&mut self, length: usize) -> Result<()> {
@@ -113,10 +127,11 @@ mod tests {
 
     #[test]
     fn a_parser_is_stopped_by_its_reads_or_by_its_depth() {
+        let file = MappedFile::open("/proc/self/exe".as_ref()).unwrap();
         let endless = vec![0; 1 << 24];
         let parse = |reads| {
             let mut bytes = MeteredSlice(EndianSlice::new(&endless, LittleEndian));
-            metered(&Cell::new(reads), || depth(&mut bytes))
+            metered(&file, &Cell::new(reads), || depth(&mut bytes))
         };
         assert_eq!(parse(100), 100);
         assert!((100..MAX_STACK_BYTES).contains(&parse(MAX_READS)));

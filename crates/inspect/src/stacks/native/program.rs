@@ -57,17 +57,16 @@ pub(super) fn describe(
 fn find_landmarks(program: &Module) -> Landmarks {
     let mut found = Landmarks::default();
     let data = program.debug_data();
-    let [tokio, probe, main] =
-        ["5tokio7runtime", "15starvelab_probe", "4main"].map(memmem::Finder::new);
     for (address, name) in data.symbols.iter() {
-        // Only the start of a name says whose function it is, and few are worth demangling.
-        let start = &name[..name.len().min(96)];
-        let has = |part: &memmem::Finder| part.find(start).is_some();
-        let place = if found.tokio.is_none() && has(&tokio) {
+        // Few names are worth demangling.
+        let has = |part: &str| {
+            name.len() < 128 && str::from_utf8(name).is_ok_and(|name| name.contains(part))
+        };
+        let place = if found.tokio.is_none() && has("5tokio7runtime") {
             demangle(name).starts_with("tokio::runtime::").then_some(&mut found.tokio)
-        } else if found.probe.is_none() && has(&probe) {
+        } else if found.probe.is_none() && has("15starvelab_probe") {
             demangle(name).starts_with("starvelab_probe::").then_some(&mut found.probe)
-        } else if found.main.is_none() && has(&main) {
+        } else if found.main.is_none() && has("4main") {
             let is_main = demangle(name).split_once("::").is_some_and(|(_, path)| path == "main");
             is_main.then_some(&mut found.main)
         } else {
@@ -78,6 +77,7 @@ fn find_landmarks(program: &Module) -> Landmarks {
             *place = Some(address.wrapping_add(program.bias));
         }
     }
+    data.release_pages();
     found
 }
 
@@ -94,7 +94,9 @@ fn inlines_block_in_place(program: &Module) -> bool {
 /// Even a stripped program holds the paths of Tokio's files, for its panic messages.
 fn runtime(program: &Module) -> Runtime {
     let constants = program.file.elf().and_then(|elf| program.file.section(&elf, ".rodata"));
-    tokio_in(constants.as_deref().unwrap_or_default())
+    let runtime = tokio_in(constants.as_deref().unwrap_or_default());
+    program.file.release_pages();
+    runtime
 }
 
 pub(super) fn tokio_in(constants: &[u8]) -> Runtime {

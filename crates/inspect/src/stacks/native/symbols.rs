@@ -1,5 +1,7 @@
 //! A file's functions, by address.
 
+use std::ffi::CStr;
+
 use object::read::elf::Sym;
 use object::{LittleEndian, Object, ObjectSection, elf};
 
@@ -71,7 +73,7 @@ impl Symbols {
         let names = self.names.as_deref().unwrap_or_default();
         let rest = names.get(function.name_offset as usize..).unwrap_or_default();
         let rest = &rest[..rest.len().min(MAX_MANGLED)];
-        &rest[..memchr::memchr(0, rest).unwrap_or(rest.len())]
+        CStr::from_bytes_until_nul(rest).map_or(rest, CStr::to_bytes)
     }
 }
 

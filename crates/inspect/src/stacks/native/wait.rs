@@ -37,7 +37,13 @@ pub(super) fn of(process: Process, syscall: Syscall, frames: &[Frame]) -> (Wait,
         (wait, format!("{call} on {target}"))
     };
 
-    let (wait, call) = match modern(syscall.call) {
+    // After a debugger or a stop, a call with a timeout goes on under a number that hides it.
+    let number = match modern(syscall.call) {
+        libc::SYS_restart_syscall if mentions(&["sleep", "clock_nanosleep"]) => libc::SYS_nanosleep,
+        libc::SYS_restart_syscall if mentions(&["futex", "syscall"]) => libc::SYS_futex,
+        number => number,
+    };
+    let (wait, call) = match number {
         libc::SYS_nanosleep | libc::SYS_clock_nanosleep => (Wait::Sleep, "nanosleep".into()),
         libc::SYS_futex => {
             let user = FUTEX_USERS.iter().find(|(_, words)| mentions(words));
