@@ -23,6 +23,8 @@ pub(super) struct ThreadTracker {
     pub threads: Threads,
     /// The threads that are, or may be, Tokio's workers.
     workers: BTreeSet<ThreadId>,
+    /// How many of them a stack has shown to be workers.
+    known: usize,
     activities: Activities,
     all_parked: bool,
     /// The runtime's epoll descriptor, once a worker has been seen parked on it.
@@ -36,6 +38,7 @@ impl ThreadTracker {
         Self {
             threads,
             workers: BTreeSet::new(),
+            known: 0,
             activities: Activities::default(),
             all_parked: true,
             poller: None,
@@ -70,7 +73,7 @@ impl ThreadTracker {
 
     /// Goes on without stacks if a worker is missing and a `setuid` call now hides it. Returns why.
     pub fn drop_stacks_if_access_lost(&mut self, workers: usize) -> Option<&'static str> {
-        let is_missing = self.has_stacks() && self.known_workers().count() < workers;
+        let is_missing = self.has_stacks() && self.known < workers;
         let why = is_missing.then(stacks::lost_access)??;
         *self = Self::new(stacks::without_stacks());
         Some(why)
@@ -100,6 +103,9 @@ impl ThreadTracker {
     ) -> Vec<ActiveThread> {
         self.activities.begin_sample();
         let mut sampled = self.sample_workers(workers, current_work, now);
+        if !self.all_parked {
+            self.review_workers();
+        }
         let asleep = sampled.iter().filter_map(ActiveThread::asleep).count();
         let explained = if self.has_exact_stacks() { asleep } else { 0 };
         self.find_workers(
@@ -107,7 +113,6 @@ impl ThreadTracker {
             workers.count_stale(UNEXPLAINED) > explained,
             canaries,
         );
-        self.poller = self.parked_poller().or(self.poller);
         let in_pools = current_work.iter().filter(|work| work.pool != 0 && work.working);
         let pools_began = Instant::now();
         for &work in in_pools {
@@ -162,10 +167,8 @@ impl ThreadTracker {
             self.workers = BTreeSet::from([canaries.main_thread()]);
             return;
         }
-        let may_be_worker = |thread: &ThreadSample| thread.is_worker() || thread.asleep.is_none();
-        self.workers.retain(|&id| self.threads.get(id).is_some_and(may_be_worker));
         let has_stacks = self.has_stacks();
-        let (gap, ratio) = match (urgent, has_stacks && self.known_workers().count() < expected) {
+        let (gap, ratio) = match (urgent, has_stacks && self.known < expected) {
             (true, _) => (Duration::from_millis(60), 20),
             (false, true) => (Duration::from_millis(100), 200),
             (false, false) => (Duration::from_secs(5), 2000),
@@ -183,6 +186,15 @@ impl ThreadTracker {
             .iter()
             .filter(|thread| is_worker(thread) || (some_are_missing && unknown(thread)));
         self.workers = workers.map(|thread| thread.id).collect();
+        self.review_workers();
+    }
+
+    /// Takes in what the threads showed when they were last read.
+    fn review_workers(&mut self) {
+        let may_be_worker = |thread: &ThreadSample| thread.is_worker() || thread.asleep.is_none();
+        self.workers.retain(|&id| self.threads.get(id).is_some_and(may_be_worker));
+        self.known = self.known_workers().count();
+        self.poller = self.parked_poller().or(self.poller);
     }
 
     fn known_workers(&self) -> impl Iterator<Item = &ThreadSample> {
