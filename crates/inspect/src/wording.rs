@@ -75,7 +75,7 @@ fn unblock(wait: Option<Wait>) -> &'static str {
             "These workers wait for the thread that holds the lock, which may have a finding of its own. Never block or await while holding a synchronous lock, and take locks in one order. If a lock must be held across an await, use tokio::sync::Mutex."
         }
         Some(Wait::BlockOn) => {
-            "Await the future instead, and make its callers async. block_on blocks the worker until the future is done, which is never if the future needs that worker."
+            "Await the future instead, and make its callers async. block_on blocks the worker until the future is done. If the future needs that same worker, it deadlocks."
         }
         Some(Wait::Channel) => {
             "Use a tokio::sync channel and await it. While this worker is blocked, the task that it last woke or spawned cannot run, even if other workers are idle."
