@@ -45,7 +45,9 @@ fn the_binary_knows_each_flag_and_variable_that_compose_gives_it() {
     for (name, _) in built.filter(|(_, service)| service["build"].is_object()) {
         let help = finish(starvelab().args(compose.command(name)).arg("--help")).exited_with(0);
         for (variable, _) in compose.environment(name) {
-            assert!(help.stdout.contains(variable), "{name}: {variable}");
+            let flag = variable.replace("STARVELAB_", "--").replace('_', "-").to_lowercase();
+            let mut words = help.stdout.split_whitespace();
+            assert!(words.any(|word| word == flag), "{name}: {variable}");
         }
     }
 }
