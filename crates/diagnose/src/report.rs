@@ -40,7 +40,9 @@ impl Report {
     }
 
     fn new(snapshot: &Snapshot, findings: Vec<Finding>) -> Self {
-        let verdict = match (findings.is_empty(), snapshot.can_judge()) {
+        // In such a build, only a stall of every worker would have been a finding.
+        let saw_all = snapshot.can_judge() && !snapshot.coverage.hides_block_in_place;
+        let verdict = match (findings.is_empty(), saw_all) {
             (false, _) => Verdict::Findings,
             (true, true) => Verdict::NothingFound,
             (true, false) => Verdict::CannotJudge,

@@ -1,10 +1,9 @@
 //! The source code around a finding's line.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::Read;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 use starvelab_inspect::{Finding, Frame};
@@ -12,6 +11,7 @@ use starvelab_inspect::{Finding, Frame};
 const LINES_BEFORE: usize = 4;
 const LINES_AFTER: usize = 2;
 const MAX_FILE_BYTES: u64 = 4 * 1024 * 1024;
+const READABLE_BY_ALL: u32 = 0o004;
 const MAX_LINE_CHARS: usize = 200;
 
 /// Some lines of a file.
@@ -25,17 +25,21 @@ pub struct Source {
 }
 
 impl Source {
-    /// Looks where the compiler saw the file, in the process's container and here. Then it looks
+    /// Looks where the compiler saw the file, in the process's own file system. Then it looks
     /// in the current folder, which may be a checkout.
     pub(crate) fn around(pid: u32, finding: &Finding) -> Option<Self> {
         let (file, line) = (finding.file.as_deref()?, finding.line?);
         let built = fs::metadata(format!("/proc/{pid}/exe")).and_then(|exe| exe.modified()).ok();
         let shown = finding.location()?.rsplit_once(':')?.0.to_owned();
 
-        let exact = [PathBuf::from(format!("/proc/{pid}/root/{file}")), file.into()];
-        let mut exact = exact.iter().filter(|_| file.starts_with('/'));
-        let (text, about) = match exact.find_map(|path| read(path)) {
-            Some((text, changed)) if built.is_some_and(|built| changed > built) => {
+        let root = PathBuf::from(format!("/proc/{pid}/root"));
+        let owner = fs::metadata(format!("/proc/{pid}")).ok().map(|process| process.uid());
+        let exact = file.strip_prefix('/').and_then(|path| read(&root, path));
+        // A process must not get to see, through this, what its own user may not read.
+        let exact = exact
+            .filter(|(_, file)| Some(file.uid()) == owner || file.mode() & READABLE_BY_ALL != 0);
+        let (text, about) = match exact.map(|(text, file)| (text, file.modified().ok())) {
+            Some((text, changed)) if built.is_some() && changed > built => {
                 (text, "This file has changed since the program was built.")
             }
             Some((text, _)) => (text, ""),
@@ -56,7 +60,7 @@ impl Source {
 /// Every project has a `src/main.rs`, so the checkout must also define a function of the stack.
 fn in_checkout(folder: &Path, finding: &Finding) -> Option<String> {
     let file = finding.file.as_deref()?;
-    let text_of = |file: &str, root| Some(read(&folder.join(file.strip_prefix(root)?))?.0);
+    let text_of = |file: &str, root| Some(read(folder, file.strip_prefix(root)?)?.0);
     let defines = |frame: &Frame, root| {
         let is_name = |part: &&str| part.chars().all(|c| c.is_alphanumeric() || c == '_');
         let name = frame.function.rsplit("::").find(is_name)?;
@@ -68,18 +72,22 @@ fn in_checkout(folder: &Path, finding: &Finding) -> Option<String> {
     roots.find_map(|root| text_of(file, root))
 }
 
-/// The path comes from the process, and this may run as root. So it reads only a Rust file that is
-/// no link, pipe or device.
-fn read(path: &Path) -> Option<(String, SystemTime)> {
-    if path.extension()? != "rs" || !fs::symlink_metadata(path).ok()?.is_file() {
-        return None;
+/// The path comes from the process, and this may run as root. So it reads only a plain Rust file
+/// below `root`, and follows no link on the way.
+fn read(root: &Path, relative: &str) -> Option<(String, Metadata)> {
+    let mut path = root.to_owned();
+    for part in Path::new(relative).components().filter(|part| *part != Component::CurDir) {
+        let Component::Normal(name) = part else { return None };
+        path.push(name);
+        fs::symlink_metadata(&path).ok().filter(|entry| entry.is_dir() || entry.is_file())?;
     }
+    path.extension().filter(|extension| *extension == "rs")?;
     let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
     let file = File::options().read(true).custom_flags(flags).open(path).ok()?;
-    let changed = file.metadata().ok()?.modified().ok()?;
+    let metadata = file.metadata().ok()?;
     let mut bytes = Vec::new();
     file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
-    Some((String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into(), changed))
+    Some((String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into(), metadata))
 }
 
 /// The number of the first line, and the lines without the indent that they share.
@@ -120,13 +128,24 @@ mod tests {
     }
 
     #[test]
-    fn only_a_plain_rust_file_is_read() {
+    fn only_a_plain_rust_file_below_the_root_is_read() {
         let folder = tempfile::tempdir().unwrap();
         let path = |name| folder.path().join(name);
         fs::write(path("notes"), "text").unwrap();
         fs::write(path("code.rs"), "text").unwrap();
         std::os::unix::fs::symlink(path("notes"), path("link.rs")).unwrap();
-        let is_read = ["notes", "link.rs", "code.rs"].map(|name| read(&path(name)).is_some());
-        assert_eq!(is_read, [false, false, true]);
+        std::os::unix::fs::symlink(folder.path(), path("linked")).unwrap();
+        fs::create_dir(path("inner")).unwrap();
+        let is_read = |name: &str| read(folder.path(), name).is_some();
+        assert!(is_read("code.rs"));
+        for name in [
+            "notes",
+            "link.rs",
+            "linked/code.rs",
+            "inner/../code.rs",
+            path("code.rs").to_str().unwrap(),
+        ] {
+            assert!(!is_read(name), "{name}");
+        }
     }
 }

@@ -23,7 +23,9 @@ pub struct Coverage {
     pub hides_block_in_place: bool,
     /// A thread was seen in Tokio's scheduler.
     pub saw_worker: bool,
-    /// A signal or a debugger has stopped the process.
+    /// Workers were seen at first, and none of late.
+    pub lost_workers: bool,
+    /// A signal, a debugger or its cgroup's freezer has stopped the process.
     pub stopped: bool,
 }
 
@@ -76,7 +78,7 @@ pub enum MissingRight {
 impl Coverage {
     /// Whether a blocked worker would have been found.
     pub fn can_judge(&self) -> bool {
-        self.saw_worker && !self.stopped
+        self.saw_worker && !self.lost_workers && !self.stopped
     }
 
     /// Whether a stack says what its thread is to Tokio.
@@ -99,6 +101,7 @@ impl Coverage {
         let no_perf = (self.saw_worker && !self.busy_lines).then_some(NO_PERF);
         let limits = [
             self.stopped.then_some(STOPPED),
+            self.lost_workers.then_some(LOST_WORKERS),
             about_stacks,
             self.hides_block_in_place.then_some(IN_PLACE),
             no_perf,
@@ -125,4 +128,7 @@ const IN_PLACE: &str = "This build hides its calls to block_in_place, which look
     workers. So workers are reported only while all of them are stalled.";
 const NO_PERF: &str = "A worker that computes may be missed, and has no line, as perf events are \
     not allowed here. They need kernel.perf_event_paranoid at 2 or less, or CAP_PERFMON.";
-const STOPPED: &str = "The process is stopped, by a signal or a debugger, so none of it runs.";
+const LOST_WORKERS: &str = "Its workers went out of sight during the watch: its runtime has shut \
+    down, or it has started another program. Run this again.";
+const STOPPED: &str =
+    "The process is stopped, by a signal, a debugger or a paused container, so none of it runs.";

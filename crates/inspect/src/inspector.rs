@@ -17,6 +17,8 @@ use crate::stacks::StackReader;
 
 /// How often the accept queue and the CPU quota are read, at most.
 const SLOW_READINGS: Duration = Duration::from_millis(200);
+/// A worker may be missing from a sample or two, but not for this long.
+const LOST_AFTER: Duration = Duration::from_secs(1);
 /// A costly sample is followed by a longer pause, up to this.
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
@@ -36,6 +38,7 @@ pub struct Inspector {
     cpu_at_start: Duration,
     core_waits: HashMap<ThreadId, Duration>,
     cost: Duration,
+    last_worker_at: Option<Duration>,
 }
 
 /// Totals and gauges, as of the latest sample.
@@ -108,6 +111,7 @@ impl Inspector {
             cpu_at_start: first.cpu,
             core_waits: HashMap::new(),
             cost: Duration::ZERO,
+            last_worker_at: None,
         })
     }
 
@@ -116,6 +120,10 @@ impl Inspector {
         let cpu_before = own_cpu_time();
         let sample = self.read().ok_or(Exited)?;
         self.judge.add(&sample);
+        self.last_worker_at =
+            (!self.judge.workers.is_empty()).then_some(sample.at).or(self.last_worker_at);
+        self.coverage.lost_workers =
+            self.last_worker_at.is_some_and(|at| sample.at - at > LOST_AFTER);
         if !self.judge.workers.is_empty()
             && !std::mem::replace(&mut self.coverage.saw_worker, true)
             && !matches!(self.coverage.runtime, Runtime::Tokio { .. })
@@ -130,7 +138,7 @@ impl Inspector {
 
     fn read(&mut self) -> Option<Sample> {
         alive(&self.stat)?;
-        let threads = self.schedule.sample(&mut self.threads);
+        let mut threads = self.schedule.sample(&mut self.threads);
         // Threads that end with their process are no sample of it.
         let stat = alive(&self.stat)?;
         if self.counters.samples == 0 {
@@ -151,7 +159,11 @@ impl Inspector {
 
         self.coverage.busy_lines =
             self.threads.stacks.as_ref().is_some_and(|it| it.coverage().busy_lines);
-        self.coverage.stopped = stat.state == Some(ThreadState::Stopped);
+        self.coverage.stopped = stat.state == Some(ThreadState::Stopped) || is_frozen(self.process);
+        if self.coverage.stopped {
+            // A worker that was stopped inside a task is not blocked by that task.
+            threads.iter_mut().for_each(|thread| thread.state = ThreadState::Stopped);
+        }
         let counters = &mut self.counters;
         counters.samples += 1;
         (counters.watched, counters.cpu_time, counters.threads) = (at, stat.cpu, stat.threads);
@@ -215,6 +227,12 @@ impl Inspector {
             cores_waited_for: self.counters.core_wait_time.map(mean),
         }
     }
+}
+
+/// As by `docker pause`. Its threads then look asleep, and only the place of their sleep tells.
+fn is_frozen(process: Process) -> bool {
+    let function = std::fs::read_to_string(process.path("wchan")).unwrap_or_default();
+    ["do_freezer_trap", "__refrigerator"].contains(&function.as_str())
 }
 
 /// A process lives on after its main thread, as long as it has another.

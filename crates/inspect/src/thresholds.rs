@@ -23,6 +23,8 @@ pub const FAIR_CPU_SHARE: f64 = 0.75;
 pub const LONG_HOUSEKEEPING: Duration = ms(1000);
 /// Connections that wait this long beside idle workers are the main task's to accept.
 pub const UNACCEPTED: Duration = ms(150);
+/// The same from outside, where the queue is read less often.
+pub const UNACCEPTED_FROM_OUTSIDE: Duration = ms(700);
 
 // Whether stalls are a finding.
 

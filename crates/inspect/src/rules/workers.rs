@@ -8,7 +8,7 @@ use super::contention::Contention;
 use crate::diagnosis::{Kind, WorkerSample, WorkerState};
 use crate::sample::{Sample, ThreadId, ThreadSample, ThreadState, ThreadTimes};
 use crate::stack::Role;
-use crate::thresholds::{LONG_POLL, LONG_RUN, UNACCEPTED};
+use crate::thresholds::{LONG_POLL, LONG_RUN, UNACCEPTED_FROM_OUTSIDE};
 
 #[derive(Default)]
 pub(super) struct Workers {
@@ -16,8 +16,9 @@ pub(super) struct Workers {
     /// Recent CPU time of the sampled threads, and their recent time waiting for a core.
     cpu: f64,
     core_wait: f64,
-    /// The first and the last of an unbroken series of samples that found connections waiting.
+    /// The first and the last of a series of samples in which connections waited, and none left.
     unaccepted: Option<(Duration, Duration)>,
+    waiting: u32,
     listens: bool,
 }
 
@@ -100,7 +101,8 @@ impl Workers {
             }
         }
         if let Some(waiting) = sample.accept_queue {
-            let since = self.unaccepted.map_or(sample.at, |(since, _)| since);
+            let none_left = waiting >= std::mem::replace(&mut self.waiting, waiting);
+            let since = self.unaccepted.filter(|_| none_left).map_or(sample.at, |(since, _)| since);
             (self.listens, self.unaccepted) = (true, (waiting > 0).then_some((since, sample.at)));
         }
     }
@@ -132,7 +134,8 @@ impl Workers {
     /// `#[tokio::main]`'s own future runs on no worker, and blocking there is often harmless. It is
     /// a stall when connections wait although a worker is free to accept them.
     fn blocked_main_task(&self, sample: &Sample) -> Option<Stall> {
-        let (since, last) = self.unaccepted.filter(|(since, last)| *last - *since >= UNACCEPTED)?;
+        let (since, last) =
+            self.unaccepted.filter(|(since, last)| *last - *since >= UNACCEPTED_FROM_OUTSIDE)?;
         let thread = sample.threads.iter().find(|thread| thread.role == Some(Role::MainTask))?;
         let asleep = thread.asleep.as_ref().filter(|_| thread.state != ThreadState::Stopped)?;
         Some(Stall {

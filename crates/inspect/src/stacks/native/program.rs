@@ -73,7 +73,7 @@ fn find_landmarks(program: &Module) -> Landmarks {
             None
         };
         // The lines of a merged function may be another's.
-        if let Some(place) = place.filter(|_| data.symbols.at(address).count() == 1) {
+        if let Some(place) = place.filter(|_| data.symbols.at(address).take(2).count() == 1) {
             *place = Some(address.wrapping_add(program.bias));
         }
     }

@@ -61,7 +61,11 @@ impl RunningThread {
             let caller = reader.caller_of_poll(&calls);
             match self.poll.as_mut().filter(|poll| poll.caller == caller) {
                 Some(poll) => poll.stack = Some(stack),
-                None => self.poll = Some(WatchedPoll::new(reader, thread.id, caller, self.samples)),
+                None => {
+                    // A stack that was copied before the watch began says nothing about this poll.
+                    self.copy = None;
+                    self.poll = Some(WatchedPoll::new(reader, thread.id, caller, self.samples));
+                }
             }
         }
         thread.poll = self.poll.as_ref().map(|poll| Poll {
