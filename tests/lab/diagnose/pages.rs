@@ -45,6 +45,7 @@ async fn serve_has_the_routes_of_a_probe_and_ends_with_its_process() {
         let metrics = get("metrics").await.text().await.unwrap();
         metrics.contains("starvelab_findings{kind=\"worker-blocked\"} 1").then_some(metrics)
     });
+    lab.wait_for_metric("starvelab_findings{kind=\"worker-blocked\"} 1").await;
     let (metrics, of_the_probe) = (metrics.await, lab.metrics().await);
     assert!(metrics.contains("\nstarvelab_workers_blocked 1\n"), "{metrics}");
     assert!(!metrics.contains("blocking-pool-full"), "it cannot know that: {metrics}");
