@@ -62,7 +62,7 @@ async fn errors_name_the_field_the_value_and_what_is_allowed() {
 #[tokio::test]
 async fn a_deadlock_lets_go_at_max_hold() {
     let lab = Lab::start(&["--max-hold", "300ms"]);
-    let reply = lab.get(lab.url("/orders/deadlock/1?latency=1ms")).await;
+    let reply = lab.get(lab.url("/orders/deadlock/1?latency=100ms")).await;
     assert_eq!(reply.status(), 503);
     assert!(reply.text().await.unwrap().contains("--max-hold"));
 }

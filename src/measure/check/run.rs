@@ -211,6 +211,9 @@ impl Progress {
         let prompt = self.search.rest.bystander_limit();
         let recovery =
             self.trials.bystander.wait_for_recovery(prompt, limit.min(self.deadline)).await;
+        // One thread is free again. The others may each have a request left to finish.
+        let all_free = Instant::now() + Duration::from_secs_f64(self.search.rest.route);
+        sleep_until(all_free.min(self.deadline)).await;
         // Silence that the deadline cut short proves nothing.
         if recovery == Recovery::NoAnswer && self.deadline < limit {
             Recovery::Recovered

@@ -8,7 +8,7 @@ use super::metrics::{REQUESTS_ENDED, REQUESTS_IN_FLIGHT};
 
 const MAX_FINDINGS: usize = 16;
 /// A finding's duration goes on growing for up to this long after its fault has ended.
-const PROBE_LAG_MS: u64 = 400;
+const PROBE_LAG_MS: u64 = 600;
 
 /// The findings of one watch: one for each cause, as it stood at its worst.
 pub struct FindingLog {

@@ -7,7 +7,7 @@ use crate::support::{Lab, finish, machine};
 const BLOCKING: [(&str, &str, &str); 7] = [
     ("/orders/blocking/1?latency=20s", "orders/blocking.rs", "executor.block_on("),
     ("/orders/sync/1?latency=20s", "orders/sync.rs", "fetch_sync("),
-    ("/orders/deadlock/1?latency=1ms", "orders/deadlock.rs", "executor.block_on("),
+    ("/orders/deadlock/1?latency=1s", "orders/deadlock.rs", "executor.block_on("),
     ("/faults/block-on-timer/faulty/1?latency=20s", "block_on_timer.rs", "block_on(sleep("),
     ("/faults/convoy/faulty/1?latency=20s", "convoy.rs", "fetch_sync("),
     ("/faults/lifo/faulty/1?latency=20s", "lifo.rs", "fetch_sync("),
