@@ -36,6 +36,8 @@ struct VariantOffer {
     name: String,
     /// Why this lab cannot play it, and what to run instead.
     obstacle: Option<String>,
+    /// The variant to switch to from this one.
+    fix: Option<String>,
     /// The handler that its first load calls.
     source: Option<Source>,
 }
@@ -46,6 +48,7 @@ impl Catalogue {
             let variants = scenario.variants.iter().map(|variant| VariantOffer {
                 name: variant.name.clone(),
                 obstacle: obstacle(&scenario, variant, flags),
+                fix: scenario.fix_for(&variant.name).map(|fix| fix.name.clone()),
                 source: lesson_source::of_handler(variant.loads[0].request.uri.path()),
             });
             Offer {
@@ -58,6 +61,7 @@ impl Catalogue {
         let style = |style: &str| VariantOffer {
             name: style.into(),
             obstacle: None,
+            fix: (style != "async").then(|| "async".into()),
             source: lesson_source::of_handler(&format!("/orders/{style}/42")),
         };
         let scenarios = bundled::all(&Config::parser()).expect("the bundled scenarios are valid");

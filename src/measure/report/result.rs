@@ -54,6 +54,9 @@ pub struct Machine {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct VariantResult {
     pub name: String,
+    /// The scenario names this variant as a fix.
+    #[serde(default)]
+    pub fix: bool,
     /// The server's, of one core, as `top` shows it.
     pub cpu_percent: Option<f64>,
     pub peak_threads: Option<u64>,

@@ -58,6 +58,7 @@ impl<'a> Document<'a> {
             variants.as_ref().and_then(|all| all.get_ref().get(index)?.get_ref().as_table());
         if let Some(mut variant) = variant.cloned() {
             variant.remove("name");
+            variant.remove("fix");
             overlay_table(root, &variant);
         }
         merged

@@ -123,12 +123,15 @@ pub struct WindowTable {
     pub to: Option<Duration>,
 }
 
-/// Each key but `name` is laid over the scenario's key of the same name.
+/// Each key but `name` and `fix` is laid over the scenario's key of the same name.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[expect(dead_code, reason = "some fields only check the file, and describe it in the schema")]
 pub struct VariantTable {
     pub name: String,
+    /// This variant is a fix for the fault that the others show.
+    #[serde(default)]
+    pub fix: bool,
     #[serde(default)]
     pub vars: Table,
     #[serde(default)]

@@ -155,6 +155,7 @@ async fn measure(
     };
     let mut result = VariantResult {
         name: variant.name.clone(),
+        fix: variant.is_fix,
         duration_s: seconds(start.elapsed()),
         loads: playback.results(),
         events,

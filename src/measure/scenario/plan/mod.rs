@@ -34,6 +34,7 @@ pub struct Scenario {
 #[derive(Clone, Debug, Default)]
 pub struct Variant {
     pub name: String,
+    pub is_fix: bool,
     pub server_flags: Vec<String>,
     /// The same, without the values of secrets.
     pub shown_server_flags: Vec<String>,
@@ -72,7 +73,8 @@ impl Scenario {
                 );
             }
             let resolved = Variant::resolve(&variant.name, &document.for_variant(index), serve)?;
-            variants.push(Variant { sets_server_flags: !variant.server.is_empty(), ..resolved });
+            let sets_server_flags = !variant.server.is_empty();
+            variants.push(Variant { is_fix: variant.fix, sets_server_flags, ..resolved });
         }
         if variants.is_empty() {
             variants.push(Variant::resolve("default", &document, serve)?);
@@ -80,6 +82,15 @@ impl Scenario {
         let title = file.title.unwrap_or_else(|| name.clone());
         let lesson = file.lesson.trim().replace("\r\n", "\n");
         Ok(Self { name, title, lesson, next: file.next, variants })
+    }
+
+    /// The best fix for a variant that is not one: the last in the next row of fixes or, with none
+    /// after it, the nearest before it.
+    pub fn fix_for(&self, variant: &str) -> Option<&Variant> {
+        let index = self.variants.iter().position(|one| one.name == variant && !one.is_fix)?;
+        let (before, after) = self.variants.split_at(index);
+        let next_row = after.iter().skip_while(|one| !one.is_fix).take_while(|one| one.is_fix);
+        next_row.last().or(before.iter().rfind(|one| one.is_fix))
     }
 }
 

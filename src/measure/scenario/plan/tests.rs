@@ -42,6 +42,24 @@ fn every_bundled_scenario_is_valid_and_expects_something_of_each_variant() {
 }
 
 #[test]
+fn the_fix_for_a_variant_is_one_that_the_scenario_names() {
+    let fix_for = |scenario, variant| {
+        let scenario = bundled::by_name(scenario, &Config::parser()).unwrap();
+        scenario.fix_for(variant).map(|fix| fix.name.clone())
+    };
+    for (scenario, variant, fix) in [
+        ("incident", "blocking", Some("async")),
+        ("incident", "spawn-blocking", None),
+        ("timeouts", "stop-waiting", Some("cancel")),
+        ("timeouts", "blocking-loop", Some("checked-loop")),
+        ("fanout", "limited", Some("all-settled")),
+        ("false-alarm", "spawn-blocking", None),
+    ] {
+        assert_eq!(fix_for(scenario, variant).as_deref(), fix, "{scenario}: {variant}");
+    }
+}
+
+#[test]
 fn a_variant_is_laid_over_the_scenario() {
     let summary = |variant: &Variant| {
         let load = &variant.loads[0];
