@@ -10,6 +10,7 @@ use starvelab_common::flags::duration;
 use starvelab_common::terminal::print;
 use starvelab_inspect::{Diagnosis, Finding, Frame, Kind, Options, WorkerState};
 
+use crate::deadline::{self, LONGEST_READ};
 use crate::report::Report;
 use crate::snapshot::{Program, Snapshot};
 use crate::watch::Watch;
@@ -53,8 +54,9 @@ impl Arguments {
     ) -> anyhow::Result<Watch> {
         let options =
             Options { debug_file: self.debug_file.clone(), point_at, ..Options::default() };
-        let watch =
-            processes::find(&self.process).and_then(|pid| Watch::start(pid, options, program));
+        let wanted = self.process.clone();
+        let watch = deadline::within(LONGEST_READ, "/proc", move || processes::find(&wanted))
+            .and_then(|pid| Watch::start(pid, options, program));
         if let (Err(error), true) = (&watch, self.json) {
             let mut nothing = Diagnosis::default();
             nothing.limits.push(format!("{error:#}"));

@@ -4,6 +4,7 @@
 
 mod causes;
 mod command;
+mod deadline;
 mod frames;
 mod limits;
 mod observed;

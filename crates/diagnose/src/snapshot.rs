@@ -1,13 +1,11 @@
 //! What is known of a watched process at one moment, as plain data.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use starvelab_inspect::{Counters, Coverage, Diagnosis, Inspector, Overview, WorkerSample};
 
+use crate::deadline::LONGEST_READ;
 use crate::runtime::Runtime;
-
-/// Reading the debug data of a large program takes seconds, and no sample takes this long.
-const STALE_AFTER: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -72,6 +70,6 @@ impl Snapshot {
 
     /// The kernel can hold up a reader for as long as the process itself is stuck in it.
     pub(crate) fn is_stale(&self) -> bool {
-        self.taken.elapsed() > STALE_AFTER
+        self.taken.elapsed() > LONGEST_READ
     }
 }

@@ -1,17 +1,13 @@
 //! The source code around a finding's line.
 
-use std::fs::{self, File, Metadata};
-use std::io::Read;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
+use starvelab_inspect::steps::{Process, SourceFile};
 use starvelab_inspect::{Finding, Frame};
 
 const LINES_BEFORE: usize = 4;
 const LINES_AFTER: usize = 2;
-const MAX_FILE_BYTES: u64 = 4 * 1024 * 1024;
-const READABLE_BY_ALL: u32 = 0o004;
 const MAX_LINE_CHARS: usize = 200;
 
 /// Some lines of a file.
@@ -29,20 +25,14 @@ impl Source {
     /// in the current folder, which may be a checkout.
     pub(crate) fn around(pid: u32, finding: &Finding) -> Option<Self> {
         let (file, line) = (finding.file.as_deref()?, finding.line?);
-        let built = fs::metadata(format!("/proc/{pid}/exe")).and_then(|exe| exe.modified()).ok();
         let shown = finding.location()?.rsplit_once(':')?.0.to_owned();
 
-        let root = PathBuf::from(format!("/proc/{pid}/root"));
-        let owner = fs::metadata(format!("/proc/{pid}")).ok().map(|process| process.uid());
-        let exact = file.strip_prefix('/').and_then(|path| read(&root, path));
-        // A process must not get to see, through this, what its own user may not read.
-        let exact = exact
-            .filter(|(_, file)| Some(file.uid()) == owner || file.mode() & READABLE_BY_ALL != 0);
-        let (text, about) = match exact.map(|(text, file)| (text, file.modified().ok())) {
-            Some((text, changed)) if built.is_some() && changed > built => {
-                (text, "This file has changed since the program was built.")
+        let process = Process::Other(pid);
+        let (text, about) = match SourceFile::of(process, file) {
+            Some(file) if file.is_newer_than(process) => {
+                (file.text, "This file has changed since the program was built.")
             }
-            Some((text, _)) => (text, ""),
+            Some(file) => (file.text, ""),
             None => (
                 in_checkout(Path::new("."), finding)?,
                 "This is from the current folder, which may hold another version than the one that runs.",
@@ -60,7 +50,8 @@ impl Source {
 /// Every project has a `src/main.rs`, so the checkout must also define a function of the stack.
 fn in_checkout(folder: &Path, finding: &Finding) -> Option<String> {
     let file = finding.file.as_deref()?;
-    let text_of = |file: &str, root| Some(read(folder, file.strip_prefix(root)?)?.0);
+    let text_of =
+        |file: &str, root| Some(SourceFile::below(folder, file.strip_prefix(root)?)?.text);
     let defines = |frame: &Frame, root| {
         let is_name = |part: &&str| part.chars().all(|c| c.is_alphanumeric() || c == '_');
         let name = frame.function.rsplit("::").find(is_name)?;
@@ -70,24 +61,6 @@ fn in_checkout(folder: &Path, finding: &Finding) -> Option<String> {
     let own = || finding.frames.iter().filter(|frame| frame.own);
     let mut roots = roots.filter(|root| own().any(|frame| defines(frame, *root).is_some()));
     roots.find_map(|root| text_of(file, root))
-}
-
-/// The path comes from the process, and this may run as root. So it reads only a plain Rust file
-/// below `root`, and follows no link on the way.
-fn read(root: &Path, relative: &str) -> Option<(String, Metadata)> {
-    let mut path = root.to_owned();
-    for part in Path::new(relative).components().filter(|part| *part != Component::CurDir) {
-        let Component::Normal(name) = part else { return None };
-        path.push(name);
-        fs::symlink_metadata(&path).ok().filter(|entry| entry.is_dir() || entry.is_file())?;
-    }
-    path.extension().filter(|extension| *extension == "rs")?;
-    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
-    let file = File::options().read(true).custom_flags(flags).open(path).ok()?;
-    let metadata = file.metadata().ok()?;
-    let mut bytes = Vec::new();
-    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
-    Some((String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into(), metadata))
 }
 
 /// The number of the first line, and the lines without the indent that they share.
@@ -104,6 +77,8 @@ fn excerpt(text: &str, line: usize) -> Option<(usize, Vec<String>)> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
     use crate::testing::blocked_at;
 
@@ -125,27 +100,5 @@ mod tests {
         };
         assert!(found("async fn look_up() {}").is_some());
         assert!(found("fn main() {}").is_none());
-    }
-
-    #[test]
-    fn only_a_plain_rust_file_below_the_root_is_read() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = |name| folder.path().join(name);
-        fs::write(path("notes"), "text").unwrap();
-        fs::write(path("code.rs"), "text").unwrap();
-        std::os::unix::fs::symlink(path("notes"), path("link.rs")).unwrap();
-        std::os::unix::fs::symlink(folder.path(), path("linked")).unwrap();
-        fs::create_dir(path("inner")).unwrap();
-        let is_read = |name: &str| read(folder.path(), name).is_some();
-        assert!(is_read("code.rs"));
-        for name in [
-            "notes",
-            "link.rs",
-            "linked/code.rs",
-            "inner/../code.rs",
-            path("code.rs").to_str().unwrap(),
-        ] {
-            assert!(!is_read(name), "{name}");
-        }
     }
 }

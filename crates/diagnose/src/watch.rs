@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use starvelab_inspect::{AttachError, Inspector, Options};
 
+use crate::deadline::{self, LONGEST_READ};
 use crate::processes::{self, Process};
 use crate::runtime::Runtime;
 use crate::snapshot::{Identity, Program, Snapshot};
@@ -26,6 +27,11 @@ pub struct Watch(Arc<Latest>);
 impl Watch {
     /// Blocks while it reads the program, and takes the first sample.
     pub fn start(pid: u32, options: Options, watched_by: Program) -> anyhow::Result<Self> {
+        let attach = move || Self::attach(pid, options, watched_by);
+        deadline::within(LONGEST_READ, &format!("process {pid}"), attach)
+    }
+
+    fn attach(pid: u32, options: Options, watched_by: Program) -> anyhow::Result<Self> {
         let mut inspector = Inspector::attach(pid, options)?;
         let process = Process::read(pid).ok_or(AttachError::NoSuchProcess(pid))?;
         let has_ended = inspector.sample().is_err();

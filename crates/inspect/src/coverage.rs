@@ -19,12 +19,14 @@ pub struct Coverage {
     pub missing_right: Option<MissingRight>,
     /// False once perf events were refused. `worker-busy` then has no line.
     pub busy_lines: bool,
-    /// With LTO and no line tables, a thread in `block_in_place` looks like a blocked worker.
+    /// Inlined and without line tables, a thread in `block_in_place` looks like a blocked worker.
     pub hides_block_in_place: bool,
     /// A thread was seen in Tokio's scheduler.
     pub saw_worker: bool,
     /// Workers were seen at first, and none of late.
     pub lost_workers: bool,
+    /// A thread has the name of a worker, and a stack that could not be followed.
+    pub unreadable_worker: bool,
     /// A signal, a debugger or its cgroup's freezer has stopped the process.
     pub stopped: bool,
 }
@@ -78,7 +80,7 @@ pub enum MissingRight {
 impl Coverage {
     /// Whether a blocked worker would have been found.
     pub fn can_judge(&self) -> bool {
-        self.saw_worker && !self.lost_workers && !self.stopped
+        self.saw_worker && !self.lost_workers && !self.unreadable_worker && !self.stopped
     }
 
     /// Whether a stack says what its thread is to Tokio.
@@ -102,6 +104,7 @@ impl Coverage {
         let limits = [
             self.stopped.then_some(STOPPED),
             self.lost_workers.then_some(LOST_WORKERS),
+            self.unreadable_worker.then_some(UNREADABLE_WORKER),
             about_stacks,
             self.hides_block_in_place.then_some(IN_PLACE),
             no_perf,
@@ -129,6 +132,8 @@ const IN_PLACE: &str = "This build hides its calls to block_in_place, which look
 const NO_PERF: &str = "A worker that computes may be missed, and has no line, as perf events are \
     not allowed here. They need kernel.perf_event_paranoid at 2 or less, or CAP_PERFMON.";
 const LOST_WORKERS: &str = "Its workers went out of sight during the watch: its runtime has shut \
-    down, or it has started another program. Run this again.";
+    down, it has started another program, or its debug file was overwritten. Run this again.";
+const UNREADABLE_WORKER: &str = "A thread has the name of a worker, but its stack could not be \
+    followed, as in generated code or a coroutine. It may be a blocked worker.";
 const STOPPED: &str =
     "The process is stopped, by a signal, a debugger or a paused container, so none of it runs.";

@@ -13,6 +13,7 @@ use crate::rate_limit::{RateLimit, jittered_gap, own_cpu_time};
 use crate::rules::Judge;
 use crate::sample::{Sample, ThreadId, ThreadState};
 use crate::sampler::{Schedule, Threads};
+use crate::stack::Role;
 use crate::stacks::StackReader;
 
 /// How often the accept queue and the CPU quota are read, at most.
@@ -132,6 +133,12 @@ impl Inspector {
             self.coverage.runtime = Runtime::Tokio { version: None };
             self.coverage.detail = Detail::Functions;
         }
+        let mut unknown = self.threads.iter().filter(|thread| thread.role == Some(Role::Unknown));
+        self.coverage.unreadable_worker = unknown.any(|unknown| {
+            let mut workers = sample.threads.iter().filter(|thread| thread.is_worker());
+            unknown.asleep.is_some()
+                && workers.any(|worker| worker.name == unknown.name && !worker.current_thread)
+        });
         self.cost = own_cpu_time().saturating_sub(cpu_before);
         Ok(())
     }

@@ -36,6 +36,8 @@ pub use stacks::native::fuzz::fuzz_parsers;
 /// The steps one by one, for `starvelab-probe`, which adds inputs of its own between them.
 #[doc(hidden)]
 pub mod steps {
+    #[cfg(unix)]
+    pub use crate::process::SourceFile;
     pub use crate::process::{Process, QuotaReader, Stat};
     pub use crate::rate_limit::{RateLimit, jittered_gap};
     pub use crate::rules::{

@@ -19,6 +19,8 @@ pub enum Role {
     Offloaded,
     /// An idle thread of the blocking pool, or none of the runtime's.
     Other,
+    /// Its stack could not be followed far enough to tell.
+    Unknown,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

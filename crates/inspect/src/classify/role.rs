@@ -17,12 +17,15 @@ const BLOCKING_POOL: &[&str] = &["runtime/blocking/pool"];
 const DRIVER: &[&str] =
     &["runtime/driver", "runtime/io/driver", "runtime/time", "io/driver", "time/driver"];
 
-/// Finds the thread's role, and keeps only the frames of its task.
-pub(crate) fn classify(mut frames: Vec<Frame>) -> Stack {
+/// Finds the thread's role, and keeps only the frames of its task. `is_whole` says whether
+/// `frames` reach the function in which the thread started.
+pub(crate) fn classify(mut frames: Vec<Frame>, is_whole: bool) -> Stack {
     let (role, task_frames, current_thread) = match pool_role(&frames) {
         Some((role, task_frames)) => (role, task_frames, false),
         None => block_on_role(&frames),
     };
+    let shows_no_role = role == Role::Other && outermost(&frames, BLOCKING_POOL).is_none();
+    let role = if shows_no_role && !is_whole { Role::Unknown } else { role };
     frames.truncate(task_frames);
     let is_runtime = |frame: &Frame| !frame.own && (frame.is_in("") || frame.is_std());
     let entry = frames.iter().rposition(|frame| !is_runtime(frame));
@@ -94,7 +97,7 @@ mod tests {
             own: function.starts_with("shop"),
             ..Frame::default()
         };
-        classify(functions.iter().map(frame).collect()).role
+        classify(functions.iter().map(frame).collect(), !functions.contains(&"0x7f00")).role
     }
 
     const POLL: &str = "~task::harness::Harness<T,S>::poll";
@@ -128,6 +131,12 @@ mod tests {
         assert_eq!(role(&["epoll_wait", park, block_on, "shop::main"]), Role::Scheduling);
         assert_eq!(role(&["nanosleep", block_on, "shop::main"]), Role::Polling);
         assert_eq!(role(&["syscall", "~park::Inner::park", POLL, block_on]), Role::Polling);
+    }
+
+    #[test]
+    fn a_stack_that_breaks_off_proves_nothing() {
+        assert_eq!(role(&["read", "shop::get", "0x7f00"]), Role::Unknown);
+        assert_eq!(role(&["syscall", POOL, "0x7f00"]), Role::Other);
     }
 
     #[test]

@@ -20,6 +20,7 @@ pub fn routes() -> Router {
     many.fold(Router::new(), |router, path| router.route(&path, get(sleeps)))
         .route("/sleep/{ms}", get(sleeps))
         .route("/other-sleep/{ms}", get(sleeps))
+        .route("/deep/{ms}", get(async |ms: Millis| sleeps_at_depth(5000, millis(ms))))
         .route("/socket/{ms}", get(reads_socket))
         .route("/condvar/{ms}", get(waits_on_condvar))
         .route("/block-on", get(blocks_on_a_timer))
@@ -42,6 +43,14 @@ pub fn routes() -> Router {
 
 async fn sleeps(ms: Millis) {
     sleep(millis(ms)); // sleep
+}
+
+fn sleeps_at_depth(depth: u32, time: Duration) {
+    match std::hint::black_box(depth) {
+        0 => sleep(time), // deep
+        _ => sleeps_at_depth(depth - 1, time),
+    }
+    std::hint::black_box(depth);
 }
 
 /// Answers with the kind of error that ended the read, which a signal would change.

@@ -52,6 +52,7 @@ fn objcopy(arguments: &[&str], program: &Path) {
 fn each_kind_of_wait_is_named_with_its_line() {
     for (switch, path, marker, wait, workers) in [
         ("", "/socket/60000", "socket", Wait::Socket, "1 of 4"),
+        ("", "/deep/60000", "deep", Wait::Sleep, "1 of 4"),
         ("", "/deadlock", "deadlock", Wait::Lock, "1 of 4"),
         ("", "/lifo", "lifo", Wait::Channel, "1 of 4"),
         ("current-thread", "/block-on", "block-on", Wait::BlockOn, "1 of 1"),
@@ -133,8 +134,15 @@ fn a_stripped_program_has_lines_only_with_its_own_debug_file() {
             Options { debug_file: Some(file), ..Options::default() },
         )
     };
-    blocked_at(&mut with(folder.join("elsewhere")).unwrap(), "sleep");
+    let mut given = with(folder.join("elsewhere")).unwrap();
+    blocked_at(&mut given, "sleep");
     assert!(matches!(with(std::env::current_exe().unwrap()), Err(AttachError::DebugFile { .. })));
+
+    // As `cp` does first. The next stack would be looked up beyond the file's end.
+    fs::write(folder.join("elsewhere"), "").unwrap();
+    let _new_stack = server.send("/condvar/60000");
+    let condvar = Some(location_of("condvar"));
+    assert_eq!(watch(&mut given, 2, |found| found.location() == condvar), None);
 }
 
 #[test]

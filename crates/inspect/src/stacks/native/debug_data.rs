@@ -1,20 +1,17 @@
 //! Names the code in one file, from its symbols and line tables.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use addr2line::gimli::{self, EndianSlice, LittleEndian, SectionId};
 use object::{Object, ObjectSection};
 
 use super::elf::MappedFile;
-use super::metered::{MAX_READS, MeteredSlice, metered};
+use super::metered::{Budget, MeteredSlice, metered};
 use super::symbols::{Symbols, demangle};
 use crate::diagnosis::Frame;
 use crate::text::{MAX_NAME, MAX_PATH, printable};
 
-/// The most that a file's compressed sections may unpack to.
-const MAX_UNPACKED: u64 = 1 << 30;
 const MAX_INLINED: usize = 128;
 const MAX_MERGED: usize = 16;
 
@@ -47,19 +44,12 @@ pub(super) struct DebugData {
     pub symbols: Symbols,
     lines: Option<LineTables>,
     file: MappedFile,
-    reads_left: Cell<u64>,
 }
 
 impl DebugData {
-    pub fn read(file: &MappedFile) -> Self {
-        let reads_left = Cell::new(MAX_READS);
-        let lines = metered(file, &reads_left, || line_tables(file));
-        Self {
-            symbols: Symbols::read(file).unwrap_or_default(),
-            lines,
-            file: file.clone(),
-            reads_left,
-        }
+    pub fn read(file: &MappedFile, budget: &Budget) -> Self {
+        let lines = metered(file, budget, || line_tables(file, budget));
+        Self { symbols: Symbols::read(file, budget).unwrap_or_default(), lines, file: file.clone() }
     }
 
     pub fn release_pages(&self) {
@@ -67,10 +57,10 @@ impl DebugData {
     }
 
     /// The function at `address`, after those that were inlined into it there.
-    pub fn frames_at(&self, address: u64) -> Vec<Frame> {
+    pub fn frames_at(&self, address: u64, budget: &Budget) -> Vec<Frame> {
         let mut frames = self.lines.as_ref().map_or_else(Vec::new, |lines| {
             lines.with_dependent(|_, context| {
-                metered(&self.file, &self.reads_left, || source_frames(context, address))
+                metered(&self.file, budget, || source_frames(context, address))
             })
         });
         let symbols: Vec<_> = self.symbols.at(address).take(MAX_MERGED).collect();
@@ -91,14 +81,15 @@ impl DebugData {
     }
 }
 
-fn line_tables(file: &MappedFile) -> Option<LineTables> {
+fn line_tables(file: &MappedFile, budget: &Budget) -> Option<LineTables> {
     let elf = file.elf()?;
-    let (mut sections, mut room) = (Sections::new(), MAX_UNPACKED);
+    let mut sections = Sections::new();
     for id in SECTIONS {
         let Some(section) = elf.section_by_name(id.name()) else { continue };
         let data = section.compressed_data().ok()?;
         if data.format != object::CompressionFormat::None {
-            room = room.checked_sub(data.uncompressed_size)?;
+            let left = budget.unpacked_bytes.get().checked_sub(data.uncompressed_size)?;
+            budget.unpacked_bytes.set(left);
         }
         sections.push(match data.decompress().ok()? {
             Cow::Borrowed(_) => (id, Box::new(file.section(&elf, id.name())?)),

@@ -19,22 +19,31 @@ pub(super) struct MappedFile {
     part: Range<usize>,
 }
 
+/// Opening a pipe would wait for ever, and opening a device may do anything.
+pub(super) fn open_regular(path: &Path) -> io::Result<File> {
+    match fs::metadata(path)?.is_file() {
+        true => File::open(path),
+        false => Err(io::Error::other("it is not a regular file")),
+    }
+}
+
 #[allow(unsafe_code)]
 impl MappedFile {
     pub fn open(path: &Path) -> io::Result<Self> {
-        // Opening a pipe would wait for ever, and opening a device may do anything.
-        if !fs::metadata(path)?.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
-        }
+        Self::of(&open_regular(path)?)
+    }
+
+    pub fn of(file: &File) -> io::Result<Self> {
         // SAFETY: the file must not change while it is mapped. The kernel refuses writes to a
-        // running program, and one to a library would crash the process that uses it.
-        let map = unsafe { Mmap::map(&File::open(path)?) }?;
+        // running program, and one to a library would crash the process that uses it. A separate
+        // debug file is checked before each use.
+        let map = unsafe { Mmap::map(file) }?;
         Ok(Self { part: 0..map.len(), map: Arc::new(map) })
     }
 
     /// Takes the file out of the resident set. Its pages are read back when next touched.
     pub fn release_pages(&self) {
-        // SAFETY: `open` is the only source of `map`, so it is a read-only, shared mapping of a
+        // SAFETY: `of` is the only source of `map`, so it is a read-only, shared mapping of a
         // file, and stays mapped while `self` lives. There this advice changes no byte.
         let _ = unsafe { self.map.unchecked_advise(UncheckedAdvice::DontNeed) };
     }

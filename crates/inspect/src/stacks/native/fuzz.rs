@@ -1,7 +1,7 @@
 //! The parsers of what a process or its program says, where a panic would end the sampler.
 
 use super::{debug_data, maps, program, wait};
-use crate::classify::{OwnCode, classify};
+use crate::classify::{OwnCode, classify, name_inlined};
 use crate::diagnosis::Frame;
 use crate::process::{Process, Stat};
 use crate::stacks::syscall::Syscall;
@@ -25,8 +25,9 @@ pub fn fuzz_parsers(input: &[u8]) {
         let frame = Frame { file: file.map(str::to_owned), ..debug_data::named(function) };
         Frame { own: own.has(&frame), ..frame }
     };
-    let frames: Vec<_> = lines.map(frame).collect();
-    let stack = classify(frames.clone());
+    let mut frames: Vec<_> = lines.map(frame).collect();
+    name_inlined(&mut frames, |_| Some(text.to_string()));
+    let stack = classify(frames.clone(), true);
     assert!(frames.starts_with(&stack.frames));
     if let Some(syscall) = syscall {
         wait::of(Process::Own, syscall, &stack.frames);

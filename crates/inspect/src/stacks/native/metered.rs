@@ -10,8 +10,11 @@ use addr2line::gimli::{EndianSlice, Error, LittleEndian, Reader, ReaderOffsetId,
 
 use super::elf::MappedFile;
 
-/// The reads that one file may ever take. Looking up a stack in a large service takes a few million.
-pub(super) const MAX_READS: u64 = 1 << 27;
+/// Looking up a stack in a large service takes a few million reads.
+const MAX_READS: u64 = 1 << 27;
+const MAX_UNPACKED_BYTES: u64 = 1 << 30;
+/// Several times as many as the largest programs have.
+const MAX_FUNCTIONS: usize = 1 << 22;
 const MAX_STACK_BYTES: usize = 512 * 1024;
 /// The parser touches a little of every part of the file, and the kernel maps much more around it.
 const READS_BETWEEN_RELEASES: u64 = 1 << 16;
@@ -22,17 +25,30 @@ thread_local! {
     static FILE: RefCell<Option<MappedFile>> = const { RefCell::new(None) };
 }
 
-/// Runs `parse` on `file`, and takes the reads that it makes from `reads_left`.
-pub(super) fn metered<T>(
-    file: &MappedFile,
-    reads_left: &Cell<u64>,
-    parse: impl FnOnce() -> T,
-) -> T {
-    ALLOWANCE.set((reads_left.get(), stack_address().saturating_sub(MAX_STACK_BYTES)));
+/// What is left for the program and all of its libraries together.
+pub(super) struct Budget {
+    reads: Cell<u64>,
+    pub unpacked_bytes: Cell<u64>,
+    pub functions: Cell<usize>,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            reads: MAX_READS.into(),
+            unpacked_bytes: MAX_UNPACKED_BYTES.into(),
+            functions: MAX_FUNCTIONS.into(),
+        }
+    }
+}
+
+/// Runs `parse` on `file`, and takes the reads that it makes from the budget.
+pub(super) fn metered<T>(file: &MappedFile, budget: &Budget, parse: impl FnOnce() -> T) -> T {
+    ALLOWANCE.set((budget.reads.get(), stack_address().saturating_sub(MAX_STACK_BYTES)));
     FILE.set(Some(file.clone()));
     let parsed = parse();
     FILE.set(None);
-    reads_left.set(ALLOWANCE.take().0);
+    budget.reads.set(ALLOWANCE.take().0);
     parsed
 }
 
@@ -131,7 +147,9 @@ mod tests {
         let endless = vec![0; 1 << 24];
         let parse = |reads| {
             let mut bytes = MeteredSlice(EndianSlice::new(&endless, LittleEndian));
-            metered(&file, &Cell::new(reads), || depth(&mut bytes))
+            metered(&file, &Budget { reads: Cell::new(reads), ..Budget::default() }, || {
+                depth(&mut bytes)
+            })
         };
         assert_eq!(parse(100), 100);
         assert!((100..MAX_STACK_BYTES).contains(&parse(MAX_READS)));

@@ -12,9 +12,10 @@ use object::{Object, ObjectSection, ObjectSegment};
 
 use super::arch;
 use super::debug_data::{DebugData, named};
-use super::debug_file;
+use super::debug_file::DebugFile;
 use super::elf::MappedFile;
 use super::maps::{self, CodeMapping};
+use super::metered::Budget;
 use super::symbols::demangle;
 use crate::diagnosis::Frame;
 use crate::process::Process;
@@ -30,6 +31,7 @@ pub(super) struct Modules {
     unwinder: arch::Unwinder<MappedFile>,
     rules: arch::Cache,
     scanned: Instant,
+    budget: Budget,
 }
 
 pub(super) struct Module {
@@ -39,15 +41,8 @@ pub(super) struct Module {
     pub code: Range<u64>,
     /// An address in memory, less the same address in the file.
     pub bias: u64,
-    pub debug_file: Option<(PathBuf, MappedFile)>,
+    pub debug_file: Option<DebugFile>,
     debug_data: OnceCell<DebugData>,
-}
-
-impl Module {
-    pub fn debug_data(&self) -> &DebugData {
-        let file = self.debug_file.as_ref().map_or(&self.file, |(_, file)| file);
-        self.debug_data.get_or_init(|| DebugData::read(file))
-    }
 }
 
 impl Modules {
@@ -58,6 +53,7 @@ impl Modules {
             unwinder: arch::Unwinder::new(),
             rules: arch::Cache::new(),
             scanned: Instant::now(),
+            budget: Budget::default(),
         };
         modules.scan();
         modules
@@ -99,13 +95,15 @@ impl Modules {
             .wrapping_add(segment.file_range().0)
             .wrapping_sub(segment.address());
 
+        // Without its header, the unwinder would index the whole table in memory.
+        let eh_frame_hdr = file.section(&elf, ".eh_frame_hdr");
         let sections = ExplicitModuleSectionInfo {
             text_svma: Some(text),
             got_svma: range(".got"),
             eh_frame_svma: range(".eh_frame"),
-            eh_frame: file.section(&elf, ".eh_frame"),
+            eh_frame: eh_frame_hdr.as_ref().and(file.section(&elf, ".eh_frame")),
             eh_frame_hdr_svma: range(".eh_frame_hdr"),
-            eh_frame_hdr: file.section(&elf, ".eh_frame_hdr"),
+            eh_frame_hdr,
             base_svma: 0,
             text: None,
             stubs_svma: None,
@@ -121,7 +119,7 @@ impl Modules {
             bias,
             sections,
         ));
-        let debug_file = is_program.then(|| debug_file::find(&elf, &path, self.process)).flatten();
+        let debug_file = is_program.then(|| DebugFile::find(&elf, &path, self.process)).flatten();
         let index = self.modules.partition_point(|module| module.code.start < code.start);
         let debug_data = OnceCell::new();
         let module = Module { path, file, is_program, code, bias, debug_file, debug_data };
@@ -134,15 +132,34 @@ impl Modules {
         self.modules[..after].last().filter(|module| module.code.contains(&address))
     }
 
-    pub fn program(&mut self) -> Option<&mut Module> {
-        self.modules.iter_mut().find(|module| module.is_program)
+    pub fn program(&self) -> Option<&Module> {
+        self.modules.iter().find(|module| module.is_program)
+    }
+
+    /// Takes the program's debug data from this file, and not from one that was found.
+    pub fn use_debug_file(&mut self, path: &Path) -> Result<(), String> {
+        if let Some(program) = self.modules.iter_mut().find(|module| module.is_program)
+            && let Some(elf) = program.file.elf()
+        {
+            program.debug_file = Some(DebugFile::open(path, &elf)?);
+        }
+        Ok(())
+    }
+
+    /// `None` once a separate debug file has been overwritten.
+    pub fn debug_data<'a>(&self, module: &'a Module) -> Option<&'a DebugData> {
+        let file = match &module.debug_file {
+            Some(separate) => separate.is_unchanged().then_some(&separate.file)?,
+            None => &module.file,
+        };
+        Some(module.debug_data.get_or_init(|| DebugData::read(file, &self.budget)))
     }
 
     /// Debug data is far larger than the code, and would otherwise stay in the resident set.
     pub fn release_pages(&self) {
         for module in &self.modules {
             module.file.release_pages();
-            module.debug_file.iter().for_each(|(_, file)| file.release_pages());
+            module.debug_file.iter().for_each(|separate| separate.file.release_pages());
         }
     }
 
@@ -167,7 +184,7 @@ impl Modules {
     /// The function that holds `address`, by its symbol and with its name in full.
     pub fn function_at(&self, address: u64) -> Option<Frame> {
         let module = self.at(address)?;
-        let name = module.debug_data().symbols.at(address.wrapping_sub(module.bias)).next()?;
+        let name = self.debug_data(module)?.symbols.at(address.wrapping_sub(module.bias)).next()?;
         Some(Frame { function: demangle(name), ..Frame::default() })
     }
 
@@ -176,7 +193,9 @@ impl Modules {
         let Some(module) = self.at(address) else {
             return vec![named(&format!("{address:#x}"))];
         };
-        let mut frames = module.debug_data().frames_at(address.wrapping_sub(module.bias));
+        let named_in =
+            |data: &DebugData| data.frames_at(address.wrapping_sub(module.bias), &self.budget);
+        let mut frames = self.debug_data(module).map(named_in).unwrap_or_default();
         if frames.is_empty() {
             frames.push(named(&module.path.file_name().unwrap_or_default().to_string_lossy()));
         }

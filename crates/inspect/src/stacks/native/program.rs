@@ -2,34 +2,37 @@
 
 use memchr::memmem;
 
+use super::debug_data::DebugData;
 use super::modules::{Module, Modules};
-use super::symbols::demangle;
+use super::symbols::{Symbols, demangle};
 use crate::classify::OwnCode;
 use crate::coverage::{Coverage, Detail, Runtime};
+use crate::diagnosis::Frame;
 use crate::stacks::landmarks::Landmarks;
 use crate::text::{MAX_PATH, printable};
 
 /// `caller_file` is one of the service's own source files, if one is known.
 pub(super) fn describe(
-    modules: &mut Modules,
+    modules: &Modules,
     known: Option<Landmarks>,
     caller_file: Option<String>,
     mut own_crates: Vec<String>,
 ) -> Option<(Coverage, OwnCode)> {
     let program = modules.program()?;
+    let data = modules.debug_data(program)?;
     let path = printable(&program.path.to_string_lossy(), MAX_PATH);
     let on_disk = path.strip_suffix(" (deleted)");
     let mut coverage = Coverage {
         program: Some(on_disk.unwrap_or(&path).into()),
         program_replaced: on_disk.is_some(),
         debug_file: (program.debug_file.as_ref())
-            .map(|(path, _)| printable(&path.to_string_lossy(), MAX_PATH).into()),
+            .map(|separate| printable(&separate.path.to_string_lossy(), MAX_PATH).into()),
         busy_lines: true,
         ..Coverage::default()
     };
     let landmarks = known.unwrap_or_else(|| {
         coverage.runtime = runtime(program);
-        find_landmarks(program)
+        find_landmarks(data, program.bias)
     });
     let function = |address: Option<u64>| modules.frames_at(address?).pop();
     let tokio = function(landmarks.tokio).filter(|frame| frame.is_in("runtime"));
@@ -50,13 +53,12 @@ pub(super) fn describe(
     let probe_file = function(landmarks.probe).and_then(|frame| frame.file);
     own.locate_packages(tokio.and_then(|frame| frame.file).as_deref(), probe_file.as_deref());
     coverage.hides_block_in_place =
-        coverage.detail == Detail::Functions && inlines_block_in_place(modules.program()?);
+        coverage.detail == Detail::Functions && inlines_block_in_place(&data.symbols);
     Some((coverage, own))
 }
 
-fn find_landmarks(program: &Module) -> Landmarks {
+fn find_landmarks(data: &DebugData, bias: u64) -> Landmarks {
     let mut found = Landmarks::default();
-    let data = program.debug_data();
     for (address, name) in data.symbols.iter() {
         // Few names are worth demangling.
         let has = |part: &str| {
@@ -74,21 +76,32 @@ fn find_landmarks(program: &Module) -> Landmarks {
         };
         // The lines of a merged function may be another's.
         if let Some(place) = place.filter(|_| data.symbols.at(address).take(2).count() == 1) {
-            *place = Some(address.wrapping_add(program.bias));
+            *place = Some(address.wrapping_add(bias));
         }
     }
     data.release_pages();
     found
 }
 
-/// Whether the program calls `block_in_place`, and was built with LTO, which inlines it. The guard
-/// that it leaves behind is then the only trace of it, and is no longer exported.
-fn inlines_block_in_place(program: &Module) -> bool {
-    let finder = memmem::Finder::new("block_in_place");
-    let mentions = program.debug_data().symbols.local().filter(|name| finder.find(name).is_some());
-    mentions
-        .map(demangle)
-        .any(|name| name.ends_with("block_in_place::Reset as core::ops::drop::Drop>::drop"))
+/// Whether the program calls `block_in_place`, and may have inlined it. The guard that it leaves
+/// behind is then the only trace of it. LTO inlines it, and no longer exports that guard. With one
+/// codegen unit the guard is exported, but no function is left that would show in a stack.
+fn inlines_block_in_place(symbols: &Symbols) -> bool {
+    let finders = ["block_in_place", "exit_runtime"].map(memmem::Finder::new);
+    let mentions = |name: &&[u8]| finders.iter().any(|finder| finder.find(name).is_some());
+    let function = |name| Frame { function: demangle(name), ..Frame::default() };
+    let is_guard = |frame: &Frame| {
+        frame.function.ends_with("block_in_place::Reset as core::ops::drop::Drop>::drop")
+    };
+    let all = Vec::from_iter(symbols.iter().map(|(_, name)| name).filter(mentions).map(function));
+    let shows_in_stacks = |frame: &Frame| {
+        frame.is_in("")
+            && ["::block_in_place", "::exit_runtime"]
+                .iter()
+                .any(|end| frame.plain_name().ends_with(end))
+    };
+    symbols.local().filter(mentions).map(function).any(|frame| is_guard(&frame))
+        || (all.iter().any(is_guard) && !all.iter().any(shows_in_stacks))
 }
 
 /// Even a stripped program holds the paths of Tokio's files, for its panic messages.

@@ -5,18 +5,20 @@ use std::sync::Arc;
 
 use super::memory::Memory;
 use super::modules::Modules;
-use super::unwind::{Call, UNKNOWN, Walk};
-use super::{debug_file, program, wait};
-use crate::classify::{OwnCode, classify, is_std};
+use super::unwind::{Call, Chain, UNKNOWN, Walk};
+use super::{program, wait};
+use crate::classify::{OwnCode, classify, is_std, name_inlined};
 use crate::coverage::Coverage;
 use crate::options::{AttachError, Options};
-use crate::process::Process;
+use crate::process::{Process, SourceFile};
 use crate::stack::{SleepDetail, Stack};
 use crate::stacks::landmarks::Landmarks;
 use crate::stacks::syscall::Syscall;
 
 /// Distinct stacks kept resolved, at some 20 kB each.
 const MAX_STACKS: usize = 256;
+/// Of a deeper stack, only this many calls at each end are named: the place, and the thread's role.
+const CALLS_AT_EACH_END: usize = 256;
 const MAX_FRAMES: usize = 8192;
 
 pub struct StackReader {
@@ -42,24 +44,21 @@ impl StackReader {
             return Ok(None);
         };
         let mut modules = Modules::load(process);
-        if let (Some(path), Some(program)) = (&options.debug_file, modules.program())
-            && let Some(elf) = program.file.elf()
-        {
-            let file = debug_file::open(path, &elf)
-                .map_err(|why| AttachError::DebugFile { path: path.clone(), why })?;
-            program.debug_file = Some((path.clone(), file));
+        if let Some(path) = &options.debug_file {
+            let refused = |why| AttachError::DebugFile { path: path.clone(), why };
+            modules.use_debug_file(path).map_err(refused)?;
         }
         // A `Location` is relative to its workspace, and the caller's stack says where that was.
         let caller = landmarks.as_ref().and_then(|landmarks| landmarks.caller.clone());
         let caller_file = caller.map(|(thread, file)| {
             let syscall = process.open_for(thread, "syscall").and_then(|file| Syscall::read(&file));
-            let calls = syscall.map(|syscall| walk(&mut modules, &memory, syscall));
+            let calls = syscall.map(|syscall| walk(&mut modules, &memory, syscall).calls);
             let frames = calls.iter().flatten().flat_map(|call| modules.frames_at(call.address));
             let mut paths = frames.filter_map(|frame| frame.file);
             paths.find(|path| path.ends_with(&file) && !is_std(path)).unwrap_or(file)
         });
         let described =
-            program::describe(&mut modules, landmarks, caller_file, options.own_crates.clone());
+            program::describe(&modules, landmarks, caller_file, options.own_crates.clone());
         Ok(described.map(|(coverage, own)| Self {
             process,
             memory,
@@ -84,8 +83,8 @@ impl StackReader {
 
     /// The stack of a thread found in `syscall`, if it has `stayed` there while that was read.
     pub fn asleep(&mut self, syscall: Syscall, stayed: impl Fn() -> bool) -> Option<SleepDetail> {
-        let calls = walk(&mut self.modules, &self.memory, syscall);
-        let stack = stayed().then(|| self.resolve(&calls))?;
+        let chain = walk(&mut self.modules, &self.memory, syscall);
+        let stack = stayed().then(|| self.resolve(&chain))?;
         let (wait, call) = wait::of(self.process, syscall, &stack.frames);
         let in_kernel_housekeeping = wait::is_kernel_housekeeping(syscall, &stack.frames);
         let poller = wait::polls_io(syscall).then_some(syscall.first_argument as i32);
@@ -95,11 +94,11 @@ impl StackReader {
     /// The stack of a running thread, from a copy of its program counter, its stack, frame and
     /// link registers, and the `words` from its stack pointer upwards.
     pub fn copied(&mut self, registers: [u64; 4], words: &[u64]) -> Arc<Stack> {
-        let calls = self.walk_copy(registers, words);
-        self.resolve(&calls)
+        let chain = self.walk_copy(registers, words);
+        self.resolve(&chain)
     }
 
-    pub(super) fn walk_copy(&mut self, registers: [u64; 4], copy: &[u64]) -> Vec<Call> {
+    pub(super) fn walk_copy(&mut self, registers: [u64; 4], copy: &[u64]) -> Chain {
         // Frames beyond the copy's end are the outer ones, which change the least.
         let mut live = self.memory.words();
         let mut words = |address: u64| {
@@ -118,8 +117,10 @@ impl StackReader {
         calls.get(calls.iter().position(polls)? + 1).copied()
     }
 
-    pub(super) fn resolve(&mut self, calls: &[Call]) -> Arc<Stack> {
-        let addresses: Vec<_> = calls.iter().map(|call| call.address).collect();
+    pub(super) fn resolve(&mut self, chain: &Chain) -> Arc<Stack> {
+        let (inner, rest) = chain.calls.split_at(chain.calls.len().min(CALLS_AT_EACH_END));
+        let outer = &rest[rest.len().saturating_sub(CALLS_AT_EACH_END)..];
+        let addresses: Vec<_> = inner.iter().chain(outer).map(|call| call.address).collect();
         if let Some(stack) = self.resolved.get(&addresses) {
             return Arc::clone(stack);
         }
@@ -127,7 +128,11 @@ impl StackReader {
         let frames = addresses.iter().flat_map(|&address| self.modules.frames_at(address));
         let mut frames: Vec<_> = frames.take(MAX_FRAMES).collect();
         frames.iter_mut().for_each(|frame| frame.own = self.own.has(frame));
-        let stack = Arc::new(classify(frames));
+        name_inlined(&mut frames, |path| {
+            let file = SourceFile::of(self.process, path)?;
+            (!file.is_newer_than(self.process)).then_some(file.text)
+        });
+        let stack = Arc::new(classify(frames, chain.reaches_root()));
         if self.resolved.len() >= MAX_STACKS {
             self.resolved.clear();
         }
@@ -136,7 +141,7 @@ impl StackReader {
     }
 }
 
-fn walk(modules: &mut Modules, memory: &Memory, syscall: Syscall) -> Vec<Call> {
+fn walk(modules: &mut Modules, memory: &Memory, syscall: Syscall) -> Chain {
     let registers = [syscall.pc, syscall.sp, UNKNOWN, UNKNOWN];
     Walk::new(modules, memory, &mut memory.words()).starting_at(registers)
 }

@@ -94,10 +94,10 @@ impl RunningThread {
             }
         }
         if let Some((registers, words)) = copied {
-            let calls = reader.walk_copy(registers, &words);
-            // A stack that could not be followed to its root shows no role.
-            let stack = reader.resolve(&calls);
-            return (stack.role != Role::Other || self.poll.is_none()).then_some((stack, calls));
+            let chain = reader.walk_copy(registers, &words);
+            let stack = reader.resolve(&chain);
+            let has_role = !matches!(stack.role, Role::Other | Role::Unknown);
+            return (has_role || self.poll.is_none()).then_some((stack, chain.calls));
         }
         (wanted && !reader.coverage.busy_lines).then(|| outer_stack(reader, thread, last_sp))?
     }
@@ -144,12 +144,12 @@ fn outer_stack(
     let mut from = top.saturating_sub(SEARCH_BYTES);
     for _ in 0..MAX_CHAINS {
         let mut words = reader.memory.words();
-        let calls = Walk::new(&mut reader.modules, &reader.memory, &mut words).search(from..top);
+        let chain = Walk::new(&mut reader.modules, &reader.memory, &mut words).search(from..top);
         drop(words);
-        from = calls.first()?.sp;
-        let stack = reader.resolve(&calls);
+        from = chain.calls.first()?.sp;
+        let stack = reader.resolve(&chain);
         if stack.role != Role::Scheduling {
-            return Some((Arc::new(Stack { frames: Vec::new(), ..*stack }), calls));
+            return Some((Arc::new(Stack { frames: Vec::new(), ..*stack }), chain.calls));
         }
     }
     None

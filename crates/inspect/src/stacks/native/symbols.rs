@@ -6,9 +6,8 @@ use object::read::elf::Sym;
 use object::{LittleEndian, Object, ObjectSection, elf};
 
 use super::elf::MappedFile;
+use super::metered::Budget;
 
-/// Several times as many as the largest programs have.
-const MAX_FUNCTIONS: usize = 1 << 22;
 /// A longer name is cut, and so stays mangled.
 const MAX_MANGLED: usize = 1 << 14;
 
@@ -27,7 +26,7 @@ struct Function {
 
 impl Symbols {
     /// Reads the full table or, from a stripped file, that of the exported functions.
-    pub fn read(file: &MappedFile) -> Option<Self> {
+    pub fn read(file: &MappedFile, budget: &Budget) -> Option<Self> {
         let parsed = file.elf()?;
         let table = match parsed.elf_symbol_table() {
             table if table.is_empty() => parsed.elf_dynamic_symbol_table(),
@@ -42,7 +41,8 @@ impl Symbols {
             name_offset: symbol.st_name(LittleEndian),
         });
         let mut functions: Vec<_> =
-            functions.filter(|function| function.size > 0).take(MAX_FUNCTIONS).collect();
+            functions.filter(|function| function.size > 0).take(budget.functions.get()).collect();
+        budget.functions.update(|left| left - functions.len());
         functions.sort_unstable_by_key(|function| function.address);
         Some(Self { names: file.section(&parsed, names), functions })
     }

@@ -14,12 +14,11 @@ use super::modules::Modules;
 
 /// Stands for a register that is not known. Not 0, which marks the root.
 pub(super) const UNKNOWN: u64 = 1;
-const MAX_DEPTH: usize = 1024;
 const LONG_CHAIN: usize = 6;
 /// How large a frame that is searched may be.
 const SEARCH_BYTES: u64 = 4096;
 /// The most steps that one stack may take, with all of its failed tries.
-const MAX_STEPS: usize = 50_000;
+const MAX_STEPS: usize = 100_000;
 
 /// A function that was not inlined, and is under way.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,9 +38,16 @@ pub(super) struct Walk<'a> {
 }
 
 /// Calls, innermost first, and the position that could not be left if they end short of the root.
-struct Chain {
-    calls: Vec<Call>,
+#[derive(Default)]
+pub(super) struct Chain {
+    pub calls: Vec<Call>,
     stuck: Option<Position>,
+}
+
+impl Chain {
+    pub fn reaches_root(&self) -> bool {
+        self.stuck.is_none() && !self.calls.is_empty()
+    }
 }
 
 impl<'a> Walk<'a> {
@@ -55,38 +61,40 @@ impl<'a> Walk<'a> {
 
     /// The calls on the stack, innermost first, as far as they can be followed. The registers are
     /// the program counter, and the stack, frame and link registers.
-    pub fn starting_at(mut self, registers: [u64; 4]) -> Vec<Call> {
+    pub fn starting_at(mut self, registers: [u64; 4]) -> Chain {
         let start = (FrameAddress::InstructionPointer(registers[0]), arch::registers(registers));
         let mut chain = self.follow_without_frame_pointer(start);
-        // A function that calls no other keeps its caller in the link register. And a library
-        // that has been replaced on disk has no unwind tables.
-        if let (Some((_, stuck)), ..=2) = (chain.stuck, chain.calls.len()) {
-            let callers = self.search(stuck.sp()..stuck.sp().saturating_add(SEARCH_BYTES));
-            let lost = callers.first().and_then(|caller| {
-                let address = arch::function_called_before(self.memory, caller.address + 1)?;
-                Some(Call { address, sp: stuck.sp() })
-            });
-            chain.calls.extend(lost.into_iter().chain(callers));
+        // A function that calls no other keeps its caller in the link register. And generated
+        // code, or a library that has been replaced on disk, has no unwind tables.
+        let Some((_, stuck)) = chain.stuck else { return chain };
+        let callers = self.search(stuck.sp()..stuck.sp().saturating_add(SEARCH_BYTES));
+        if let Some(caller) = callers.calls.first()
+            && (callers.reaches_root() || chain.calls.len() <= 2)
+        {
+            let lost = arch::function_called_before(self.memory, caller.address + 1);
+            chain.calls.extend(lost.map(|address| Call { address, sp: stuck.sp() }));
+            chain.calls.extend(callers.calls);
+            chain.stuck = callers.stuck;
         }
-        chain.calls
+        chain
     }
 
     /// The calls from the first return address in `slots` that leads to the root or, as some C
     /// libraries do not mark the root, from the one that leads furthest.
-    pub fn search(&mut self, slots: Range<u64>) -> Vec<Call> {
-        let mut longest = Vec::new();
+    pub fn search(&mut self, slots: Range<u64>) -> Chain {
+        let mut longest = Chain::default();
         for slot in slots.step_by(8) {
             let Some(address) = self.return_address_in(slot) else { continue };
             let saved_beside = (self.words)(slot.wrapping_sub(8)).filter(|&fp| fp > slot);
             let fp = saved_beside.filter(|_| cfg!(target_arch = "aarch64")).unwrap_or(UNKNOWN);
             for offset in arch::CALLER_OFFSETS.step_by(8) {
                 let registers = [address.address(), slot.wrapping_add(offset), fp, UNKNOWN];
-                let chain =
-                    self.follow_without_frame_pointer((address, arch::registers(registers)));
+                let start = (address, arch::registers(registers));
+                let chain = self.follow_without_frame_pointer(start);
                 if chain.stuck.is_none() && chain.calls.len() > 2 {
-                    return chain.calls;
-                } else if chain.calls.len() > longest.len() {
-                    longest = chain.calls;
+                    return chain;
+                } else if chain.calls.len() > longest.calls.len() {
+                    longest = Chain { stuck: chain.stuck.or(Some(start)), ..chain };
                 }
             }
         }
@@ -129,7 +137,7 @@ impl<'a> Walk<'a> {
 
     fn follow(&mut self, (mut address, mut registers): Position) -> Chain {
         let mut calls = Vec::new();
-        while calls.len() < MAX_DEPTH {
+        loop {
             calls.push(Call { address: address.address_for_lookup(), sp: registers.sp() });
             let position = (address, registers);
             let stuck = |calls| Chain { calls, stuck: Some(position) };
