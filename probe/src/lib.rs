@@ -27,4 +27,6 @@ pub use monitor::{Builder, Monitor};
 pub use pool::{Pool, PoolThread, Working};
 pub use probe::Probe;
 pub use requests::{OnRoute, ProbeLayer, ProbeService, ResponseFuture, Route};
-pub use starvelab_inspect::{Diagnosis, Finding, Frame, Kind, Wait, WorkerSample, WorkerState};
+pub use starvelab_inspect::{
+    Diagnosis, Finding, Frame, Kind, Note, Wait, WorkerSample, WorkerState,
+};

@@ -17,6 +17,29 @@ pub struct Diagnosis {
     pub history: Vec<Finding>,
     /// What cannot be seen in this build or on this machine, and how to get it.
     pub limits: Vec<String>,
+    /// Measurements that prove no fault, but are worth a look.
+    pub notes: Vec<Note>,
+    /// What the probe watches in this process, in sentences.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub watched: Vec<String>,
+}
+
+/// A measurement that a fault would give, and that correct code can give too.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Note {
+    /// `busy-outside-requests`, `tasks-growing` or `long-computation`. More may be added.
+    pub kind: String,
+    /// What was measured, and what it may mean.
+    pub summary: String,
+}
+
+impl Note {
+    #[doc(hidden)]
+    pub fn new(kind: &str, summary: String) -> Self {
+        Self { kind: kind.to_owned(), summary }
+    }
 }
 
 /// One cause, at one place.

@@ -25,7 +25,7 @@ mod thresholds;
 pub mod wording;
 
 pub use coverage::{Coverage, Detail, MissingRight, Runtime};
-pub use diagnosis::{Diagnosis, Finding, Frame, Kind, Wait, WorkerSample, WorkerState};
+pub use diagnosis::{Diagnosis, Finding, Frame, Kind, Note, Wait, WorkerSample, WorkerState};
 pub use inspector::{Counters, Exited, Inspector};
 pub use options::{AttachError, Options};
 pub use overview::{Overview, PoolLine, ThreadGroup};
