@@ -1,5 +1,6 @@
 use std::fs::{self, File};
 use std::net::TcpListener;
+use std::path::Path;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
@@ -21,6 +22,17 @@ impl Nats {
         let config = format!("host: 127.0.0.1\njetstream {{ store_dir: data }}\n{settings}\n");
         fs::write(folder.path().join("nats.conf"), config).unwrap();
         let mut nats = Self { name: None, port: 0, folder, process: None };
+        nats.restart();
+        nats
+    }
+
+    /// With the `data` folder that is in this tar file.
+    #[expect(clippy::disallowed_methods, reason = "the test has nothing else to do")]
+    pub fn start_from(archive: &Path) -> Self {
+        let mut nats = Self::start("");
+        nats.kill();
+        let tar = Command::new("tar").arg("-xzf").arg(archive).current_dir(&nats.folder).status();
+        assert!(tar.expect("cannot run tar").success());
         nats.restart();
         nats
     }

@@ -4,6 +4,8 @@
 pub mod behaviour;
 mod nats;
 mod sqlite;
+#[cfg(test)]
+mod version_1;
 
 use std::sync::Arc;
 use std::time::Duration;
