@@ -3,7 +3,6 @@
 //! `axum::serve` would do, but for its backlog of 128 and its lack of a header timeout.
 
 use std::convert::Infallible;
-use std::io::Cursor;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
@@ -12,13 +11,17 @@ use axum::response::Response;
 use http::Request;
 use hyper::body::Incoming;
 use hyper::server::conn::{http1, http2};
-use hyper::service::Service;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::event_stream;
+use super::socket::Socket;
+
+/// The system may cut this without a word: macOS does, to 128.
 const BACKLOG: u32 = 4096;
 const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_HEADER_BYTES: usize = 64 * 1024;
@@ -55,7 +58,8 @@ where
         match accepted {
             Ok((stream, _)) => {
                 // A token of its own, or every poll of every connection would take one lock.
-                connections.spawn(serve_connection(stream, service.clone(), stop.child_token()));
+                let stop = stop.child_token();
+                connections.spawn(serve_connection(Socket::new(stream), service.clone(), stop));
             }
             Err(error) => {
                 tracing::warn!("cannot accept a connection until another one closes: {error}");
@@ -68,53 +72,81 @@ where
     connections.wait().await;
 }
 
-async fn serve_connection<S>(stream: TcpStream, service: S, stop: CancellationToken)
+async fn serve_connection<S>(socket: Socket, service: S, stop: CancellationToken) -> Option<()>
 where
-    S: Service<Request<Incoming>, Response = Response, Error = Infallible>,
+    S: Service<Request<Incoming>, Response = Response, Error = Infallible> + Clone,
     S::Future: Send + 'static,
 {
-    stream.set_nodelay(true).ok();
+    let mut socket = Box::new(socket);
+    loop {
+        // Boxed, so that its memory is free while a stream is sent.
+        let (returned, reply) = Box::pin(serve_http1(socket, service.clone(), &stop)).await?;
+        socket = returned;
+        event_stream::send(&mut socket, reply).await?;
+    }
+}
+
+/// Serves requests until the connection ends, or returns it with an event stream to send.
+async fn serve_http1<S>(
+    socket: Box<Socket>,
+    service: S,
+    stop: &CancellationToken,
+) -> Option<(Box<Socket>, Box<Response>)>
+where
+    S: Service<Request<Incoming>, Response = Response, Error = Infallible> + Clone,
+    S::Future: Send + 'static,
+{
+    let inner = service.clone();
+    let diverting = service_fn(move |request| {
+        let may_divert = event_stream::may_divert(&request);
+        event_stream::divert(inner.call(request), may_divert)
+    });
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HEADER_TIMEOUT)
         // Replies are small: one copy and a plain send cost less than a vectored write.
         .writev(false)
+        .max_header_size(MAX_HEADER_BYTES)
         .max_buf_size(MAX_HEADER_BYTES)
-        .serve_connection(TokioIo::new(stream), service);
+        .serve_connection(TokioIo::new(socket), diverting);
 
-    match stop.run_until_cancelled(&mut connection).await {
+    let ended = stop.run_until_cancelled(&mut connection).await;
+    let error = match ended {
+        Some(ended) => ended.err()?,
         None => {
             std::pin::Pin::new(&mut connection).graceful_shutdown();
-            connection.await.ok();
+            (&mut connection).await.err()?
         }
-        Some(Err(error)) if error.is_timeout() => {
-            let parts = connection.into_parts();
-            // With nothing read, this is only an idle connection, which is closed without a reply.
-            if !parts.read_buf.is_empty() {
-                let reply = b"HTTP/1.1 408 Request Timeout\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
-                parts.io.into_inner().write_all(reply).await.ok();
-            }
-        }
+    };
+    let http1::Parts { io, read_buf, .. } = connection.into_parts();
+    let mut socket = io.into_inner();
+    socket.put_back(&read_buf);
+    if error.is_parse_version_h2() {
         // Found by the failure to parse it, so that HTTP/1 pays nothing for the choice.
-        Some(Err(error)) if error.is_parse_version_h2() => {
-            Box::pin(serve_http2(connection.into_parts(), stop)).await;
-        }
-        Some(_) => {}
+        Box::pin(serve_http2(socket, service, stop)).await;
+        return None;
     }
+    // With nothing read, it is only an idle connection, which is closed without a reply.
+    if error.is_timeout() && !read_buf.is_empty() {
+        let reply =
+            b"HTTP/1.1 408 Request Timeout\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
+        socket.write_all(reply).await.ok();
+    }
+    // On a stalled socket, the end of an earlier reply has gone with hyper's buffer.
+    let reply = event_stream::diverted(&error).filter(|_| !socket.is_stalled())?;
+    Some((socket, reply))
 }
 
 /// For a client that speaks HTTP/2 from its first byte, as gRPC does.
-async fn serve_http2<S>(parts: http1::Parts<TokioIo<TcpStream>, S>, stop: CancellationToken)
+async fn serve_http2<S>(socket: Box<Socket>, service: S, stop: &CancellationToken)
 where
     S: Service<Request<Incoming>, Response = Response, Error = Infallible>,
     S::Future: Send + 'static,
 {
-    let (reader, writer) = parts.io.into_inner().into_split();
-    let from_the_start = tokio::io::join(Cursor::new(parts.read_buf).chain(reader), writer);
     let mut connection = http2::Builder::new(TokioExecutor::new())
         .timer(TokioTimer::new())
         .keep_alive_interval(HEADER_TIMEOUT)
-        .serve_connection(TokioIo::new(from_the_start), parts.service);
+        .serve_connection(TokioIo::new(socket), service);
     if stop.run_until_cancelled(&mut connection).await.is_none() {
         std::pin::Pin::new(&mut connection).graceful_shutdown();
         connection.await.ok();

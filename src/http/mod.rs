@@ -1,9 +1,13 @@
 //! What every HTTP server here is made of: errors, extractors, guards and the accept loop.
 
+mod event_stream;
 pub mod extract;
 pub mod guard;
 pub mod listener;
 mod problem;
+mod socket;
+#[cfg(test)]
+mod tests;
 
 pub use self::problem::Problem;
 

@@ -29,12 +29,17 @@ async fn slow_and_oversized_requests_are_answered() {
         "GET /healthz HTTP/1.1\r\nhost: l".to_owned(),
         format!("{post}{{"),
         format!("GET /healthz HTTP/1.1\r\nbig: {}", "x".repeat(66_000)),
+        format!("GET /healthz HTTP/1.1\r\nbig: {}\r\n\r\n", "x".repeat(100_000)),
+        format!("GET /healthz HTTP/1.1\r\nbig: {}\r\n\r\n", "x".repeat(65_000)),
         format!("{post}{}", " ".repeat(66_000)),
         "\x16\x03\x01 not HTTP\r\n\r\n".to_owned(),
     ];
     let answers =
         futures_util::future::join_all(requests.iter().map(|request| answer_to(&lab, request)));
-    assert_eq!(answers.await, [408, 408, 431, 413, 400].map(|status| format!("HTTP/1.1 {status}")));
+    assert_eq!(
+        answers.await,
+        [408, 408, 431, 431, 200, 413, 400].map(|status| format!("HTTP/1.1 {status}"))
+    );
     assert_serves(&lab).await;
 }
 
@@ -55,6 +60,16 @@ async fn out_of_descriptors_it_says_so_and_recovers() {
     eventually("the log names the cause", said_so).await;
     drop(hogs);
     assert_serves(&lab).await;
+}
+
+#[test]
+fn the_tests_raise_their_own_limit_on_descriptors() {
+    let holds_120_sockets = "robustness::out_of_descriptors_it_says_so_and_recovers";
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", r#"ulimit -S -n 64 && exec "$0" "$1""#])
+        .arg(std::env::current_exe().unwrap());
+    assert!(finish(shell.arg(holds_120_sockets)).exited_with(0).stdout.contains("1 passed"));
 }
 
 #[tokio::test]

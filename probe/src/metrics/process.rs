@@ -23,8 +23,9 @@ pub(super) fn collect(cpu_name: &str, out: &mut Families) {
             "process_context_switches_total",
             "Times that a thread left its CPU: voluntary to wait, involuntary when preempted.",
         );
-        switches.sample(&[("kind", "voluntary")], usage.voluntary_switches as f64);
-        switches.sample(&[("kind", "involuntary")], usage.involuntary_switches as f64);
+        for (kind, count) in usage.switches_by_kind(cfg!(target_vendor = "apple")) {
+            switches.sample(&[("kind", kind)], count as f64);
+        }
     }
 }
 

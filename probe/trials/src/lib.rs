@@ -35,6 +35,8 @@ impl Server {
     pub fn start(switches: &[&str], prepare: impl FnOnce(&Path)) -> Self {
         static MACHINE: Mutex<()> = Mutex::new(());
         let one_at_a_time = MACHINE.lock().unwrap_or_else(PoisonError::into_inner);
+        // macOS allows 256 by default, and some trials hold more sockets.
+        rlimit::increase_nofile_limit(u64::MAX).unwrap();
         let folder = tempfile::tempdir().unwrap();
         fs::set_permissions(&folder, Permissions::from_mode(0o755)).unwrap();
         let copy = folder.path().join("server");

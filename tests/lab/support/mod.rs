@@ -24,6 +24,8 @@ pub use self::workspace::Workspace;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub fn starvelab() -> Command {
+    // The tests share one process, and on macOS its limit starts at 256.
+    rlimit::increase_nofile_limit(u64::MAX).unwrap();
     Command::new(env!("CARGO_BIN_EXE_starvelab"))
 }
 
