@@ -3,6 +3,8 @@
 pub mod figures;
 pub mod flags;
 #[cfg(feature = "server")]
+pub mod headers;
+#[cfg(feature = "server")]
 pub mod metrics;
 #[cfg(feature = "server")]
 pub mod runtime;

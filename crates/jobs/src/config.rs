@@ -10,7 +10,7 @@ use url::{Origin, Url};
 
 use super::store::{Broker, NatsStore, SqliteStore, Store, StoreLimits};
 use super::webhook::parse_origin;
-use super::{data_dir, workflow};
+use super::workflow;
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "jobs")]
@@ -57,7 +57,6 @@ impl JobsConfig {
         if self.broker.nats.is_some() {
             return Ok(Arc::new(NatsStore::open(&self.broker, self.limits()).await?));
         }
-        data_dir::prepare(&self.data_dir)?;
         Ok(Arc::new(SqliteStore::open(&self.data_dir, self.limits())?))
     }
 

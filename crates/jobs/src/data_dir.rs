@@ -4,8 +4,11 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Context;
+
+pub const CHECK_FOR_ROOM_EVERY: Duration = Duration::from_secs(1);
 
 /// Names each file, and not `*`: the folder may be one that the user keeps other things in.
 const GITIGNORE: &str = "/.gitignore\n/jobs.lock\n/jobs.sqlite*\n/published\n/webhook-secret\n";
@@ -44,4 +47,15 @@ pub fn create_once(path: &Path, contents: &str) -> io::Result<()> {
 /// Opens a file as it is, or makes an empty private one.
 pub fn touch(path: &Path) -> io::Result<File> {
     File::options().append(true).create(true).mode(0o600).open(path)
+}
+
+/// Whether a write failed for lack of room, which may pass by itself. SQLite reports a quota or a
+/// limit on a file's size as any other I/O error.
+pub fn is_full(error: &anyhow::Error) -> bool {
+    use ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    use rusqlite::ErrorCode::{DiskFull, SystemIoFailure};
+    let system = error.downcast_ref().map(io::Error::kind);
+    let sqlite = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+    matches!(system, Some(StorageFull | QuotaExceeded | FileTooLarge))
+        || matches!(sqlite, Some(DiskFull | SystemIoFailure))
 }

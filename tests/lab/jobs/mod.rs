@@ -3,6 +3,8 @@
 mod crashes;
 mod durable;
 mod events;
+#[cfg(target_os = "linux")]
+mod full_disk;
 mod grpc;
 mod in_memory;
 mod k6;

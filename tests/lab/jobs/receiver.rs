@@ -1,6 +1,7 @@
 use std::collections::HashSet;
 use std::future::pending;
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::Router;
 use axum::extract::{Path, State};
@@ -11,13 +12,14 @@ use tokio::net::TcpListener;
 
 #[derive(Clone)]
 pub struct Call {
+    pub at: Instant,
     pub script: String,
     pub headers: HeaderMap,
     pub body: String,
 }
 
 /// A webhook receiver whose path is its script: `/500,204` answers 500 and from then on 204, and
-/// `hang` never answers.
+/// `hang` never answers. A 503 asks for a pause of 3 s.
 #[derive(Clone)]
 pub struct Receiver {
     pub origin: String,
@@ -61,9 +63,10 @@ async fn answer(
     body: String,
 ) -> (StatusCode, [(&'static str, &'static str); 1]) {
     let earlier = if script.contains(',') { receiver.calls(&script).len() } else { 0 };
-    receiver.calls.lock().push(Call { script: script.clone(), headers, body });
+    receiver.calls.lock().push(Call { at: Instant::now(), script: script.clone(), headers, body });
     match script.split(',').take(earlier + 1).last().unwrap() {
         "hang" => pending().await,
+        "503" => (StatusCode::SERVICE_UNAVAILABLE, [("retry-after", "3")]),
         status => (status.parse().unwrap(), [("location", "/200")]),
     }
 }

@@ -38,6 +38,18 @@ async fn a_webhook_is_repeated_under_one_id_until_it_gets_2xx() {
 }
 
 #[tokio::test]
+async fn retry_after_holds_back_every_call_to_that_receiver() {
+    let (lab, receiver) = start().await;
+    let first = submit(&lab, "webhook", &receiver.report("503,204")).await;
+    job_when(&lab, &first, "/webhook/attempts/0/status", 503).await;
+    submit(&lab, "webhook", &receiver.report("503,204")).await;
+    job_when(&lab, &first, "/webhook/status", "delivered").await;
+    let calls = receiver.calls("503,204");
+    let pause = calls[1].at - calls[0].at;
+    assert!(pause.as_millis() >= 2900, "{pause:?}");
+}
+
+#[tokio::test]
 async fn gone_stops_the_retries() {
     let (calls, statuses) = deliver("410", "abandoned").await;
     assert_eq!((calls.len(), statuses), (1, vec![json!(410)]));

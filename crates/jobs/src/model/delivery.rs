@@ -37,6 +37,9 @@ pub struct DeliveryAttempt {
     pub status: Option<u16>,
     /// Why it did not.
     pub error: Option<String>,
+    /// The time that its `Retry-After` named.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<Timestamp>,
 }
 
 impl DeliveryAttempt {

@@ -189,7 +189,12 @@ pub async fn cancelling_voids_the_lease(store: &dyn Store) {
 
 pub async fn a_finished_job_owes_its_webhook(store: &dyn Store) {
     let answered = |status, retry_at| Change::Delivered {
-        attempt: DeliveryAttempt { at: Timestamp::now(), status: Some(status), error: None },
+        attempt: DeliveryAttempt {
+            at: Timestamp::now(),
+            status: Some(status),
+            error: None,
+            not_before: None,
+        },
         retry_at,
     };
     let running = start(store, with_webhook()).await;

@@ -5,6 +5,7 @@ mod policy;
 pub mod secret;
 mod sender;
 mod sink;
+mod throttle;
 mod worker;
 
 pub use self::message::Message;

@@ -1,15 +1,17 @@
 //! The key that signs webhooks.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use backon::{ConstantBuilder, Retryable};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use standardwebhooks::Webhook;
 
-use crate::data_dir;
+use crate::data_dir::{self, CHECK_FOR_ROOM_EVERY};
 use crate::store::Store;
 
+const FILE: &str = "webhook-secret";
 const PREFIX: &str = "whsec_";
 const FORMAT: &str = "expected whsec_ and at least 24 random bytes in base64, \
                       as from: echo whsec_$(openssl rand -base64 32)";
@@ -23,16 +25,36 @@ pub async fn load(given: Option<&str>, folder: &Path, store: &dyn Store) -> Resu
     if let Some(secret) = given {
         return parse(secret).context("--webhook-secret is not valid");
     }
-    data_dir::prepare(folder)?;
-    let path = folder.join("webhook-secret");
+    let path = folder.join(FILE);
     let stored = async {
         let own = path.exists().then(|| read(&path)).transpose()?;
-        let agreed = store.agree_on_secret(own.unwrap_or_else(generate)).await?;
-        data_dir::create_once(&path, &format!("{agreed}\n"))?;
-        ensure!(read(&path)? == agreed, NOT_SHARED);
+        let agreed = store.agree_on_secret(own.clone().unwrap_or_else(generate)).await?;
+        ensure!(own.is_none_or(|own| own == agreed), NOT_SHARED);
+        match save(folder, &agreed) {
+            Err(error) if data_dir::is_full(&error) => {
+                tokio::spawn(save_when_there_is_room(folder.to_owned(), agreed.clone()));
+            }
+            saved => saved?,
+        }
         parse(&agreed)
     };
     stored.await.with_context(|| format!("cannot use the webhook secret in {}", path.display()))
+}
+
+fn save(folder: &Path, secret: &str) -> Result<()> {
+    let path = folder.join(FILE);
+    data_dir::prepare(folder)?;
+    data_dir::create_once(&path, &format!("{secret}\n"))?;
+    ensure!(read(&path)? == secret, NOT_SHARED);
+    Ok(())
+}
+
+async fn save_when_there_is_room(folder: PathBuf, secret: String) {
+    let pauses = ConstantBuilder::new().with_delay(CHECK_FOR_ROOM_EVERY).without_max_times();
+    let saved = (async || save(&folder, &secret)).retry(pauses).when(data_dir::is_full);
+    if let Err(error) = saved.await {
+        tracing::error!("cannot save the webhook secret in {}: {error:#}", folder.display());
+    }
 }
 
 pub fn generate() -> String {

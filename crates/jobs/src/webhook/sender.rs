@@ -4,17 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use http::StatusCode;
-use http::header::CONTENT_TYPE;
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::redirect;
 use standardwebhooks::{
     HEADER_WEBHOOK_ID, HEADER_WEBHOOK_SIGNATURE, HEADER_WEBHOOK_TIMESTAMP, Webhook,
 };
+use starvelab_common::headers::retry_after;
 
 use super::{CallbackPolicy, Message};
 use crate::model::{Callback, DeliveryAttempt, Timestamp};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
 
 pub struct Sender {
     pub policy: CallbackPolicy,
@@ -41,13 +42,18 @@ impl Sender {
 
     pub async fn send(&self, callback: &Callback, message: &Message) -> DeliveryAttempt {
         let at = Timestamp::now();
+        let mut attempt = DeliveryAttempt { at, status: None, error: None, not_before: None };
         match self.post(callback, message, at.0 / 1000).await {
-            Ok(status) => DeliveryAttempt { at, status: Some(status.as_u16()), error: None },
-            // Only the root cause: the others quote the URL, which may hold a token.
-            Err(error) => {
-                DeliveryAttempt { at, status: None, error: Some(error.root_cause().to_string()) }
+            Ok(reply) => {
+                let asked = reply.headers().get(RETRY_AFTER).map(|value| value.as_bytes());
+                let pause = asked.and_then(retry_after).map(|pause| pause.min(LONGEST_RETRY_AFTER));
+                attempt.status = Some(reply.status().as_u16());
+                attempt.not_before = pause.map(|pause| Timestamp::now() + pause);
             }
+            // Only the root cause: the others quote the URL, which may hold a token.
+            Err(error) => attempt.error = Some(error.root_cause().to_string()),
         }
+        attempt
     }
 
     async fn post(
@@ -55,7 +61,7 @@ impl Sender {
         callback: &Callback,
         message: &Message,
         seconds: i64,
-    ) -> anyhow::Result<StatusCode> {
+    ) -> anyhow::Result<reqwest::Response> {
         let url = self.policy.resolve(callback)?;
         let (id, body) = (message.id(), serde_json::to_vec(message)?);
         let request = (self.client.post(url.clone()))
@@ -63,6 +69,6 @@ impl Sender {
             .header(HEADER_WEBHOOK_SIGNATURE, self.key.sign(&id, seconds, &body)?)
             .header(HEADER_WEBHOOK_TIMESTAMP, seconds)
             .header(HEADER_WEBHOOK_ID, id);
-        Ok(request.body(body).send().await?.status())
+        Ok(request.body(body).send().await?)
     }
 }

@@ -1,15 +1,14 @@
 //! Delivers the webhooks of finished jobs, until each is accepted or its attempts run out.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::StatusCode;
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
-use tokio::time::timeout;
 use url::Position;
 
+use super::throttle::Throttle;
 use super::{Message, Sender};
 use crate::consumer::Handler;
 use crate::metrics::Metrics;
@@ -17,39 +16,32 @@ use crate::model::{Callback, Change, DeliveryStatus, Job, Queue, Timestamp, next
 
 /// They span 4 to 8 hours.
 const MAX_ATTEMPTS: usize = 20;
-const CALLS_PER_RECEIVER: usize = 64;
-const WAIT_FOR_PERMIT: Duration = Duration::from_secs(1);
 const POSTPONE_MS: std::ops::Range<u64> = 2_000..20_000;
 
 pub struct WebhookWorker {
     sender: Arc<Sender>,
     metrics: Arc<Metrics>,
-    /// A limit for each receiver that is being called, so that a slow one cannot use up `AT_ONCE`.
-    permits: Mutex<HashMap<String, Weak<Semaphore>>>,
+    /// One for each receiver, so that a slow one cannot use up `AT_ONCE`.
+    throttles: Mutex<HashMap<String, Arc<Throttle>>>,
 }
 
 impl WebhookWorker {
     pub const AT_ONCE: usize = 4096;
 
     pub fn new(sender: Arc<Sender>, metrics: Arc<Metrics>) -> Self {
-        Self { sender, metrics, permits: Mutex::default() }
+        Self { sender, metrics, throttles: Mutex::default() }
     }
 
-    fn permits_for(&self, callback: &Callback) -> Arc<Semaphore> {
+    fn throttle_for(&self, callback: &Callback) -> Arc<Throttle> {
         let receiver = match callback {
             Callback::Sink => "",
             Callback::Url(url) => &url[..Position::AfterPath],
         };
-        let mut all = self.permits.lock();
-        if let Some(permits) = all.get(receiver).and_then(Weak::upgrade) {
-            return permits;
-        }
+        let mut all = self.throttles.lock();
         if all.len() > 2 * Self::AT_ONCE {
-            all.retain(|_, permits| permits.strong_count() > 0);
+            all.retain(|_, throttle| Arc::strong_count(throttle) > 1 || throttle.is_paused());
         }
-        let permits = Arc::new(Semaphore::new(CALLS_PER_RECEIVER));
-        all.insert(receiver.to_owned(), Arc::downgrade(&permits));
-        permits
+        all.entry(receiver.to_owned()).or_default().clone()
     }
 }
 
@@ -58,15 +50,18 @@ impl Handler for WebhookWorker {
 
     async fn handle(&self, job: &Job) -> Option<Change> {
         let delivery = job.delivery.as_ref()?;
-        let permits = self.permits_for(&delivery.callback);
-        let Ok(_permit) = timeout(WAIT_FOR_PERMIT, permits.acquire()).await else {
-            let until = Timestamp::now() + Duration::from_millis(fastrand::u64(POSTPONE_MS));
+        let throttle = self.throttle_for(&delivery.callback);
+        let Some(_turn) = throttle.turn().await else {
+            let spread = Duration::from_millis(fastrand::u64(POSTPONE_MS));
+            let until = throttle.paused_until().max(Timestamp::now()) + spread;
             return Some(Change::Release { until: Some(until) });
         };
 
         let attempt = self.sender.send(&delivery.callback, &Message::about(job)).await;
+        throttle.learn_from(&attempt);
         let is_final = attempt.succeeded() || attempt.status == Some(StatusCode::GONE.as_u16());
         let retry_at = next_try(delivery.attempts.len() + 1, MAX_ATTEMPTS).filter(|_| !is_final);
+        let retry_at = retry_at.map(|at| at.max(throttle.paused_until()));
         Some(Change::Delivered { attempt, retry_at })
     }
 

@@ -6,10 +6,10 @@ use std::time::Duration;
 use http::{Method, StatusCode, Uri};
 use httparse::Status::{Complete, Partial};
 use httparse::{Header, ParserConfig, Response};
+use starvelab_common::headers::retry_after;
 
 use super::input::Parsed;
 use crate::request::Request;
-use crate::retry::retry_after;
 
 /// A reply with more headers than this needs room on the heap.
 const USUAL_HEADERS: usize = 128;

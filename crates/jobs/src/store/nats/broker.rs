@@ -39,6 +39,10 @@ pub struct Broker {
     /// Copies of each stream that this process creates [default: 3 on a cluster, or else 1]
     #[arg(long, env = "STARVELAB_NATS_REPLICAS", value_name = "N", requires = "nats", value_parser = up_to(5))]
     pub nats_replicas: Option<usize>,
+
+    /// Megabytes for each of the four streams, when this process creates them. Some accounts require it [default: no limit]
+    #[arg(long, env = "STARVELAB_NATS_STREAM_MB", value_name = "N", requires = "nats", value_parser = up_to(1_000_000))]
+    pub nats_stream_mb: Option<usize>,
 }
 
 impl Broker {

@@ -65,8 +65,8 @@ impl NatsStore {
 
     /// For a process that only works on jobs. `limits` count only if it is the first to arrive.
     pub async fn join(broker: &Broker, limits: StoreLimits) -> anyhow::Result<Self> {
-        let streams = Streams::new(broker.connect().await?, broker.nats_replicas);
-        let records = Records(streams.clone());
+        let streams = Streams::connect(broker).await?;
+        let records = Records::new(streams.clone());
         let set_up = || async {
             let consumers = streams.provide(limits).await?;
             anyhow::Ok((consumers, records.first_wins("format", FORMAT.into()).await?))
@@ -76,8 +76,8 @@ impl NatsStore {
             .retry(ConstantBuilder::new().with_delay(PAUSE).with_max_times(retries))
             .await
             .map_err(|error| {
-                let hint = "it needs `nats-server -js`, and as many servers as --nats-replicas";
-                anyhow::anyhow!("cannot set up the job streams on NATS: {error} ({hint})")
+                let advice = streams::advice(&error);
+                anyhow::anyhow!("cannot set up the job streams on NATS: {error} ({advice})")
             })?;
         ensure!(
             format == FORMAT,

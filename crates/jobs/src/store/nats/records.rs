@@ -1,9 +1,13 @@
 //! Each job's state: one message on its own subject, replaced by compare-and-swap.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::message::{PublishMessage, StreamMessage};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use bytes::Bytes;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::json::{decode, encode};
@@ -13,6 +17,7 @@ use crate::model::{Job, JobId};
 use crate::store::{Result, StoreError};
 
 const MAX_RACES: usize = 100;
+const MAX_REMEMBERED: usize = 1024;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -28,9 +33,18 @@ pub struct Record {
 }
 
 #[derive(Clone)]
-pub struct Records(pub Streams);
+pub struct Records {
+    pub streams: Streams,
+    /// Leased jobs as this process last saved them. Their next change is most likely its own, and
+    /// then needs no read. If it is not, the swap fails.
+    remembered: Arc<Mutex<HashMap<JobId, Record>>>,
+}
 
 impl Records {
+    pub fn new(streams: Streams) -> Self {
+        Self { streams, remembered: Arc::default() }
+    }
+
     pub async fn get(&self, id: JobId) -> Result<Record> {
         let message = self.read(&job_name(id)).await?.ok_or(StoreError::NotFound)?;
         Ok(Record { revision: message.sequence, ..decode(&message.payload)? })
@@ -42,17 +56,40 @@ impl Records {
         id: JobId,
         change: impl Fn(&mut Record) -> Result<T>,
     ) -> Result<(Record, T)> {
+        let mut remembered = self.remembered.lock().remove(&id);
         for _ in 0..MAX_RACES {
-            let before = self.get(id).await?;
+            let is_current = remembered.is_none();
+            let before = match remembered.take() {
+                Some(record) => record,
+                None => self.get(id).await?,
+            };
             let mut record = before.clone();
-            let outcome = change(&mut record)?;
-            if record == before
-                || self.swap(&job_name(id), before.revision, encode(&record)).await?
-            {
-                return Ok((record, outcome));
+            let outcome = change(&mut record);
+            let changed = outcome.is_ok() && record != before;
+            let is_settled = if changed { self.save(&mut record).await? } else { is_current };
+            if is_settled {
+                return Ok((record, outcome?));
             }
         }
         Err(contended())
+    }
+
+    /// False if someone else has saved it since it was read.
+    async fn save(&self, record: &mut Record) -> Result<bool> {
+        let name = job_name(record.job.id);
+        let Some(revision) = self.swap(&name, record.revision, encode(record)).await? else {
+            return Ok(false);
+        };
+        record.revision = revision;
+        if record.job.leased {
+            let mut remembered = self.remembered.lock();
+            // Nothing else removes a job whose lease was lost.
+            if remembered.len() == MAX_REMEMBERED {
+                remembered.clear();
+            }
+            remembered.insert(record.job.id, record.clone());
+        }
+        Ok(true)
     }
 
     /// The job that has this idempotency key.
@@ -78,15 +115,15 @@ impl Records {
             && let Some(message) = self.read(&key_name(key)).await?
             && decode::<Job>(&message.payload)?.id == record.job.id
         {
-            self.0.delete(RECORDS, message.sequence).await?;
+            self.streams.delete(RECORDS, message.sequence).await?;
         }
-        self.0.delete(RECORDS, record.revision).await
+        self.streams.delete(RECORDS, record.revision).await
     }
 
     /// Stores `value` unless the name has one, and returns the one that it has.
     pub async fn first_wins(&self, name: &str, value: Bytes) -> Result<Bytes> {
         for _ in 0..MAX_RACES {
-            if self.swap(name, 0, value.clone()).await? {
+            if self.swap(name, 0, value.clone()).await?.is_some() {
                 return Ok(value);
             }
             // The write that won may still be on its way to the replicas.
@@ -98,23 +135,25 @@ impl Records {
     }
 
     async fn read(&self, name: &str) -> Result<Option<StreamMessage>> {
-        self.0.last(RECORDS, &subject(name)).await
+        self.streams.last(RECORDS, &subject(name)).await
     }
 
-    async fn swap(&self, name: &str, revision: u64, value: Bytes) -> Result<bool> {
+    /// The new revision, unless `revision` was not the last.
+    async fn swap(&self, name: &str, revision: u64, value: Bytes) -> Result<Option<u64>> {
         let message =
             PublishMessage::build().payload(value).expected_last_subject_sequence(revision);
-        let context = self.0.connected()?;
-        let Err(error) = async { context.send_publish(subject(name), message).await?.await }.await
-        else {
-            return Ok(true);
+        let context = self.streams.connected()?;
+        let error = match async { context.send_publish(subject(name), message).await?.await }.await
+        {
+            Ok(stored) => return Ok(Some(stored.sequence)),
+            Err(error) => error,
         };
         match refusal(&error).map(|refusal| refusal.error_code()) {
             // From 2.11 on, a cluster gives the second code while another write is in flight.
             Some(
                 ErrorCode::STREAM_WRONG_LAST_SEQUENCE
                 | ErrorCode::STREAM_WRONG_LAST_SEQUENCE_CONSTANT,
-            ) => Ok(false),
+            ) => Ok(None),
             _ => Err(unavailable(error)),
         }
     }

@@ -4,10 +4,9 @@ use std::error::Error;
 use std::fmt::Display;
 use std::time::Duration;
 
-use async_nats::Client;
 use async_nats::connection::State;
 use async_nats::jetstream::consumer::{AckPolicy, PullConsumer, pull};
-use async_nats::jetstream::context::PublishError;
+use async_nats::jetstream::context::{CreateStreamError, CreateStreamErrorKind, PublishError};
 use async_nats::jetstream::message::StreamMessage;
 use async_nats::jetstream::stream::{
     self, DeleteMessageErrorKind, DiscardPolicy, RawMessageError, RawMessageErrorKind, Republish,
@@ -15,6 +14,7 @@ use async_nats::jetstream::stream::{
 };
 use async_nats::jetstream::{self, Context, ContextBuilder, ErrorCode};
 
+use super::broker::Broker;
 use super::phase::Phase;
 use crate::store::{Result, StoreError, StoreLimits};
 
@@ -30,17 +30,19 @@ const UNLIMITED: i64 = -1;
 pub struct Streams {
     context: Context,
     pub clustered: bool,
-    replicas: usize,
+    replicas: Option<usize>,
+    max_bytes: i64,
 }
 
 impl Streams {
-    pub fn new(client: Client, replicas: Option<usize>) -> Self {
-        let clustered = client.server_info().cluster.is_some();
-        Self {
-            clustered,
-            replicas: replicas.unwrap_or(if clustered { 3 } else { 1 }),
+    pub async fn connect(broker: &Broker) -> anyhow::Result<Self> {
+        let client = broker.connect().await?;
+        Ok(Self {
+            clustered: client.server_info().cluster.is_some(),
+            replicas: broker.nats_replicas,
+            max_bytes: broker.nats_stream_mb.map_or(UNLIMITED, |mb| mb as i64 * 1_000_000),
             context: ContextBuilder::new().timeout(TIMEOUT).build(client),
-        }
+        })
     }
 
     /// Makes whatever is missing, and returns the consumer of each phase.
@@ -54,10 +56,9 @@ impl Streams {
                 destination: "starvelab.changed.>".into(),
                 headers_only: false,
             }),
-            num_replicas: self.replicas,
             ..Default::default()
         };
-        self.context.get_or_create_stream(records).await?;
+        self.get_or_create(records).await?;
 
         let mut consumers = Vec::new();
         for phase in Phase::ALL {
@@ -66,8 +67,6 @@ impl Streams {
                 subjects: vec![phase.subject("*")],
                 retention: RetentionPolicy::WorkQueue,
                 max_messages: if phase == Phase::Run { limits.capacity as i64 } else { UNLIMITED },
-                discard: DiscardPolicy::New,
-                num_replicas: self.replicas,
                 ..Default::default()
             };
             let consumer = pull::Config {
@@ -80,10 +79,27 @@ impl Streams {
                 max_ack_pending: if phase == Phase::Expire { EXPIRING_AT_ONCE } else { UNLIMITED },
                 ..Default::default()
             };
-            let stream = self.context.get_or_create_stream(tickets).await?;
+            let stream = self.get_or_create(tickets).await?;
             consumers.push(stream.get_or_create_consumer(CONSUMER, consumer).await?);
         }
         Ok(consumers)
+    }
+
+    async fn get_or_create(&self, config: stream::Config) -> anyhow::Result<Stream> {
+        // When it is full, a stream must refuse new messages and not drop the oldest.
+        let config =
+            stream::Config { max_bytes: self.max_bytes, discard: DiscardPolicy::New, ..config };
+        let with_replicas = |num_replicas| {
+            self.context.get_or_create_stream(stream::Config { num_replicas, ..config.clone() })
+        };
+        let usual = if self.clustered { 3 } else { 1 };
+        let mut stream = with_replicas(self.replicas.unwrap_or(usual)).await;
+        // A lone leaf node gives its own name as its cluster's.
+        let refusal = stream.as_ref().err().and_then(error_code);
+        if self.replicas.is_none() && refusal == Some(ErrorCode::STREAM_REPLICAS_NOT_SUPPORTED) {
+            stream = with_replicas(1).await;
+        }
+        Ok(stream?)
     }
 
     pub async fn set_capacity(&self, capacity: usize) -> anyhow::Result<()> {
@@ -134,6 +150,30 @@ impl Streams {
             }
             _ => Err(unavailable(error)),
         }
+    }
+}
+
+/// What to do about a failure of [`Streams::provide`].
+pub fn advice(error: &anyhow::Error) -> &'static str {
+    match error.downcast_ref().and_then(error_code) {
+        Some(ErrorCode::STREAM_MAX_BYTES_REQUIRED) => "set one with --nats-stream-mb, such as 256",
+        Some(
+            ErrorCode::STREAM_MAX_STREAM_BYTES_EXCEEDED
+            | ErrorCode::STORAGE_RESOURCES_EXCEEDED
+            | ErrorCode::ACCOUNT_RESOURCES_EXCEEDED,
+        ) => "the account must have room for four streams of --nats-stream-mb, on each replica",
+        Some(ErrorCode::STREAM_REPLICAS_NOT_SUPPORTED | ErrorCode::CLUSTER_NO_PEERS) => {
+            "it needs as many servers with room as --nats-replicas"
+        }
+        Some(ErrorCode::MAXIMUM_STREAMS_LIMIT) => "the account must allow four more streams",
+        _ => "it needs JetStream, which `nats-server -js` turns on, and the right to use it",
+    }
+}
+
+fn error_code(error: &CreateStreamError) -> Option<ErrorCode> {
+    match error.kind() {
+        CreateStreamErrorKind::JetStream(refusal) => Some(refusal.error_code()),
+        _ => None,
     }
 }
 

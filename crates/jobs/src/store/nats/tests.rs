@@ -90,3 +90,60 @@ async fn a_newer_format_is_refused() {
     let error = open(&nats, LIMITS).await.err().unwrap();
     assert!(error.to_string().contains("newer starvelab"), "{error}");
 }
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_worker_learns_that_another_process_cancelled_its_job() {
+    let (store, nats) = fresh(LIMITS).await;
+    let other = open(&nats, LIMITS).await.unwrap();
+    for change in [Change::Progress { steps_done: 0 }, Change::Complete { csv: String::new() }] {
+        store.submit(job()).await.unwrap();
+        let lease = claim_one(&*store, Queue::Run).await.lease();
+        other.cancel(lease.id).await.unwrap();
+        assert_eq!(store.update(lease, change).await, Err(StoreError::LeaseLost));
+        assert_eq!(store.get(lease.id).await.unwrap().status, Status::Cancelled);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn a_lone_leaf_node_keeps_one_copy() {
+    let hub = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let remote = format!("url: \"nats://{}\"", hub.local_addr().unwrap());
+    let nats =
+        Nats::start(&format!("server_name: leaf\nleafnodes {{ remotes: [{{ {remote} }}] }}"));
+    let store = open(&nats, LIMITS).await.unwrap();
+    assert!(store.streams.clustered, "it gives a cluster's name");
+    behaviour::a_job_runs_to_its_result(&store).await;
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn an_account_may_require_a_size_and_a_full_stream_drops_no_job() {
+    let account = "jetstream { max_bytes_required: true, max_file: 10MB }, users: [{ user: lab }]";
+    let nats = Nats::start(&format!("accounts {{ LAB {{ {account} }} }}\nno_auth_user: lab"));
+    let open_with = async |nats_stream_mb| {
+        let broker = Broker { nats: Some(nats.url()), nats_stream_mb, ..Default::default() };
+        NatsStore::open(&broker, LIMITS).await
+    };
+    for (size, advice) in [(None, "set one with --nats-stream-mb"), (Some(20), "must have room")] {
+        let error = open_with(size).await.err().unwrap().to_string();
+        assert!(error.contains(advice), "{error}");
+    }
+
+    let store = open_with(Some(1)).await.unwrap();
+    let mut stored = Vec::new();
+    let large = Change::Complete { csv: "x".repeat(300_000) };
+    let refusal = loop {
+        stored.push(store.submit(job()).await.unwrap().id);
+        let lease = claim_one(&store, Queue::Run).await.lease();
+        if let Err(refusal) = store.update(lease, large.clone()).await {
+            break refusal;
+        }
+        assert!(stored.len() < 10, "old jobs are being dropped");
+    };
+    assert!(refusal.to_string().contains("maximum bytes"), "{refusal}");
+    for id in stored {
+        store.get(id).await.unwrap();
+    }
+}

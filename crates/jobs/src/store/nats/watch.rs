@@ -22,7 +22,7 @@ use crate::store::{Result, StoreError, Watch};
 const REREAD_AFTER: Duration = Duration::from_secs(5);
 
 pub async fn watch(records: Records, id: JobId) -> Result<Watch> {
-    let client = records.0.connected()?.client();
+    let client = records.streams.connected()?.client();
     let changes = client.subscribe(format!("starvelab.changed.{id}")).await.map_err(unavailable)?;
     let first = records.get(id).await?;
     let follower = Follower { records, id, changes, seen: first.revision };

@@ -32,9 +32,20 @@ const DAMAGED: &str = "it is damaged, and was left as it is. Restore it, move it
                        with no jobs, or choose another --data-dir";
 
 pub fn open(folder: &Path, limits: StoreLimits) -> Result<Table> {
+    // On a full disk the folder may lack only its .gitignore, and still have jobs to read.
+    data_dir::prepare(folder).or_else(|error| match folder.join(NAME).exists() {
+        true if data_dir::is_full(&error) => Ok(()),
+        _ => Err(error),
+    })?;
     let lock = lock(folder)?;
     let path = folder.join(NAME);
-    connect(&path)
+    connect(&path, "NORMAL")
+        // Then the log's index is in memory and needs no room, but no other program can look in.
+        .or_else(
+            |error| {
+                if data_dir::is_full(&error) { connect(&path, "EXCLUSIVE") } else { Err(error) }
+            },
+        )
         .and_then(|db| Ok(Table::recover(db, lock, limits)?))
         .map_err(|error| match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
             Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => error.context(DAMAGED),
@@ -60,13 +71,14 @@ fn lock(folder: &Path) -> Result<File> {
     }
 }
 
-fn connect(path: &Path) -> Result<Connection> {
+fn connect(path: &Path, locking_mode: &str) -> Result<Connection> {
     // SQLite would make it readable by all. Its write-ahead log gets the same permissions.
     data_dir::touch(path)?;
     ensure!(has_sqlite_header(path)?, "{DAMAGED}: it does not begin as a database does");
     let db = Connection::open(path)?;
     // Closing would otherwise write the log into a file that is about to be refused.
     db.set_db_config(KEEP_LOG_ON_CLOSE, true)?;
+    db.pragma_update(None, "locking_mode", locking_mode)?;
     let version: i32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
     ensure!(
         version <= SCHEMA_VERSION,

@@ -25,7 +25,8 @@ pub struct SqliteStore {
 impl SqliteStore {
     /// Opens the store in `folder`, or makes it, and queues again what the last process left running.
     pub fn open(folder: &Path, limits: StoreLimits) -> anyhow::Result<Self> {
-        let writer = Writer::start(file::open(folder, limits)?)?;
+        let folder = folder.to_owned();
+        let writer = Writer::start(move || file::open(&folder, limits))?;
         Ok(Self { writer, limits })
     }
 }

@@ -53,15 +53,23 @@ impl Table {
         let (changed, watchers) = Default::default();
         let mut table = Self { db, limits, unfinished: 0, changed, watchers, _lock: lock };
         table.recount()?;
-        table.begin()?;
+        if let Err(error) = table.release_leases() {
+            // They lapse by themselves.
+            tracing::error!("{error}; stored jobs can be read, and go on when it can write again");
+            table.roll_back()?;
+        }
+        Ok(table)
+    }
+
+    fn release_leases(&mut self) -> Result<()> {
+        self.begin()?;
         for state in [RowState::Running, RowState::Delivering] {
-            for mut job in table.due_in(state as i64, Timestamp(i64::MAX), usize::MAX)? {
+            for mut job in self.due_in(state as i64, Timestamp(i64::MAX), usize::MAX)? {
                 job.release();
-                table.save(job, None)?;
+                self.save(job, None)?;
             }
         }
-        table.commit()?;
-        Ok(table)
+        self.commit().map(drop)
     }
 
     pub fn begin(&self) -> Result<()> {

@@ -9,10 +9,12 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{io, iter};
 
+use parking_lot::Mutex;
 use tokio::sync::futures::Notified;
 use tokio::sync::{Notify, oneshot};
 
 use super::table::Table;
+use crate::data_dir::{self, CHECK_FOR_ROOM_EVERY};
 use crate::model::Queue;
 use crate::store::{Result, StoreError};
 
@@ -34,19 +36,37 @@ pub struct Writer {
     requests: mpsc::Sender<Request>,
     /// One for each queue.
     arrivals: Arc<[Notify; 2]>,
+    /// Why the database is not open yet.
+    not_open: Arc<Mutex<Option<StoreError>>>,
     /// Declared after `requests`, whose end is what stops the thread.
     _thread: Joined,
 }
 
 impl Writer {
-    pub fn start(table: Table) -> io::Result<Self> {
+    /// If the disk has no room for the database, this refuses all requests until it has.
+    pub fn start(
+        open: impl Fn() -> anyhow::Result<Table> + Send + 'static,
+    ) -> anyhow::Result<Self> {
+        let (table, not_open) = match open() {
+            Ok(table) => (Some(table), None),
+            Err(error) if data_dir::is_full(&error) => {
+                tracing::error!("{error:#}; jobs get 503 until it can be written");
+                (None, Some(unavailable(&error)))
+            }
+            Err(error) => return Err(error),
+        };
+        let not_open = Arc::new(Mutex::new(not_open));
         let (requests, inbox) = mpsc::channel();
         let arrivals = Arc::<[Notify; 2]>::default();
         let thread = thread::Builder::new().name("job-store".into()).spawn({
-            let arrivals = arrivals.clone();
-            move || serve(table, &inbox, &arrivals)
+            let (arrivals, not_open) = (arrivals.clone(), not_open.clone());
+            move || {
+                if let Some(table) = table.or_else(|| keep_trying(open, &inbox, &not_open)) {
+                    serve(table, &inbox, &arrivals);
+                }
+            }
         })?;
-        Ok(Self { requests, arrivals, _thread: Joined(Some(thread)) })
+        Ok(Self { requests, arrivals, not_open, _thread: Joined(Some(thread)) })
     }
 
     /// Runs between transactions, so it sees only what is durable, and works on a full disk.
@@ -81,10 +101,34 @@ impl Writer {
     }
 
     async fn ask<T>(&self, request: Request, answer: oneshot::Receiver<Result<T>>) -> Result<T> {
+        self.not_open.lock().clone().map_or(Ok(()), Err)?;
         let stopped = || StoreError::Unavailable("its thread has stopped".into());
         self.requests.send(request).map_err(|_| stopped())?;
         answer.await.map_err(|_| stopped())?
     }
+}
+
+/// `None` if the store is dropped first.
+#[expect(clippy::disallowed_methods, reason = "the writer has a thread of its own")]
+fn keep_trying(
+    open: impl Fn() -> anyhow::Result<Table>,
+    inbox: &mpsc::Receiver<Request>,
+    not_open: &Mutex<Option<StoreError>>,
+) -> Option<Table> {
+    while let Err(RecvTimeoutError::Timeout) = inbox.recv_timeout(CHECK_FOR_ROOM_EVERY) {
+        let opened = open();
+        *not_open.lock() = opened.as_ref().err().map(unavailable);
+        if opened.is_ok() {
+            return opened.ok();
+        }
+    }
+    None
+}
+
+/// Clients read it, so it names no folder.
+fn unavailable(error: &anyhow::Error) -> StoreError {
+    let kind = error.downcast_ref().map(|error: &io::Error| error.kind().to_string());
+    StoreError::Unavailable(kind.unwrap_or_else(|| "it cannot be opened".into()))
 }
 
 #[expect(clippy::disallowed_methods, reason = "the writer has a thread of its own")]
