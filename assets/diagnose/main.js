@@ -1,5 +1,6 @@
 /** The page of `diagnose`. With --out it holds one report, and with --serve it follows events. */
 
+import "#shared/paper.js";
 import { showReport } from "#diagnose/report.js";
 import { byId } from "#shared/dom.js";
 import { follow } from "#shared/feed.js";

@@ -1,5 +1,6 @@
-import { beforeAndAfter, expectations, figures, repeat } from "#report/details.js";
-import { diagnosis, summary, verdict } from "#report/summary.js";
+import { beforeAndAfter, expectations, repeat } from "#report/details.js";
+import { diagnosis, missed, summary, verdict } from "#report/summary.js";
+import { figures } from "#report/tables.js";
 import { showVariants } from "#report/variants.js";
 import { byId, fill, h } from "#shared/dom.js";
 
@@ -12,7 +13,8 @@ fill(
   byId("run"),
   `${result.scenario} · ${result.started_at.replace("T", " ").replace("Z", " UTC")}`,
 );
-fill(byId("verdict"), verdict(result));
+fill(byId("verdict"), verdict(report));
+fill(byId("missed"), missed(report));
 fill(byId("summary"), summary(report));
 if (result.variants.some(({ loads }) => loads.length > 0)) showVariants(byId("variants"), report);
 else byId("variants").remove();
@@ -20,7 +22,7 @@ else byId("variants").remove();
 section("comparison", "Before and after", beforeAndAfter(report.comparison));
 section("figures", "Figures", figures(report.table));
 section("diagnosis", "Diagnosis", diagnosis(report));
-section("expectations", "Expectations", expectations(result));
+section("expectations", "Expectations", expectations(report.expectations));
 section("repeat", "To repeat it", repeat(result));
 
 /**

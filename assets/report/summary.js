@@ -4,21 +4,41 @@ import { h, prose } from "#shared/dom.js";
 import { advice, evidence, headline, stack } from "#shared/finding.js";
 import { listing } from "#shared/source.js";
 
-/** @import { Report, ScenarioResult } from "#report/types" */
+/** @import { Report } from "#report/types" */
 
 const FRAMES_IN_SUMMARY = 3;
 const ABOUT_THE_PROBE = "The probe is a library in the server that samples its threads.";
 const FROM_OUTSIDE = "The server's threads were sampled from outside, with no probe.";
 
-/** @param {ScenarioResult} result */
-export function verdict({ valid, passed, variants, verdict }) {
+/** @param {Report} report */
+export function verdict({ result: { valid, passed, verdict }, expectations: all }) {
   if (!valid) return h("span.pill.warn", "This run has no verdict");
-  const all = variants.flatMap((variant) => variant.expectations);
-  const pill = (/** @type {string} */ text) => h(`span.pill.${passed ? "good" : "bad"}`, text);
-  if (all.length === 0) return verdict && pill(`${passed ? "Passed" : "Failed"}: ${verdict}`);
-  const missed = all.filter((expectation) => !expectation.held).length;
-  if (missed > 0) return pill(`${missed} of ${all.length} expectations failed`);
-  return pill(all.length === 1 ? "The expectation held" : `All ${all.length} expectations held`);
+  const pill = `pill.${passed ? "good" : "bad"}`;
+  if (all.length === 0) {
+    return verdict && h(`span.${pill}`, `${passed ? "Passed" : "Failed"}: ${verdict}`);
+  }
+  const held = all.length === 1 ? "The expectation held" : `All ${all.length} expectations held`;
+  return Object.assign(h(`a.${pill}`, passed ? held : howManyFailed(all)), {
+    href: "#expectations",
+  });
+}
+
+/**
+ * Each expectation that failed. Without this, the lesson's title would read as the result.
+ * @param {Report} report
+ */
+export function missed({ result, cards, expectations }) {
+  const items = result.variants.flatMap(({ name }, index) =>
+    cards[index].missed.map((text) => h("li", name !== "default" && h("b", `${name}: `), text)),
+  );
+  const heading = `This run did not go as expected: ${howManyFailed(expectations)}`;
+  return items.length > 0 && h("div.missed", h("h2", heading), h("ul", items));
+}
+
+/** @param {Report["expectations"]} all */
+function howManyFailed(all) {
+  const failed = all.filter((expectation) => expectation.held === false).length;
+  return `${failed} of ${all.length} ${all.length === 1 ? "expectation" : "expectations"} failed`;
 }
 
 /** @param {Report} report */
@@ -27,6 +47,7 @@ export function summary(report) {
   const words = h(
     "div.words",
     h("h1", title),
+    report.about && h("p.about", report.about),
     [...errors, ...warnings].map((text) => h("p.notice", prose(text))),
     conclusions.map((sentence) => h("p.conclusion", prose(sentence))),
     what_to_do && h("p.conclusion", h("b", "What to do: "), prose(what_to_do)),

@@ -4,6 +4,17 @@ import type { Figure, FindingView, Recording, TimeSlice } from "#shared/types";
 
 export interface Report {
   result: ScenarioResult;
+  /** That it is a lab run, or a model. Empty for any other server. */
+  about: string;
+  /** For each variant. */
+  cards: Card[];
+  expectations: {
+    variant: string;
+    figure: string;
+    expected: string;
+    measured: string;
+    held: boolean | null;
+  }[];
   table: Table;
   /** With --baseline. */
   comparison: { caption: string; tables: Table[] } | null;
@@ -11,6 +22,15 @@ export interface Report {
   findings: FindingView[][];
   /** What the probe's silence does and does not mean. */
   not_found: string[];
+}
+
+export interface Card {
+  tone: "plain" | "good" | "warn" | "bad";
+  outcome: string;
+  note: string | null;
+  missed: string[];
+  /** Only for a step of a check. */
+  stalled_percent: Figure;
 }
 
 export interface ScenarioResult {
@@ -33,13 +53,13 @@ export interface ScenarioResult {
 
 export interface VariantResult extends Recording {
   name: string;
+  fix: boolean;
   cpu_percent: Figure;
   duration_s: number;
   from_outside: boolean;
   server_flags: string[] | null;
   loads: LoadResult[];
   metrics: Record<string, { standard: boolean; peak: number }>;
-  expectations: { figure: string; expected: string; measured: unknown; held: boolean | null }[];
 }
 
 export interface LoadResult {

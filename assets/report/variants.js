@@ -5,10 +5,7 @@ import { fill, h } from "#shared/dom.js";
 import { number, tile, withUnit } from "#shared/figures.js";
 import * as panels from "#shared/panels.js";
 
-/**
- * @import { Report, VariantResult } from "#report/types"
- * @import { FindingView } from "#shared/types"
- */
+/** @import { Card, Report, VariantResult } from "#report/types" */
 
 const MOST_COLUMNS = 5;
 
@@ -16,13 +13,13 @@ const MOST_COLUMNS = 5;
  * @param {HTMLElement} section
  * @param {Report} report
  */
-export function showVariants(section, { result: { variants }, findings }) {
+export function showVariants(section, { result: { variants }, cards: outcomes }) {
   const rows = Math.ceil(variants.length / MOST_COLUMNS);
   section.style.setProperty("--columns", String(Math.ceil(variants.length / rows)));
-  const cards = variants.map((variant, index) => card(variant, findings[index]));
+  const cards = variants.map((variant, index) => card(variant, outcomes[index]));
   fill(section, cards);
 
-  const end = Math.max(...variants.map((variant) => variant.duration_s));
+  const end = Math.max(...variants.map(lastMoment));
   for (const panel of panelsOf(variants)) {
     const { isEmpty, top, lines } = panels.plot(panel, variants);
     if (isEmpty) continue;
@@ -57,26 +54,49 @@ function panelsOf(variants) {
 }
 
 /**
+ * A reading is dated at the end of the time that it covers, which may be after the run's end.
  * @param {VariantResult} variant
- * @param {FindingView[]} findings
  */
-function card(variant, findings) {
-  const { name, loads, cpu_percent } = variant;
-  const hasFailures = loads.some((load) => load.failed_percent);
-  const [finding] = findings;
-  const tiles = loads.map((load) =>
-    tile(`${load.name} failed`, withUnit(load.failed_percent, "%"), Boolean(load.failed_percent)),
+function lastMoment({ duration_s, timeline, loads }) {
+  const timelines = [timeline, ...loads.map((load) => load.timeline)];
+  return Math.max(duration_s, ...timelines.map((readings) => readings.at(-1)?.at_s ?? 0));
+}
+
+/**
+ * @param {VariantResult} variant
+ * @param {Card} card
+ */
+function card(variant, { tone, outcome, note, missed, stalled_percent }) {
+  const pills = [
+    variant.fix && h("span.pill", "fix"),
+    missed.length > 0 ? h("span.pill.bad", "expectation failed") : h(`span.pill.${tone}`, outcome),
+  ];
+  const header = h(
+    "header",
+    h("h2", variant.name),
+    h("div.pills", pills),
+    missed.map((text) => h("p.missed", text)),
+    note && h("p.muted", note),
   );
+  const figures = h("dl.tiles", tiles(variant, stalled_percent, tone === "bad"));
+  return h(`article.card.variant.${tone}`, header, figures, h("div.charts"));
+}
+
+/**
+ * @param {VariantResult} variant
+ * @param {Card["stalled_percent"]} stalled
+ * @param {boolean} endedBadly only then are its failures alarming
+ */
+function tiles({ loads, cpu_percent }, stalled, endedBadly) {
+  /** @type {(label: string, percent: Card["stalled_percent"]) => HTMLElement} */
+  const trouble = (label, percent) =>
+    tile(label, withUnit(percent, "%"), endedBadly && Boolean(percent));
+  const all = loads.map((load) => trouble(`${load.name} failed`, load.failed_percent));
+  if (stalled !== null) all.unshift(trouble("bystander stalled", stalled));
   for (const { jobs } of loads) {
-    if (jobs) tiles.push(tile("jobs lost", `${jobs.lost} of ${jobs.accepted}`, jobs.lost > 0));
+    if (jobs) all.push(tile("jobs lost", `${jobs.lost} of ${jobs.accepted}`, jobs.lost > 0));
   }
-  if (tiles.length === 1)
-    tiles.push(tile("median served", withUnit(loads[0].served_p50_ms, " ms")));
-  if (cpu_percent !== null) tiles.push(tile("CPU", withUnit(cpu_percent, "%")));
-  return h(
-    hasFailures || finding ? "article.card.variant.ill" : "article.card.variant",
-    h("header", h("h2", name), finding && h("span.pill.bad", finding.kind)),
-    h("dl.tiles", tiles),
-    h("div.charts"),
-  );
+  if (all.length === 1) all.push(tile("median served", withUnit(loads[0].served_p50_ms, " ms")));
+  if (cpu_percent !== null) all.push(tile("CPU", withUnit(cpu_percent, "%")));
+  return all;
 }

@@ -2,6 +2,7 @@
 
 import { colour, fill, h } from "#shared/dom.js";
 import { number, withUnit } from "#shared/figures.js";
+import { whenResized } from "#shared/paper.js";
 
 /**
  * @import { Figure, Mark } from "#shared/types"
@@ -44,7 +45,7 @@ export class Chart {
     this.element = h("figure.chart", h("figcaption", h("b", title), this.#legend), this.#area);
     this.#area.role = "img";
     this.#area.ariaLabel = `${title}, over time`;
-    new ResizeObserver(() => this.#plot?.setSize(this.#size())).observe(this.#area);
+    whenResized(this.#area, () => this.#plot?.setSize(this.#size()));
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
       this.#plot?.redraw(true, true);
     });

@@ -5,6 +5,7 @@ import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
+import { assertContrast, assertNothingCropped } from "./legibility.js";
 import { assertFitsAPhone, open, STARVELAB, scratchFolder, sees, startLab } from "./support.js";
 
 const NAME = "<img src=x onerror=alert(1)>";
@@ -28,6 +29,8 @@ test("the report shows the line, and keeps the process's name as text", async (t
   await sees(page, "#process", NAME);
   assert.equal(await page.locator("img").count(), 0);
   assert.ok(await page.locator("#lanes").isHidden());
+  await assertContrast(page);
+  await assertNothingCropped(page);
   await assertFitsAPhone(page);
   assert.deepEqual(errors, []);
 });

@@ -11,10 +11,11 @@ import { chromium } from "../../tools/js/playwright.js";
 
 export const STARVELAB = process.env.BINARY;
 
+const SCRATCH = mkdtempSync(join(tmpdir(), "starvelab-"));
+process.on("exit", () => rmSync(SCRATCH, { recursive: true, force: true }));
+
 export function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), "starvelab-"));
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
+  return mkdtempSync(join(SCRATCH, "test-"));
 }
 
 /** `starvelab serve`. It stops with this process, when its stdin closes. */

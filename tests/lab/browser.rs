@@ -14,7 +14,7 @@ async fn run(script: &str) {
 }
 
 #[tokio::test]
-#[ignore = "needs chromium, node and `npm ci --prefix tools/js`"]
+#[ignore = "needs chromium, node, pdftoppm and `npm ci --prefix tools/js`"]
 async fn the_report() {
     run("report").await;
 }
@@ -39,7 +39,7 @@ async fn an_event_source_resumes_and_stops() {
 
 #[tokio::test]
 #[cfg(target_os = "linux")]
-#[ignore = "needs chromium, node, `npm ci --prefix tools/js` and the right to trace a process"]
+#[ignore = "needs chromium, node, pdftoppm, `npm ci --prefix tools/js` and the right to trace a process"]
 async fn the_pages_of_diagnose() {
     run("diagnose").await;
 }

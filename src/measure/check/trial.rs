@@ -99,6 +99,12 @@ impl Trials {
         variant.name = name(plan);
         variant.duration_s = seconds(start.elapsed());
         variant.loads = vec![load.result(), watch.result()];
+        // Its schedule has a stage for each request, which nobody wants to read.
+        variant.loads[1].settings = format!(
+            "{}/s at uneven times, each on a new connection; timeout {} ms",
+            number(rest.bystander_rate()),
+            number(variant.loads[1].timeout_ms)
+        );
 
         let route = RouteReading::of(rest, plan.rate, &route, &bystander);
         if let Some(served) = route.capacity {

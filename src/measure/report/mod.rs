@@ -1,7 +1,11 @@
 //! One result type, and its forms: for the terminal, as JSON and as a page.
 
 mod baseline;
+mod card;
+mod check_step;
 mod conclusions;
+mod condition;
+mod expectation;
 pub mod files;
 pub mod headroom;
 pub mod html;
@@ -12,6 +16,7 @@ pub mod terminal;
 mod validity;
 
 pub use self::baseline::Baseline;
+pub use self::condition::Condition;
 pub use self::result::{
     Capacity, EventResult, ExpectationResult, Headroom, MetricSummary, Sample, ScenarioResult,
     VariantResult,

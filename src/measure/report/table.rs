@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::check_step::CheckStep;
 use super::conclusions::was_sending_after_the_fault;
-use super::result::VariantResult;
+use super::result::{ScenarioResult, VariantResult};
 use super::row::{Cell, Row};
 use starvelab_common::figures::{number, with_unit};
 use starvelab_load::{JobStats, LoadResult, Stats};
@@ -19,8 +20,13 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn of_run(variants: &[VariantResult]) -> Self {
-        Self::new(&Vec::from_iter(variants))
+    pub fn of(result: &ScenarioResult) -> Self {
+        let mut table = Self::new(&Vec::from_iter(&result.variants));
+        let steps = CheckStep::all_of(result);
+        if !steps.is_empty() {
+            table.groups.insert(0, ("step".into(), CheckStep::rows(&steps)));
+        }
+        table
     }
 
     pub fn new(variants: &[&VariantResult]) -> Self {
@@ -47,11 +53,15 @@ fn load_rows(loads: &[Option<&LoadResult>], variants: &[&VariantResult]) -> Vec<
     };
     let present = || loads.iter().flatten();
 
-    let mut rows = vec![
-        Row::new("offered", "/s", each(&|stats| stats.offered_per_s)),
-        Row::new("served", "/s", each(&|stats| stats.goodput_per_s)),
-        Row::of_trouble("failed", "%", each(&|stats| stats.failed_percent)),
-    ];
+    let mut rows = vec![Row::new("offered", "/s", each(&|stats| stats.offered_per_s))];
+    let served = each(&|stats| stats.goodput_per_s);
+    if present().any(|load| leaves_out_late_answers(&load.stats)) {
+        rows.push(Row::new("served, without late answers", "/s", served));
+        rows.push(Row::new("served, with them", "/s", each(&successes_per_s)));
+    } else {
+        rows.push(Row::new("served", "/s", served));
+    }
+    rows.push(Row::of_trouble("failed", "%", each(&|stats| stats.failed_percent)));
     for cause in present().flat_map(|load| load.stats.failures.keys()).collect::<BTreeSet<_>>() {
         let count =
             |stats: &Stats| Some(stats.failures.get(cause).map_or(0.0, |count| *count as f64));
@@ -85,6 +95,17 @@ fn load_rows(loads: &[Option<&LoadResult>], variants: &[&VariantResult]) -> Vec<
     }
     rows.extend(job_rows(loads));
     rows
+}
+
+/// Every success, however late, for each second of load.
+fn successes_per_s(stats: &Stats) -> Option<f64> {
+    Some(stats.offered_per_s? * stats.ok as f64 / stats.scheduled as f64)
+}
+
+/// Where a route falls behind, `check` gives the pace of its answers as the goodput. Those that
+/// came after the load had ended do not add to it.
+fn leaves_out_late_answers(stats: &Stats) -> bool {
+    successes_per_s(stats).zip(stats.goodput_per_s).is_some_and(|(all, paced)| paced < 0.98 * all)
 }
 
 fn recovery(variant: &VariantResult, load: Option<&LoadResult>) -> Cell {
@@ -185,9 +206,28 @@ mod tests {
             ..VariantResult::default()
         };
         let table =
-            Table::of_run(&[variant(1.0, Some(2.0)), variant(1.0, None), variant(6.0, None)]);
+            Table::new(&[&variant(1.0, Some(2.0)), &variant(1.0, None), &variant(6.0, None)]);
         let row = table.groups[0].1.iter().find(|row| row.label == "time to recover").unwrap();
         let cells: Vec<_> = row.cells.iter().map(|cell| cell.text.as_str()).collect();
         assert_eq!(cells, ["2 s", "did not", "n/a"]);
+    }
+
+    #[test]
+    fn a_check_says_which_steps_hurt_and_what_its_served_figure_leaves_out() {
+        let released = include_str!("../../../tests/fixtures/version-1/check.json");
+        let mut check: ScenarioResult = serde_json::from_str(released).unwrap();
+        let row = |check: &ScenarioResult, label: &str| {
+            let mut rows = Table::of(check).groups.into_iter().flat_map(|(_, rows)| rows);
+            let cells = rows.find(|row| row.label == label)?.cells;
+            Some(Vec::from_iter(cells.into_iter().map(|cell| cell.text)).join(", "))
+        };
+        assert_eq!(row(&check, "bystander was").unwrap(), "not hurt, hurt");
+
+        let route = &mut check.variants[1].loads[0].stats;
+        (route.ok, route.goodput_per_s) = (route.scheduled, Some(18.6));
+        assert_eq!(row(&check, "served, without late answers").unwrap(), "10/s, 18.6/s");
+        assert_eq!(row(&check, "served, with them").unwrap(), "10/s, 40/s");
+        check.variants.pop();
+        assert_eq!(row(&check, "served, with them"), None);
     }
 }

@@ -1,7 +1,7 @@
 //! A result as text. `console` leaves out the colours under `NO_COLOR` and in a pipe.
 
 use console::{Alignment, measure_text_width, pad_str, style};
-use starvelab_common::figures::{list, number};
+use starvelab_common::figures::list;
 use starvelab_common::terminal::wrap;
 use starvelab_diagnose::same_cause;
 use starvelab_probe::Finding;
@@ -16,7 +16,7 @@ const GUTTER: usize = 3;
 pub fn render(result: &ScenarioResult, comparison: Option<&Comparison>) -> String {
     let mut paragraphs = vec![style(title(result)).bold().to_string()];
     if comparison.is_none_or(|comparison| !comparison.is_complete) {
-        paragraphs.push(table(&Table::of_run(&result.variants)));
+        paragraphs.push(table(&Table::of(result)));
     }
     if let Some(Comparison { caption, tables, .. }) = comparison {
         paragraphs.push(wrap(caption, ""));
@@ -164,12 +164,7 @@ fn verdict(result: &ScenarioResult) -> String {
     let mut text =
         style(format!("{} of {count} expectations failed:", missed.len())).red().bold().to_string();
     for (variant, expectation) in missed {
-        let measured =
-            expectation.measured.as_f64().map_or_else(|| expectation.measured.to_string(), number);
-        text += &format!(
-            "\n  {}: {} was {measured}, expected {}",
-            variant.name, expectation.figure, expectation.expected
-        );
+        text += &format!("\n  {}: {}", variant.name, expectation.describe());
     }
     text
 }

@@ -1,17 +1,15 @@
 //! Expectations. They name a figure by its path in the result, so any figure can be expected.
 
-mod condition;
 mod diagnosis;
 
 use anyhow::{anyhow, ensure};
 use serde_json::Value;
 
-use self::condition::Condition;
 use self::diagnosis::WantedFinding;
 use super::document::Document;
 use super::file::Table;
 use super::variables::text;
-use crate::measure::report::{ExpectationResult, VariantResult};
+use crate::measure::report::{Condition, ExpectationResult, VariantResult};
 use starvelab_common::spelling::suggestion;
 use starvelab_load::Failure;
 

@@ -23,6 +23,12 @@ impl Condition {
     pub fn holds_for(&self, measured: f64) -> bool {
         self.0.iter().all(|(compare, bound)| compare(&measured, bound))
     }
+
+    /// How far it is above a bound that it breaks, or below it if negative. `None` right on it.
+    pub(super) fn excess(&self, measured: f64) -> Option<f64> {
+        let (_, bound) = self.0.iter().find(|(compare, bound)| !compare(&measured, bound))?;
+        (measured != *bound).then_some(measured - bound)
+    }
 }
 
 impl FromStr for Condition {
