@@ -1,3 +1,5 @@
+#![allow(clippy::disallowed_methods, reason = "a build script has no workers")]
+
 use std::path::PathBuf;
 use std::{env, fs};
 

@@ -14,7 +14,7 @@ pub fn fuzz(input: &[u8]) {
         ..Default::default()
     };
     let (found, healthy) = (result(findings), result(Vec::new()));
-    let tags = |result| html::render(result, None, lesson_source::around).matches('<').count();
+    let tags = |result| html::render(result, None, lesson_source::CODE).matches('<').count();
     assert_eq!(tags(&found), tags(&healthy));
 
     console::set_colors_enabled(false);

@@ -2,6 +2,8 @@
 //!
 //! `fuzz/run` drives them with libFuzzer. `cargo test` plays each its seeds, and
 //! `cargo run --example fuzz TARGET FILE` replays one input.
+
+#![allow(clippy::disallowed_methods, reason = "it serves nobody")]
 #![cfg_attr(fuzzing, no_main)]
 
 mod diagnosis;

@@ -58,7 +58,7 @@ fn start() -> anyhow::Result<Server> {
     let config = Config::from_arg_matches(&Config::parser().try_get_matches_from(flags)?)?;
 
     let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let hangs = Hangs::new(config.max_hold);
+    let hangs = Hangs::new(config.max_hold, runtime.handle().clone());
     // So that every hang and every computation ends at once.
     hangs.end_all();
     let plain = runtime.block_on(async {

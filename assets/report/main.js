@@ -1,4 +1,5 @@
 import { beforeAndAfter, expectations, repeat } from "#report/details.js";
+import { fixes } from "#report/fixes.js";
 import { diagnosis, missed, summary, verdict } from "#report/summary.js";
 import { figures } from "#report/tables.js";
 import { showVariants } from "#report/variants.js";
@@ -20,6 +21,7 @@ if (result.variants.some(({ loads }) => loads.length > 0)) showVariants(byId("va
 else byId("variants").remove();
 
 section("comparison", "Before and after", beforeAndAfter(report.comparison));
+section("fixes", "The fix in code", fixes(report.fixes));
 section("figures", "Figures", figures(report.table));
 section("diagnosis", "Diagnosis", diagnosis(report));
 section("expectations", "Expectations", expectations(report.expectations));

@@ -1,6 +1,6 @@
 /** What src/measure/report/html.rs embeds in the page. */
 
-import type { Figure, FindingView, Recording, TimeSlice } from "#shared/types";
+import type { Diff, Figure, FindingView, Recording, TimeSlice } from "#shared/types";
 
 export interface Report {
   result: ScenarioResult;
@@ -20,6 +20,7 @@ export interface Report {
   comparison: { caption: string; tables: Table[] } | null;
   /** For each variant. */
   findings: FindingView[][];
+  fixes: { fault: string; fix: string; diff: Diff }[];
   /** What the probe's silence does and does not mean. */
   not_found: string[];
 }

@@ -1,8 +1,8 @@
-/** A lesson's function, with the line that the probe named. */
+/** A lesson's function, with the line that the probe named, or beside its fix. */
 
 import { h } from "#shared/dom.js";
 
-/** @import { Figure, Source } from "#shared/types" */
+/** @import { Diff, Figure, Source } from "#shared/types" */
 
 const TOKENS = new RegExp(
   `(${[
@@ -22,12 +22,32 @@ const TOKENS = new RegExp(
 export function listing(source, marked) {
   const rows = source.lines.map((text, index) => {
     const line = source.first_line + index;
-    const code = h("code", text.split(TOKENS).map(token));
-    // A line that wraps goes on a little to the right of where it began.
-    code.style.setProperty("--indent", `${text.search(/\S|$/) + 2}ch`);
-    return h(line === marked ? "mark.row" : "div.row", h("span.gutter", String(line)), code);
+    return row(line === marked ? "mark" : "div", String(line), text);
   });
   return h("div.source", h("div.file", source.file), h("div.rows", rows));
+}
+
+/**
+ * The body of a faulty handler, with the lines that its fix takes out and puts in.
+ * @param {Diff} diff
+ */
+export function changes({ from_file, to_file, lines }) {
+  const tags = { "-": "del", "+": "ins", " ": "div" };
+  const rows = lines.map(([sign, text]) => row(tags[sign], sign, text));
+  const files = from_file === to_file ? from_file : `${from_file} → ${to_file}`;
+  return h("div.source.diff", h("div.file", files), h("div.rows", rows));
+}
+
+/**
+ * @param {string} tag
+ * @param {string} gutter
+ * @param {string} text
+ */
+function row(tag, gutter, text) {
+  const code = h("code", text.split(TOKENS).map(token));
+  // A line that wraps goes on a little to the right of where it began.
+  code.style.setProperty("--indent", `${text.search(/\S|$/) + 2}ch`);
+  return h(`${tag}.row`, h("span.gutter", gutter), code);
 }
 
 /**

@@ -51,3 +51,9 @@ export interface FindingView {
 }
 
 export type ByState = Record<"parked" | "running" | "blocked", number[]>;
+
+export interface Diff {
+  from_file: string;
+  to_file: string;
+  lines: ["-" | "+" | " ", string][];
+}

@@ -68,7 +68,7 @@ impl Servers {
         let pool = (config.executor == ExecutorKind::Dotnet)
             .then(|| executor::start_pool(&config.pool, workers.clone(), &monitor, &registry))
             .transpose()?;
-        let hangs = Hangs::new(config.max_hold);
+        let hangs = Hangs::new(config.max_hold, backend_thread.clone());
         let backend = Backend::new(
             backend_thread.clone(),
             config.backend_capacity,

@@ -79,7 +79,7 @@ impl Output {
         };
         // A closed terminal must not cost the files, nor a full disk the text.
         let written = folder
-            .and_then(|folder| files::write(result, comparison, &folder, lesson_source::around));
+            .and_then(|folder| files::write(result, comparison, &folder, lesson_source::CODE));
         if self.json {
             process::print(serde_json::to_string(result)?)?;
             result.warnings.iter().chain(&result.errors).for_each(process::note);

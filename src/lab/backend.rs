@@ -22,11 +22,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::http::Problem;
 use crate::lab::hangs::{HangEnded, Hangs};
+use crate::lab::order::{Order, OrderQuery};
 use crate::lab::waste::{TrackedWork, WasteMeter};
 use starvelab_common::metrics::GaugeGuard;
 
-/// The longest that a caller may ask a query to take.
-pub const MAX_LATENCY: Duration = Duration::from_secs(60);
 const MAX_QUERIES: i64 = 100_000;
 const LATENCY_BUCKETS: [f64; 21] = [
     0.001, 0.005, 0.01, 0.025, 0.05, 0.06, 0.1, 0.11, 0.15, 0.2, 0.22, 0.3, 0.5, 0.55, 1.0, 1.1,
@@ -93,23 +92,13 @@ impl Backend {
         })))
     }
 
-    /// The asynchronous driver. At zero latency it answers without waiting.
-    pub async fn query(&self, latency: Duration) -> Result<(), Problem> {
-        self.submit(latency, None).await
-    }
-
-    /// A query that the backend gives up when `cancel` fires.
-    pub async fn query_cancellable(
+    /// The calling thread sleeps until the answer comes. `--max-hold` counts from `since`.
+    pub fn fetch_sync(
         &self,
-        latency: Duration,
-        cancel: CancellationToken,
-    ) -> Result<(), Problem> {
-        self.submit(latency, Some(cancel)).await
-    }
-
-    /// The synchronous driver: the calling thread sleeps until the answer comes.
-    pub fn query_sync(&self, latency: Duration) -> Result<(), Problem> {
-        self.0.hangs.park_until(self.query(latency))?
+        query: OrderQuery,
+        since: std::time::Instant,
+    ) -> Result<Order, Problem> {
+        self.0.hangs.park_until(self.fetch(query, None), since)?
     }
 
     /// Adds `extra` to every query that starts from now on.
@@ -117,14 +106,15 @@ impl Backend {
         *self.0.slowdown.lock() = extra;
     }
 
-    async fn submit(
+    /// The backend gives the query up when `cancel` fires. At zero latency it answers at once.
+    pub async fn fetch(
         &self,
-        latency: Duration,
+        OrderQuery { id, latency }: OrderQuery,
         cancel: Option<CancellationToken>,
-    ) -> Result<(), Problem> {
+    ) -> Result<Order, Problem> {
         if latency.is_zero() && self.0.slowdown.lock().is_zero() {
             self.0.duration.observe(0.0);
-            return Ok(());
+            return Ok(Order::with_id(id));
         }
         if self.0.in_flight.get() >= MAX_QUERIES {
             return Err(Problem::busy(format!("the backend already has {MAX_QUERIES} queries")));
@@ -139,7 +129,8 @@ impl Backend {
             reply.send(outcome).ok();
         };
         self.0.inbox.send(Box::pin(query)).ok();
-        answer.await.unwrap_or_else(|_| Err(HangEnded::Reset.into()))
+        self.0.hangs.bound_under_block_on(answer).await?.map_err(|_| HangEnded::Reset)??;
+        Ok(Order::with_id(id))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The ways in which a handler can wait, on whichever pool runs it.
+//! What runs the handlers: Tokio's workers, or the .NET-style pool.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -7,19 +7,16 @@ use anyhow::Context;
 use axum::response::{IntoResponse, Response};
 use futures_util::FutureExt;
 use futures_util::future::Either;
-use prometheus::{IntGauge, Registry, register_int_gauge_with_registry};
-use starvelab_common::metrics::GaugeGuard;
+use prometheus::Registry;
 use starvelab_pool::{self as pool, Pool};
 use starvelab_probe::{Monitor, Route};
 use tokio::runtime::Handle;
 
 use crate::http::Problem;
-use crate::lab::hangs::{HangEnded, Hangs};
-use crate::lab::waste::WasteMeter;
+use crate::lab::hangs::Hangs;
+use crate::lab::offloads::Offloads;
 
-/// Work whose client has left still waits its turn, so the queue needs a bound.
-const MAX_WAITING_OFFLOADS: i64 = 100_000;
-/// The same for the .NET-style pool, where each item in the queue holds a request's buffers.
+/// On the .NET-style pool a request whose client has left still waits its turn, with its buffers.
 const MAX_WAITING_REQUESTS: usize = 25_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, clap::ValueEnum)]
@@ -55,29 +52,12 @@ pub struct Executor {
     /// Without it, handlers run on Tokio.
     pool: Option<Arc<Pool>>,
     hangs: Hangs,
-    // Counted here because Tokio's blocking-pool metrics are unstable.
-    offloads_waiting: IntGauge,
-    offloads_running: IntGauge,
-    waste: WasteMeter,
+    pub(super) offloads: Offloads,
 }
 
 impl Executor {
     pub fn new(pool: Option<Pool>, hangs: Hangs, registry: &Registry) -> prometheus::Result<Self> {
-        Ok(Self {
-            pool: pool.map(Arc::new),
-            hangs,
-            offloads_waiting: register_int_gauge_with_registry!(
-                "starvelab_offloads_waiting",
-                "Offloaded calls that wait for a thread.",
-                registry
-            )?,
-            offloads_running: register_int_gauge_with_registry!(
-                "starvelab_offloads_running",
-                "Offloaded calls that have a thread.",
-                registry
-            )?,
-            waste: WasteMeter::new("offload", registry)?,
-        })
+        Ok(Self { pool: pool.map(Arc::new), hangs, offloads: Offloads::new(registry)? })
     }
 
     /// Runs a request's handler. Tokio drops it when the client leaves; the pool, like .NET, does not.
@@ -96,39 +76,32 @@ impl Executor {
         })
     }
 
-    /// Blocks this thread until `work` is done: `futures::executor::block_on`, or `.Result`.
-    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> Result<T, HangEnded> {
-        match &self.pool {
-            Some(pool) => self.hangs.park_until(pool.blocking_wait(work)),
-            None => self.hangs.park_until(work),
-        }
-    }
-
-    /// Runs `work` on another thread: `spawn_blocking`, or `Task.Run`.
-    pub async fn offload<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T, Problem> {
-        if self.offloads_waiting() >= MAX_WAITING_OFFLOADS {
-            return Err(Problem::busy(format!(
-                "{MAX_WAITING_OFFLOADS} calls already wait for a thread"
-            )));
-        }
-        let waiting = GaugeGuard::new(&self.offloads_waiting);
-        let running = self.offloads_running.clone();
-        let (_caller, tracked) = self.waste.track();
-        let counted_work = move || {
-            drop(waiting);
-            let _running = (GaugeGuard::new(&running), tracked.begin());
-            work()
-        };
-        match &self.pool {
-            Some(pool) => Ok(pool.spawn(Route::carry(async { counted_work() })).await),
-            None => tokio::task::spawn_blocking(counted_work).await.map_err(Problem::internal),
-        }
-    }
-
     pub fn offloads_waiting(&self) -> i64 {
-        self.offloads_waiting.get()
+        self.offloads.waiting()
+    }
+
+    /// Present with `--executor dotnet`.
+    pub fn thread_pool(&self) -> Option<ThreadPool> {
+        Some(ThreadPool { pool: self.pool.clone()?, hangs: self.hangs.clone() })
+    }
+}
+
+/// The .NET-style pool, with the calls that C# has for it.
+#[derive(Clone)]
+pub struct ThreadPool {
+    pool: Arc<Pool>,
+    hangs: Hangs,
+}
+
+impl ThreadPool {
+    /// `task.Result`: blocks this thread, and the pool knows that it does.
+    #[expect(clippy::disallowed_methods, reason = "this is the blocking call")]
+    pub fn result<T>(&self, task: impl Future<Output = Result<T, Problem>>) -> Result<T, Problem> {
+        futures_executor::block_on(self.hangs.bound(self.pool.blocking_wait(task)))?
+    }
+
+    /// `Task.Run(call)`: queues the call on this same pool.
+    pub async fn run<T: Send + 'static>(&self, call: impl FnOnce() -> T + Send + 'static) -> T {
+        self.pool.spawn(Route::carry(async { call() })).await
     }
 }

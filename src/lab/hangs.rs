@@ -6,9 +6,13 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::Response;
 use http::StatusCode;
 use humantime::format_duration;
 use parking_lot::Mutex;
+use tokio::runtime::Handle;
 use tokio::task::coop::unconstrained;
 use tokio_util::sync::CancellationToken;
 
@@ -32,6 +36,7 @@ impl From<HangEnded> for Problem {
 #[derive(Clone)]
 pub struct Hangs {
     max_hold: Duration,
+    timers: Handle,
     reset: Arc<Mutex<ResetSignal>>,
 }
 
@@ -44,17 +49,20 @@ struct ResetSignal {
 }
 
 impl Hangs {
-    pub fn new(max_hold: Duration) -> Self {
-        Self { max_hold, reset: Arc::default() }
+    /// `timers` is a runtime that never starves.
+    pub fn new(max_hold: Duration, timers: Handle) -> Self {
+        Self { max_hold, timers, reset: Arc::default() }
     }
 
-    pub fn max_hold(&self) -> Duration {
-        self.max_hold
-    }
-
-    /// Puts the calling thread to sleep until `work` is done, or the hang is ended.
-    pub fn park_until<T>(&self, work: impl Future<Output = T>) -> Result<T, HangEnded> {
-        let deadline = Instant::now() + self.max_hold;
+    /// Puts the calling thread to sleep until `work` is done, or the hang that began at `since`
+    /// is ended.
+    pub fn park_until<T>(
+        &self,
+        work: impl Future<Output = T>,
+        since: Instant,
+    ) -> Result<T, HangEnded> {
+        self.check(since)?;
+        let deadline = since + self.max_hold;
         let waker = Waker::from(Arc::new(Unpark(thread::current())));
         // Once their cooperative budget is spent, Tokio's futures would wait for this task to
         // yield, which it never does.
@@ -68,11 +76,26 @@ impl Hangs {
         }
     }
 
-    /// The same limits for a hang that holds a task and not a thread.
+    /// The same limits as a future, which ends even if the thread that polls it is blocked on it.
     pub async fn bound<T>(&self, work: impl Future<Output = T>) -> Result<T, HangEnded> {
-        tokio::time::timeout(self.max_hold, self.until_reset(work))
-            .await
-            .unwrap_or(Err(HangEnded::MaxHold(self.max_hold)))
+        let bounded = {
+            let _on_a_healthy_runtime = self.timers.enter();
+            tokio::time::timeout(self.max_hold, self.until_reset(work))
+        };
+        unconstrained(bounded).await.unwrap_or(Err(HangEnded::MaxHold(self.max_hold)))
+    }
+
+    /// Bounds `work` only if `futures::executor::block_on` polls it. Awaited, it is no hang.
+    pub async fn bound_under_block_on<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> Result<T, HangEnded> {
+        // That executor refuses to be entered twice.
+        if futures_executor::enter().is_ok() {
+            return Ok(work.await);
+        }
+        // Boxed, or every awaited query would carry room for the timer too.
+        Box::pin(self.bound(work)).await
     }
 
     /// Drops `work` when the lab is reset or stops.
@@ -104,6 +127,14 @@ impl Hangs {
     }
 }
 
+pub(super) async fn bound_request(
+    State(hangs): State<Hangs>,
+    request: Request,
+    handler: Next,
+) -> Result<Response, Problem> {
+    Ok(hangs.bound(handler.run(request)).await?)
+}
+
 struct Unpark(Thread);
 
 impl Wake for Unpark {
@@ -120,30 +151,34 @@ mod tests {
 
     const AN_HOUR: Duration = Duration::from_secs(3600);
 
-    #[test]
-    fn a_hang_ends_at_max_hold() {
+    fn hangs(max_hold: Duration) -> Hangs {
+        Hangs::new(max_hold, Handle::current())
+    }
+
+    #[tokio::test]
+    async fn a_hang_ends_at_max_hold() {
         let max_hold = Duration::from_millis(10);
-        let outcome = Hangs::new(max_hold).park_until(pending::<()>());
+        let outcome = hangs(max_hold).park_until(pending::<()>(), Instant::now());
         assert_eq!(outcome, Err(HangEnded::MaxHold(max_hold)));
     }
 
-    #[test]
-    fn a_reset_ends_hangs_and_refuses_new_ones_until_it_is_over() {
-        let hangs = Hangs::new(AN_HOUR);
+    #[tokio::test]
+    async fn a_reset_ends_hangs_and_refuses_new_ones_until_it_is_over() {
+        let hangs = hangs(AN_HOUR);
         thread::scope(|scope| {
-            let hang = scope.spawn(|| hangs.park_until(pending::<()>()));
+            let hang = scope.spawn(|| hangs.park_until(pending::<()>(), Instant::now()));
             hangs.end_all();
             assert_eq!(hang.join().unwrap(), Err(HangEnded::Reset));
         });
-        assert_eq!(hangs.park_until(ready(1)), Err(HangEnded::Reset));
+        assert_eq!(hangs.park_until(ready(1), Instant::now()), Err(HangEnded::Reset));
 
         hangs.allow_again();
-        assert_eq!(hangs.park_until(ready(1)), Ok(1));
+        assert_eq!(hangs.park_until(ready(1), Instant::now()), Ok(1));
     }
 
-    #[test]
-    fn a_loop_that_slept_through_a_reset_is_still_ended() {
-        let (hangs, began) = (Hangs::new(AN_HOUR), Instant::now() - Duration::from_millis(1));
+    #[tokio::test]
+    async fn a_loop_that_slept_through_a_reset_is_still_ended() {
+        let (hangs, began) = (hangs(AN_HOUR), Instant::now() - Duration::from_millis(1));
         hangs.end_all();
         hangs.allow_again();
         assert_eq!(hangs.check(began), Err(HangEnded::Reset));
@@ -152,7 +187,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_stuck_task_ends_at_max_hold() {
-        let outcome = Hangs::new(AN_HOUR).bound(pending::<()>()).await;
+        let outcome = hangs(AN_HOUR).bound(pending::<()>()).await;
         assert_eq!(outcome, Err(HangEnded::MaxHold(AN_HOUR)));
     }
 }

@@ -1,43 +1,21 @@
-//! What all lessons share: the backend, the executor, and the limit on hangs.
+//! What lessons work with: the database, the hash, and the layers that count and bound them.
 //!
-//! The drivers and the hash are here too, so that a finding points at the lesson that calls them.
+//! The lab's own concerns stay here, so that a lesson's body is only what a user would write.
 
 pub mod backend;
 pub mod bulkhead;
-pub mod computation;
+pub mod connections;
+pub mod db;
+mod errors;
 pub mod executor;
 pub mod hangs;
+pub mod hasher;
+mod offloads;
 pub mod order;
+mod shared;
+pub mod sync_context;
+mod ticket;
+pub mod timer;
 mod waste;
 
-use std::ops::Deref;
-use std::sync::Arc;
-
-use self::backend::Backend;
-use self::executor::Executor;
-use self::hangs::Hangs;
-
-/// The state of a lesson that has none of its own: one pointer, since axum clones it for every
-/// request.
-#[derive(Clone)]
-pub struct Lab(Arc<Shared>);
-
-pub struct Shared {
-    pub backend: Backend,
-    pub executor: Executor,
-    pub hangs: Hangs,
-}
-
-impl Lab {
-    pub fn new(backend: Backend, executor: Executor, hangs: Hangs) -> Self {
-        Self(Arc::new(Shared { backend, executor, hangs }))
-    }
-}
-
-impl Deref for Lab {
-    type Target = Shared;
-
-    fn deref(&self) -> &Shared {
-        &self.0
-    }
-}
+pub use self::shared::Lab;

@@ -1,4 +1,4 @@
-//! An order: how it is asked for, the two drivers that fetch it, and the reply.
+//! An order: how it is asked for, and the reply.
 
 use std::time::Duration;
 
@@ -11,8 +11,9 @@ use utoipa::{IntoParams, IntoResponses, ToSchema};
 
 use crate::http::Problem;
 use crate::http::extract::{self, Path, Query};
-use crate::lab::backend::{Backend, MAX_LATENCY};
 
+/// The longest that a caller may ask a query to take.
+pub const MAX_LATENCY: Duration = Duration::from_secs(60);
 const DEFAULT_LATENCY: Duration = Duration::from_millis(200);
 
 #[derive(Serialize, ToSchema)]
@@ -23,17 +24,6 @@ pub struct Order {
 }
 
 impl Order {
-    pub async fn fetch(backend: &Backend, query: OrderQuery) -> Result<Self, Problem> {
-        backend.query(query.latency).await?;
-        Ok(Self::with_id(query.id))
-    }
-
-    #[expect(clippy::disallowed_methods, reason = "this is the synchronous driver")]
-    pub fn fetch_sync(backend: &Backend, query: OrderQuery) -> Result<Self, Problem> {
-        backend.query_sync(query.latency)?;
-        Ok(Self::with_id(query.id))
-    }
-
     pub fn with_id(id: u64) -> Self {
         const ITEMS: [&str; 4] = ["keyboard", "monitor", "pager", "coffee"];
         Self { id, item: ITEMS[id as usize % ITEMS.len()], quantity: 1 + id % 3 }
@@ -60,6 +50,13 @@ pub enum OrderResponses {
 pub struct OrderQuery {
     pub id: u64,
     pub latency: Duration,
+}
+
+impl OrderQuery {
+    /// For a caller that wants only the wait.
+    pub fn taking(latency: Duration) -> Self {
+        Self { id: 0, latency }
+    }
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -1,16 +1,15 @@
 //! The server's routes. A file that is faulty on purpose says so in its first line.
 //!
-//! Most handlers need only the [`Lab`]. A lesson that needs more defines its own state.
+//! A handler's body is plain Tokio and axum. What the lab counts or bounds is in the drivers that
+//! the handler takes, or in a layer on its route.
 
 mod cpu;
-mod deadlock_cures;
-mod dedicated_threads;
+mod dotnet;
 mod fanout;
 mod faults;
 mod healthz;
 pub mod orders;
 pub mod reports;
-mod sync_context;
 mod timeouts;
 
 use std::sync::Arc;
@@ -23,8 +22,10 @@ use utoipa_axum::routes;
 
 use self::reports::BackgroundQueue;
 use crate::lab::Lab;
+use crate::lab::bulkhead::Bulkhead;
 
 pub const HELP_HEADING: &str = "Limits of the example routes";
+const MAX_DEDICATED_THREADS: usize = 1000;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = HELP_HEADING)]
@@ -46,15 +47,19 @@ pub fn routes(
     settings: &Settings,
     registry: &Registry,
 ) -> prometheus::Result<OpenApiRouter> {
+    let bulkhead = Bulkhead::new("calls in the bulkhead", settings.bulkhead);
+    let dedicated_threads = Bulkhead::new("dedicated threads", MAX_DEDICATED_THREADS);
     Ok(OpenApiRouter::new()
         .routes(routes!(healthz::healthz))
-        .merge(orders::routes(lab, settings.bulkhead))
-        .routes(routes!(deadlock_cures::await_on_the_context))
-        .routes(routes!(deadlock_cures::continue_elsewhere))
+        .merge(orders::routes(&dedicated_threads))
+        .merge(match lab.executor.thread_pool() {
+            Some(pool) => dotnet::routes(lab, pool, &bulkhead),
+            None => orders::tokio_routes(lab, &bulkhead),
+        })
         .merge(timeouts::routes(lab, registry)?)
-        .merge(fanout::routes(lab, registry)?)
-        .merge(cpu::routes(lab, settings.cpu_threads))
+        .merge(fanout::routes(registry)?)
+        .merge(cpu::routes(lab, settings.cpu_threads, &dedicated_threads))
         .merge(reports::routes(jobs, queue))
-        .merge(faults::routes())
+        .merge(faults::routes(lab))
         .with_state(lab.clone()))
 }

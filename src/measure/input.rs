@@ -1,5 +1,7 @@
 //! Reading a file that the user names.
 
+#![allow(clippy::disallowed_methods, reason = "read before any load starts")]
+
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;

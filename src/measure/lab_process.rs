@@ -1,5 +1,7 @@
 //! A fresh lab in a child process.
 
+#![allow(clippy::disallowed_methods, reason = "no load runs while a lab starts or ends")]
+
 use std::net::SocketAddr;
 use std::process::Stdio;
 use std::time::Duration;

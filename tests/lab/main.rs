@@ -1,5 +1,7 @@
 //! The product as its users meet it: the real binary, over its command line and its ports.
 
+#![allow(clippy::disallowed_methods, reason = "a test has nothing else to do while it waits")]
+
 mod browser;
 mod burst;
 mod check;

@@ -2,6 +2,8 @@
 //!
 //! `main.rs` makes a small program of this. `starvelab` itself adds `--out` and `--serve`.
 
+#![allow(clippy::disallowed_methods, reason = "none of this is asynchronous")]
+
 mod causes;
 mod command;
 mod deadline;

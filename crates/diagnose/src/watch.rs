@@ -60,7 +60,6 @@ impl Watch {
     }
 }
 
-#[expect(clippy::disallowed_methods, reason = "this thread is not a worker")]
 fn keep_sampling(mut inspector: Inspector, process: &Identity, latest: &Weak<Latest>) {
     let (start, mut has_ended) = (Instant::now(), false);
     let mut published = start;

@@ -1,5 +1,7 @@
 //! The folder that holds the job store and the webhook secret.
 
+#![allow(clippy::disallowed_methods, reason = "only at the start, before anything is served")]
+
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};

@@ -1,5 +1,7 @@
 //! The pool on real threads, which channels hold in place.
 
+#![allow(clippy::disallowed_methods, reason = "the tests hold threads on purpose")]
+
 use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
@@ -67,7 +69,6 @@ async fn blocking_on_a_timer_is_rescued_by_cooperative_injection() {
 }
 
 #[tokio::test]
-#[expect(clippy::disallowed_methods, reason = "holds a thread of the pool")]
 async fn a_thread_that_blocks_unannounced_is_rescued_by_the_gate() {
     let pool = pool(1, 64);
     let (release, held) = mpsc::channel();
@@ -93,7 +94,6 @@ async fn an_answer_from_outside_needs_a_thread_but_a_reset_does_not() {
 }
 
 #[tokio::test]
-#[expect(clippy::disallowed_methods, reason = "holds a thread of the pool")]
 async fn queued_work_runs_after_its_caller_has_left() {
     let pool = pool(1, 1);
     let (release, held) = mpsc::channel();

@@ -10,10 +10,6 @@ use starvelab_pool::{Limits, Pool};
 use tokio::runtime::{Builder, Handle};
 
 use crate::lab::executor::ExecutorKind;
-use crate::lab::hangs::Hangs;
-
-/// An item may wait for as long as the whole burst takes. The burst detects a deadlock itself.
-const MAX_HOLD: Duration = Duration::from_secs(24 * 3600);
 
 pub enum AnyPool {
     /// The timers are on another runtime: blocked workers would never drive their own.
@@ -77,13 +73,12 @@ impl AnyPool {
         }
     }
 
+    #[expect(clippy::disallowed_methods, reason = "blocking is the experiment")]
     pub fn block_on(&self, wait: impl Future<Output = ()>) {
-        let hangs = Hangs::new(MAX_HOLD);
         match self {
-            Self::Tokio { .. } => hangs.park_until(wait),
-            Self::Dotnet(pool) => hangs.park_until(pool.blocking_wait(wait)),
+            Self::Tokio { .. } => futures_executor::block_on(wait),
+            Self::Dotnet(pool) => futures_executor::block_on(pool.blocking_wait(wait)),
         }
-        .ok();
     }
 
     pub async fn offload(&self, call: impl FnOnce() + Send + 'static) {

@@ -8,7 +8,7 @@ use crate::app::Config;
 use crate::app::lesson_source;
 use crate::lessons::orders::STYLES;
 use crate::measure::LabAddresses;
-use crate::measure::page::Source;
+use crate::measure::page::{LabRequest, Source};
 use crate::measure::scenario::{Scenario, Variant, bundled};
 
 #[derive(Serialize)]
@@ -49,7 +49,7 @@ impl Catalogue {
                 name: variant.name.clone(),
                 obstacle: obstacle(&scenario, variant, flags),
                 fix: scenario.fix_for(&variant.name).map(|fix| fix.name.clone()),
-                source: lesson_source::of_handler(variant.loads[0].request.uri.path()),
+                source: lesson_source::of_handler(first_request(variant)),
             });
             Offer {
                 variants: variants.collect(),
@@ -58,11 +58,15 @@ impl Catalogue {
                 lesson: scenario.lesson,
             }
         };
+        let own_flags = [format!("--executor={}", flags.get("--executor").concat())];
         let style = |style: &str| VariantOffer {
             name: style.into(),
             obstacle: None,
             fix: (style != "async").then(|| "async".into()),
-            source: lesson_source::of_handler(&format!("/orders/{style}/42")),
+            source: lesson_source::of_handler(LabRequest {
+                path: &format!("/orders/{style}/42"),
+                server_flags: &own_flags,
+            }),
         };
         let scenarios = bundled::all(&Config::parser()).expect("the bundled scenarios are valid");
         Self {
@@ -84,6 +88,10 @@ impl Catalogue {
         let offer = offer.variants.iter().find(|o| o.name == *variant)?;
         offer.obstacle.as_deref()
     }
+}
+
+fn first_request(variant: &Variant) -> LabRequest<'_> {
+    LabRequest { path: variant.loads[0].request.uri.path(), server_flags: &variant.server_flags }
 }
 
 /// A variant played on the wrong server would show figures that belie its name.

@@ -1,10 +1,10 @@
 //! Faulty on purpose: a worker that computes serves nobody else, just like one that sleeps. The
 //! timeouts are the same, but this time the CPU is high.
 
-use axum::extract::State;
+use axum::response::IntoResponse;
 
 use super::work::{Hash, HashParams, HashReply, HashResponses};
-use crate::lab::Lab;
+use crate::lab::hasher::Hasher;
 
 /// Faulty: computes on the worker.
 #[utoipa::path(
@@ -14,7 +14,7 @@ use crate::lab::Lab;
     params(HashParams),
     responses(HashResponses)
 )]
-pub async fn hash_on_the_worker(State(lab): State<Lab>, hash: Hash) -> HashReply {
-    hash.compute(&lab.hangs)?;
-    Ok("done\n")
+pub async fn hash_on_the_worker(hasher: Hasher, Hash(work): Hash) -> HashReply {
+    hasher.hash(work)?;
+    Ok("done\n".into_response())
 }

@@ -2,7 +2,6 @@
 
 mod inline;
 mod offload;
-mod pool;
 mod small_pool;
 mod thread_per_request;
 mod work;
@@ -10,20 +9,29 @@ mod yielding;
 
 use std::sync::Arc;
 
+use axum::Extension;
+use tokio::sync::Semaphore;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use self::pool::CpuPool;
+use self::work::CpuThreads;
 use crate::lab::Lab;
+use crate::lab::bulkhead::Bulkhead;
 
-pub fn routes(lab: &Lab, pool_threads: usize) -> OpenApiRouter<Lab> {
+/// One that runs, and three that wait.
+const CALLS_PER_THREAD: usize = 4;
+
+pub fn routes(lab: &Lab, threads: usize, dedicated_threads: &Bulkhead) -> OpenApiRouter<Lab> {
+    let queue = Bulkhead::new("running or queued computations", threads * CALLS_PER_THREAD);
     let on_the_pool = OpenApiRouter::new()
         .routes(routes!(offload::hash_on_the_pool))
         .routes(routes!(small_pool::contend_on_the_pool))
-        .with_state(Arc::new(CpuPool::new(lab, pool_threads)));
+        .route_layer(Extension(CpuThreads(Arc::new(Semaphore::new(threads)))));
+    let on_own_thread =
+        OpenApiRouter::new().routes(routes!(thread_per_request::contend_on_own_thread));
     OpenApiRouter::new()
         .routes(routes!(inline::hash_on_the_worker))
         .routes(routes!(yielding::hash_and_yield))
-        .routes(routes!(thread_per_request::contend_on_own_thread))
-        .merge(on_the_pool)
+        .merge(dedicated_threads.in_front_of(on_own_thread))
+        .merge(lab.count_offloads(queue.lend_to(on_the_pool)))
 }

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use axum::extract::State;
+use axum::Extension;
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use tokio::sync::Semaphore;
 
-use super::pool::CpuPool;
-use super::work::{Hash, HashParams, HashReply, HashResponses};
+use super::work::{CpuThreads, Hash, HashParams, HashReply, HashResponses};
+use crate::lab::hasher::Hasher;
 
 /// The same work under the same lock, on a small pool.
 #[utoipa::path(
@@ -15,7 +18,21 @@ use super::work::{Hash, HashParams, HashReply, HashResponses};
     params(HashParams),
     responses(HashResponses)
 )]
-pub async fn contend_on_the_pool(pool: State<Arc<CpuPool>>, hash: Hash) -> HashReply {
-    pool.run(move |hangs| hash.compute_under_shared_lock(hangs)).await??;
-    Ok("done\n")
+pub async fn contend_on_the_pool(
+    Extension(queue): Extension<Arc<Semaphore>>,
+    Extension(CpuThreads(threads)): Extension<CpuThreads>,
+    hasher: Hasher,
+    Hash(work): Hash,
+) -> HashReply {
+    let Ok(place) = queue.try_acquire_owned() else {
+        return Ok((StatusCode::SERVICE_UNAVAILABLE, [("retry-after", "1")]).into_response());
+    };
+    // Waiting here, and not in the blocking pool's queue, drops the work if its client leaves.
+    let thread = threads.acquire_owned().await?;
+    let call = move || {
+        let _held = (place, thread);
+        hasher.hash_under_shared_lock(work)
+    };
+    tokio::task::spawn_blocking(call).await??;
+    Ok("done\n".into_response())
 }

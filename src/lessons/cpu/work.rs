@@ -1,15 +1,17 @@
 //! What the CPU lessons are asked to do, and what they answer.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::FromRequestParts;
+use axum::response::Response;
 use http::request::Parts;
 use serde::Deserialize;
+use tokio::sync::Semaphore;
 use utoipa::{IntoParams, IntoResponses};
 
 use crate::http::Problem;
 use crate::http::extract::{self, Query};
-pub use crate::lab::computation::Hash;
 
 const MAX_WORK: Duration = Duration::from_secs(10);
 
@@ -21,6 +23,9 @@ pub struct HashParams {
     work: Option<String>,
 }
 
+/// The CPU time of the hash.
+pub struct Hash(pub Duration);
+
 impl<S: Send + Sync> FromRequestParts<S> for Hash {
     type Rejection = Problem;
 
@@ -30,7 +35,11 @@ impl<S: Send + Sync> FromRequestParts<S> for Hash {
     }
 }
 
-pub type HashReply = Result<&'static str, Problem>;
+/// A permit for each thread that may compute.
+#[derive(Clone)]
+pub struct CpuThreads(pub Arc<Semaphore>);
+
+pub type HashReply = Result<Response, Problem>;
 
 #[derive(IntoResponses)]
 #[expect(dead_code, reason = "only describes the replies")]

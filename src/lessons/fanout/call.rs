@@ -12,21 +12,16 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
 use super::plan::PlannedCall;
-use crate::lab::backend::Backend;
+use crate::lab::db::Db;
 
-/// The lesson's state: the backend, and a count of the calls to it.
-pub struct Fanout {
-    backend: Backend,
-    calls: IntCounterVec,
-}
-
-impl Fanout {
-    pub fn new(backend: Backend, registry: &Registry) -> prometheus::Result<Self> {
-        let outcomes = ["ok", "failed", "cancelled"];
-        let help = "Backend calls made by /fanout/, by how they ended.";
-        let calls = metrics::outcomes("starvelab_fanout_calls_total", help, &outcomes, registry)?;
-        Ok(Self { backend, calls })
-    }
+pub fn counters(registry: &Registry) -> prometheus::Result<IntCounterVec> {
+    let help = "Backend calls made by /fanout/, by how they ended.";
+    metrics::outcomes(
+        "starvelab_fanout_calls_total",
+        help,
+        &["ok", "failed", "cancelled"],
+        registry,
+    )
 }
 
 /// Times are from the start of the request.
@@ -41,12 +36,14 @@ pub struct CallRecord {
 }
 
 pub struct Timeline {
+    db: Db,
+    counters: IntCounterVec,
     began: Instant,
     records: Mutex<Vec<CallRecord>>,
 }
 
 impl Timeline {
-    pub fn start(fanout: &Arc<Fanout>, plan: &[PlannedCall]) -> (Arc<Self>, Vec<Call>) {
+    pub fn start(db: Db, counters: IntCounterVec, plan: &[PlannedCall]) -> (Arc<Self>, Vec<Call>) {
         let record = |(index, planned): (usize, &PlannedCall)| CallRecord {
             index,
             latency_ms: millis(planned.latency),
@@ -55,13 +52,8 @@ impl Timeline {
             outcome: "not-started",
         };
         let records = Mutex::new(plan.iter().enumerate().map(record).collect());
-        let timeline = Arc::new(Self { began: Instant::now(), records });
-        let call = |(index, &planned)| Call {
-            index,
-            planned,
-            fanout: fanout.clone(),
-            timeline: timeline.clone(),
-        };
+        let timeline = Arc::new(Self { db, counters, began: Instant::now(), records });
+        let call = |(index, &planned)| Call { index, planned, timeline: timeline.clone() };
         let calls = plan.iter().enumerate().map(call).collect();
         (timeline, calls)
     }
@@ -78,7 +70,6 @@ impl Timeline {
 pub struct Call {
     index: usize,
     planned: PlannedCall,
-    fanout: Arc<Fanout>,
     timeline: Arc<Timeline>,
 }
 
@@ -92,7 +83,7 @@ impl Call {
         // A call of no latency must not finish before its siblings have started.
         tokio::task::yield_now().await;
 
-        let answer = self.fanout.backend.query_cancellable(self.planned.latency, cancel).await;
+        let answer = self.timeline.db.query_cancellable(self.planned.latency, cancel).await;
         *outcome = if answer.is_ok() && !self.planned.fails { "ok" } else { "failed" };
         match answer {
             Ok(()) if self.planned.fails => Err(format!("call {} failed, as asked", self.index)),
@@ -107,7 +98,7 @@ impl Call {
     }
 
     fn ended(&self, outcome: &'static str) {
-        self.fanout.calls.with_label_values(&[outcome]).inc();
+        self.timeline.counters.with_label_values(&[outcome]).inc();
         let record = &mut self.timeline.records.lock()[self.index];
         (record.ended_ms, record.outcome) = (Some(self.timeline.elapsed_ms()), outcome);
     }

@@ -8,7 +8,7 @@ use super::call::Call;
 use super::modes::{Answers, NO_CALLS};
 
 /// The losers run on, and go on using the backend.
-pub async fn race(calls: Vec<Call>) -> Answers {
+pub async fn race_detached(calls: Vec<Call>) -> Answers {
     let mut running: FuturesUnordered<_> =
         calls.into_iter().map(|call| tokio::spawn(call.run())).collect();
     let first = running.next().await.ok_or(NO_CALLS)?;
@@ -16,7 +16,7 @@ pub async fn race(calls: Vec<Call>) -> Answers {
 }
 
 /// The caller hears that all is well, and the errors vanish.
-pub fn all(calls: Vec<Call>) -> Answers {
+pub fn detached(calls: Vec<Call>) -> Answers {
     for call in calls {
         tokio::spawn(call.run());
     }

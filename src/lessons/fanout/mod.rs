@@ -5,28 +5,27 @@ mod detached;
 mod modes;
 mod plan;
 
-use std::sync::Arc;
-
-use axum::Json;
-use axum::extract::State;
+use axum::{Extension, Json};
 use http::StatusCode;
-use prometheus::Registry;
+use prometheus::{IntCounterVec, Registry};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use self::call::{CallRecord, Fanout, Timeline};
+use self::call::{CallRecord, Timeline};
 use self::plan::Mode;
 use crate::http::Problem;
 use crate::http::extract::{Path, Query};
 use crate::lab::Lab;
+use crate::lab::db::Db;
 
 const DEFAULT_LIMIT: usize = 2;
 
-pub fn routes(lab: &Lab, registry: &Registry) -> prometheus::Result<OpenApiRouter<Lab>> {
-    let state = Fanout::new(lab.backend.clone(), registry)?;
-    Ok(OpenApiRouter::new().routes(routes!(fan_out)).with_state(Arc::new(state)))
+pub fn routes(registry: &Registry) -> prometheus::Result<OpenApiRouter<Lab>> {
+    Ok(OpenApiRouter::new()
+        .routes(routes!(fan_out))
+        .route_layer(Extension(call::counters(registry)?)))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -57,7 +56,8 @@ struct Reply {
     (status = BAD_GATEWAY, description = "The mode failed. The problem has the timeline too.", body = Problem, content_type = "application/problem+json"),
 ))]
 async fn fan_out(
-    State(fanout): State<Arc<Fanout>>,
+    Extension(counters): Extension<IntCounterVec>,
+    db: Db,
     Path(mode): Path<String>,
     Query(params): Query<Params>,
 ) -> Result<Json<Reply>, Problem> {
@@ -67,7 +67,7 @@ async fn fan_out(
         return Err(Problem::invalid("limit", limit, "1 or more"));
     }
     let (timeline, calls) =
-        Timeline::start(&fanout, &plan::parse_calls(&params.calls.unwrap_or_default())?);
+        Timeline::start(db, counters, &plan::parse_calls(&params.calls.unwrap_or_default())?);
     let answers = match mode {
         Mode::Sequential => modes::sequential(calls).await,
         Mode::All => modes::all(calls).await,
@@ -75,8 +75,8 @@ async fn fan_out(
         Mode::Any => modes::any(calls).await,
         Mode::Race => modes::race(calls).await,
         Mode::Limited => modes::limited(calls, limit).await,
-        Mode::RaceDetached => detached::race(calls).await,
-        Mode::Detached => detached::all(calls),
+        Mode::RaceDetached => detached::race_detached(calls).await,
+        Mode::Detached => detached::detached(calls),
     };
     let reply = |results| Reply {
         mode,

@@ -24,7 +24,10 @@ pub async fn sequential(calls: Vec<Call>) -> Answers {
 /// Takes as long as the slowest, and fails at the first error.
 pub async fn all(calls: Vec<Call>) -> Answers {
     // Not `try_join_all`: past 30 calls, it notices an error only when that call's turn comes.
-    limited(calls, usize::MAX).await
+    let running: FuturesUnordered<_> = calls.into_iter().map(Call::run).collect();
+    let mut answers: Vec<_> = running.try_collect().await?;
+    answers.sort_unstable();
+    Ok(answers)
 }
 
 /// Waits for every outcome, and never fails.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::http::{Problem, extract};
-use crate::lab::backend::MAX_LATENCY;
+use crate::lab::order::MAX_LATENCY;
 
 const MAX_CALLS: usize = 1000;
 

@@ -3,11 +3,9 @@
 //! fires, no socket is read again, and one request has stopped all four.
 
 use axum::Json;
-use axum::extract::State;
-use tokio::time::sleep;
 
-use crate::lab::Lab;
-use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
+use crate::lab::order::{Order, OrderQuery, OrderReply, OrderResponses};
+use crate::lab::timer::Timer;
 
 /// Faulty: blocks its worker on a timer that this worker was driving.
 #[utoipa::path(
@@ -18,8 +16,8 @@ use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
     responses(OrderResponses)
 )]
 #[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
-pub async fn block_on_timer(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    lab.executor.block_on(sleep(query.latency))?;
+pub async fn block_on_timer(timer: Timer, query: OrderQuery) -> OrderReply {
+    futures_executor::block_on(timer.sleep(query.latency))?;
     Ok(Json(Order::with_id(query.id)))
 }
 
@@ -31,7 +29,7 @@ pub async fn block_on_timer(State(lab): State<Lab>, query: OrderQuery) -> OrderR
     params(OrderQuery),
     responses(OrderResponses)
 )]
-pub async fn await_timer(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    lab.hangs.until_reset(sleep(query.latency)).await?;
+pub async fn await_timer(timer: Timer, query: OrderQuery) -> OrderReply {
+    timer.sleep(query.latency).await?;
     Ok(Json(Order::with_id(query.id)))
 }

@@ -3,17 +3,10 @@
 
 use std::time::Duration;
 
-use axum::Json;
-use axum::extract::State;
-use tokio::sync::Semaphore;
-use tokio::time::timeout;
+use axum::{Extension, Json};
 
-use crate::http::Problem;
-use crate::lab::Lab;
-use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
-
-const POOL_SIZE: usize = 4;
-const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(1);
+use crate::lab::connections::ConnectionPool;
+use crate::lab::order::{OrderQuery, OrderReply, OrderResponses};
 
 /// Faulty: runs two queries, keeping the first connection while it waits for the second.
 #[utoipa::path(
@@ -23,15 +16,15 @@ const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(1);
     params(OrderQuery),
     responses(OrderResponses)
 )]
-pub async fn hold_two_connections(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    static POOL: Semaphore = Semaphore::const_new(POOL_SIZE);
-    let queries = async {
-        let _first = POOL.acquire().await;
-        lab.backend.query(query.latency).await?;
-        let _second = POOL.acquire().await;
-        Order::fetch(&lab.backend, query).await
-    };
-    Ok(Json(lab.hangs.bound(queries).await??))
+pub async fn hold_two_connections(
+    pool: Extension<ConnectionPool>,
+    query: OrderQuery,
+) -> OrderReply {
+    let connection = pool.get().await?;
+    connection.fetch(query).await?;
+    let second = pool.get().await?;
+    let order = second.fetch(query).await?;
+    Ok(Json(order))
 }
 
 /// Runs both queries on one connection; 503 if none comes free within 1s.
@@ -42,10 +35,9 @@ pub async fn hold_two_connections(State(lab): State<Lab>, query: OrderQuery) -> 
     params(OrderQuery),
     responses(OrderResponses)
 )]
-pub async fn hold_one_connection(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    static POOL: Semaphore = Semaphore::const_new(POOL_SIZE);
-    let drained = |_| Problem::busy(format!("all {POOL_SIZE} connections are in use"));
-    let _only = timeout(ACQUIRE_TIMEOUT, POOL.acquire()).await.map_err(drained)?;
-    lab.backend.query(query.latency).await?;
-    Ok(Json(Order::fetch(&lab.backend, query).await?))
+pub async fn hold_one_connection(pool: Extension<ConnectionPool>, query: OrderQuery) -> OrderReply {
+    let connection = pool.get_timeout(Duration::from_secs(1)).await?;
+    connection.fetch(query).await?;
+    let order = connection.fetch(query).await?;
+    Ok(Json(order))
 }

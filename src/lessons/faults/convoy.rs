@@ -2,12 +2,9 @@
 //! others queue behind it, so the whole server does one query at a time.
 
 use axum::Json;
-use axum::extract::State;
-use parking_lot::Mutex;
 
-use crate::lab::Lab;
-use crate::lab::hangs::HangEnded;
-use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
+use crate::lab::db::{Db, SyncDb};
+use crate::lab::order::{OrderQuery, OrderReply, OrderResponses};
 
 /// Faulty: runs the query under a mutex.
 #[utoipa::path(
@@ -18,11 +15,10 @@ use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
     responses(OrderResponses)
 )]
 #[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
-pub async fn query_under_lock(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    static LAST_ORDER: Mutex<Option<u64>> = Mutex::new(None);
-    let max_hold = lab.hangs.max_hold();
-    let mut last = LAST_ORDER.try_lock_for(max_hold).ok_or(HangEnded::MaxHold(max_hold))?;
-    let order = Order::fetch_sync(&lab.backend, query)?;
+pub async fn query_under_lock(db: SyncDb, query: OrderQuery) -> OrderReply {
+    static LAST_ORDER: std::sync::Mutex<Option<u64>> = std::sync::Mutex::new(None);
+    let mut last = LAST_ORDER.lock().unwrap();
+    let order = db.fetch_sync(query)?;
     *last = Some(query.id);
     Ok(Json(order))
 }
@@ -35,9 +31,9 @@ pub async fn query_under_lock(State(lab): State<Lab>, query: OrderQuery) -> Orde
     params(OrderQuery),
     responses(OrderResponses)
 )]
-pub async fn lock_after_query(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    static LAST_ORDER: Mutex<Option<u64>> = Mutex::new(None);
-    let order = Order::fetch(&lab.backend, query).await?;
-    *LAST_ORDER.lock() = Some(query.id);
+pub async fn lock_after_query(db: Db, query: OrderQuery) -> OrderReply {
+    static LAST_ORDER: std::sync::Mutex<Option<u64>> = std::sync::Mutex::new(None);
+    let order = db.fetch(query).await?;
+    *LAST_ORDER.lock().unwrap() = Some(query.id);
     Ok(Json(order))
 }

@@ -6,12 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
-use axum::extract::State;
 use tokio::sync::Mutex;
-use tokio::time::sleep;
 
-use crate::lab::Lab;
-use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
+use crate::lab::db::Db;
+use crate::lab::order::{Order, OrderQuery, OrderReply, OrderResponses};
 
 const FIRST_TRY_TIMEOUT: Duration = Duration::from_millis(10);
 
@@ -23,12 +21,12 @@ const FIRST_TRY_TIMEOUT: Duration = Duration::from_millis(10);
     params(OrderQuery),
     responses(OrderResponses)
 )]
-pub async fn abandon_queued_future(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let cache = cache_being_filled(&lab, query);
+pub async fn abandon_queued_future(db: Db, query: OrderQuery) -> OrderReply {
+    let cache = cache_being_filled(db, query);
     let mut first_try = pin!(read(Arc::clone(&cache)));
     tokio::select! {
-        () = &mut first_try => {}
-        () = sleep(FIRST_TRY_TIMEOUT) => lab.hangs.bound(read(cache)).await?,
+        _ = &mut first_try => {}
+        () = tokio::time::sleep(FIRST_TRY_TIMEOUT) => drop(cache.lock().await),
     }
     Ok(Json(Order::with_id(query.id)))
 }
@@ -41,12 +39,12 @@ pub async fn abandon_queued_future(State(lab): State<Lab>, query: OrderQuery) ->
     params(OrderQuery),
     responses(OrderResponses)
 )]
-pub async fn spawn_queued_future(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let cache = cache_being_filled(&lab, query);
+pub async fn spawn_queued_future(db: Db, query: OrderQuery) -> OrderReply {
+    let cache = cache_being_filled(db, query);
     let mut first_try = tokio::spawn(read(Arc::clone(&cache)));
     tokio::select! {
         _ = &mut first_try => {}
-        () = sleep(FIRST_TRY_TIMEOUT) => lab.hangs.bound(read(cache)).await?,
+        () = tokio::time::sleep(FIRST_TRY_TIMEOUT) => drop(cache.lock().await),
     }
     Ok(Json(Order::with_id(query.id)))
 }
@@ -56,10 +54,9 @@ async fn read(cache: Arc<Mutex<Option<Order>>>) {
 }
 
 /// A cache whose lock another task holds for the length of one query.
-fn cache_being_filled(lab: &Lab, query: OrderQuery) -> Arc<Mutex<Option<Order>>> {
+fn cache_being_filled(db: Db, query: OrderQuery) -> Arc<Mutex<Option<Order>>> {
     let cache = Arc::new(Mutex::new(None));
     let mut locked = Arc::clone(&cache).try_lock_owned().expect("a new lock");
-    let backend = lab.backend.clone();
-    tokio::spawn(async move { *locked = Order::fetch(&backend, query).await.ok() });
+    tokio::spawn(async move { *locked = db.fetch(query).await.ok() });
     cache
 }

@@ -1,17 +1,16 @@
 //! Faulty on purpose: a password hash in the handler. Nothing sleeps, but a poll that computes for
 //! a fifth of a second holds its worker just as a sleep would.
 
-use std::sync::LazyLock;
+use std::sync::Arc;
 
-use axum::Json;
-use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use tokio::sync::Semaphore;
 
-use crate::lab::Lab;
-use crate::lab::bulkhead::Bulkhead;
-use crate::lab::computation::Hash;
-use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
-
-static HASHERS: LazyLock<Bulkhead> = LazyLock::new(|| Bulkhead::new("hashes at once", 2));
+use crate::http::Problem;
+use crate::lab::hasher::Hasher;
+use crate::lab::order::{Order, OrderQuery, OrderResponses};
 
 /// Faulty: hashes on its worker for `latency` of CPU time.
 #[utoipa::path(
@@ -21,9 +20,9 @@ static HASHERS: LazyLock<Bulkhead> = LazyLock::new(|| Bulkhead::new("hashes at o
     params(OrderQuery),
     responses(OrderResponses)
 )]
-pub async fn hash_on_worker(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    Hash(query.latency).compute(&lab.hangs)?;
-    Ok(Json(Order::with_id(query.id)))
+pub async fn hash_on_worker(hasher: Hasher, query: OrderQuery) -> Result<Response, Problem> {
+    hasher.hash(query.latency)?;
+    Ok(Json(Order::with_id(query.id)).into_response())
 }
 
 /// Hashes on the blocking pool, two at a time; 503 with `Retry-After` for the rest.
@@ -34,12 +33,18 @@ pub async fn hash_on_worker(State(lab): State<Lab>, query: OrderQuery) -> OrderR
     params(OrderQuery),
     responses(OrderResponses)
 )]
-pub async fn hash_offloaded(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let (permit, hangs) = (HASHERS.enter()?, lab.hangs.clone());
-    let hash = move || {
-        let _permit = permit;
-        Hash(query.latency).compute(&hangs)
+pub async fn hash_offloaded(
+    Extension(hashes): Extension<Arc<Semaphore>>,
+    hasher: Hasher,
+    query: OrderQuery,
+) -> Result<Response, Problem> {
+    let Ok(permit) = hashes.try_acquire_owned() else {
+        return Ok((StatusCode::SERVICE_UNAVAILABLE, [("retry-after", "1")]).into_response());
     };
-    lab.executor.offload(hash).await??;
-    Ok(Json(Order::with_id(query.id)))
+    let call = move || {
+        let _permit = permit;
+        hasher.hash(query.latency)
+    };
+    tokio::task::spawn_blocking(call).await??;
+    Ok(Json(Order::with_id(query.id)).into_response())
 }

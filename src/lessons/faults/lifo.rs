@@ -4,13 +4,11 @@
 use std::time::{Duration, Instant};
 
 use axum::Json;
-use axum::extract::State;
-use http::StatusCode;
-use tokio::task::JoinHandle;
+use axum::http::StatusCode;
 
 use crate::http::Problem;
-use crate::lab::Lab;
-use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses, offload_sync_driver};
+use crate::lab::db::SyncDb;
+use crate::lab::order::{OrderQuery, OrderReply, OrderResponses};
 
 const HEARTBEAT_DEADLINE: Duration = Duration::from_millis(150);
 
@@ -23,10 +21,10 @@ const HEARTBEAT_DEADLINE: Duration = Duration::from_millis(150);
     responses(OrderResponses)
 )]
 #[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
-pub async fn wake_then_block(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let heartbeat = send_heartbeat();
-    let order = Order::fetch_sync(&lab.backend, query)?;
-    heartbeat.await.map_err(Problem::internal)??;
+pub async fn wake_then_block(db: SyncDb, query: OrderQuery) -> OrderReply {
+    let heartbeat = tokio::spawn(heartbeat(Instant::now()));
+    let order = db.fetch_sync(query)?;
+    heartbeat.await??;
     Ok(Json(order))
 }
 
@@ -38,22 +36,20 @@ pub async fn wake_then_block(State(lab): State<Lab>, query: OrderQuery) -> Order
     params(OrderQuery),
     responses(OrderResponses)
 )]
-pub async fn wake_then_offload(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let heartbeat = send_heartbeat();
-    let order = offload_sync_driver(State(lab), query).await?;
-    heartbeat.await.map_err(Problem::internal)??;
-    Ok(order)
+#[expect(clippy::disallowed_methods, reason = "runs on the blocking pool")]
+pub async fn wake_then_offload(db: SyncDb, query: OrderQuery) -> OrderReply {
+    let heartbeat = tokio::spawn(heartbeat(Instant::now()));
+    let order = tokio::task::spawn_blocking(move || db.fetch_sync(query)).await??;
+    heartbeat.await??;
+    Ok(Json(order))
 }
 
 /// A task with nothing to do but run on time.
-fn send_heartbeat() -> JoinHandle<Result<(), Problem>> {
-    let asked = Instant::now();
-    tokio::spawn(async move {
-        let late = asked.elapsed();
-        if late > HEARTBEAT_DEADLINE {
-            let detail = format!("the heartbeat waited {} ms for a worker", late.as_millis());
-            return Err(Problem::new(StatusCode::GATEWAY_TIMEOUT, detail));
-        }
-        Ok(())
-    })
+async fn heartbeat(asked: Instant) -> Result<(), Problem> {
+    let late = asked.elapsed();
+    if late > HEARTBEAT_DEADLINE {
+        let detail = format!("the heartbeat waited {} ms for a worker", late.as_millis());
+        return Err(Problem::new(StatusCode::GATEWAY_TIMEOUT, detail));
+    }
+    Ok(())
 }

@@ -1,21 +1,15 @@
 //! Faulty on purpose: a background task blocks on an idle server. The worker that its timer woke
 //! was the one that polled the sockets, and nothing tells the parked ones to take over.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use axum::Json;
-use axum::extract::State;
-use tokio::time::sleep;
 
-use crate::lab::Lab;
-use crate::lab::bulkhead::Bulkhead;
-use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses, offload_sync_driver};
+use crate::lab::db::SyncDb;
+use crate::lab::order::{Order, OrderQuery, OrderReply, OrderResponses};
 
 /// Long enough for the server to answer, and fall idle again.
 const REFRESH_DELAY: Duration = Duration::from_millis(300);
-
-static REFRESHES: LazyLock<Bulkhead> = LazyLock::new(|| Bulkhead::new("cache refreshes", 16));
 
 /// Faulty: answers at once, then refreshes a cache with a synchronous call on a worker.
 #[utoipa::path(
@@ -26,12 +20,10 @@ static REFRESHES: LazyLock<Bulkhead> = LazyLock::new(|| Bulkhead::new("cache ref
     responses(OrderResponses)
 )]
 #[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
-pub async fn refresh_on_worker(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let permit = REFRESHES.enter()?;
+pub async fn refresh_on_worker(db: SyncDb, query: OrderQuery) -> OrderReply {
     tokio::spawn(async move {
-        let _permit = permit;
-        lab.hangs.until_reset(sleep(REFRESH_DELAY)).await?;
-        Order::fetch_sync(&lab.backend, query)
+        tokio::time::sleep(REFRESH_DELAY).await;
+        db.fetch_sync(query)
     });
     Ok(Json(Order::with_id(query.id)))
 }
@@ -44,12 +36,11 @@ pub async fn refresh_on_worker(State(lab): State<Lab>, query: OrderQuery) -> Ord
     params(OrderQuery),
     responses(OrderResponses)
 )]
-pub async fn refresh_offloaded(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let permit = REFRESHES.enter()?;
+#[expect(clippy::disallowed_methods, reason = "runs on the blocking pool")]
+pub async fn refresh_offloaded(db: SyncDb, query: OrderQuery) -> OrderReply {
     tokio::spawn(async move {
-        let _permit = permit;
-        lab.hangs.until_reset(sleep(REFRESH_DELAY)).await?;
-        offload_sync_driver(State(lab), query).await
+        tokio::time::sleep(REFRESH_DELAY).await;
+        tokio::task::spawn_blocking(move || db.fetch_sync(query)).await?
     });
     Ok(Json(Order::with_id(query.id)))
 }

@@ -1,10 +1,9 @@
 //! The fix: await the query. While it waits, the worker serves other requests.
 
 use axum::Json;
-use axum::extract::State;
 
-use super::{Order, OrderQuery, OrderReply, OrderResponses};
-use crate::lab::Lab;
+use crate::lab::db::Db;
+use crate::lab::order::{OrderQuery, OrderReply, OrderResponses};
 
 /// Awaits the query (`await`).
 #[utoipa::path(
@@ -14,7 +13,7 @@ use crate::lab::Lab;
     params(OrderQuery),
     responses(OrderResponses)
 )]
-pub async fn await_query(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let order = Order::fetch(&lab.backend, query).await?;
+pub async fn await_query(db: Db, query: OrderQuery) -> OrderReply {
+    let order = db.fetch(query).await?;
     Ok(Json(order))
 }

@@ -2,10 +2,9 @@
 //! of the blocking pool, and only then does this thread block.
 
 use axum::Json;
-use axum::extract::State;
 
-use super::{Order, OrderQuery, OrderReply, OrderResponses};
-use crate::lab::Lab;
+use crate::lab::db::SyncDb;
+use crate::lab::order::{OrderQuery, OrderReply, OrderResponses};
 
 /// Hands the worker's queue over, then blocks.
 #[utoipa::path(
@@ -16,7 +15,7 @@ use crate::lab::Lab;
     responses(OrderResponses)
 )]
 #[expect(clippy::disallowed_methods, reason = "the worker's queue is handed over")]
-pub async fn block_in_place(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let order = tokio::task::block_in_place(|| Order::fetch_sync(&lab.backend, query))?;
+pub async fn block_in_place(db: SyncDb, query: OrderQuery) -> OrderReply {
+    let order = tokio::task::block_in_place(|| db.fetch_sync(query))?;
     Ok(Json(order))
 }

@@ -2,10 +2,9 @@
 //! can have no more queries in progress than it has workers.
 
 use axum::Json;
-use axum::extract::State;
 
-use super::{Order, OrderQuery, OrderReply, OrderResponses};
-use crate::lab::Lab;
+use crate::lab::db::Db;
+use crate::lab::order::{OrderQuery, OrderReply, OrderResponses};
 
 /// Faulty: blocks its worker on the asynchronous query (`.Result`).
 #[utoipa::path(
@@ -16,7 +15,7 @@ use crate::lab::Lab;
     responses(OrderResponses)
 )]
 #[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
-pub async fn block_on_query(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let order = lab.executor.block_on(Order::fetch(&lab.backend, query))??;
+pub async fn block_on_query(db: Db, query: OrderQuery) -> OrderReply {
+    let order = futures_executor::block_on(db.fetch(query))?;
     Ok(Json(order))
 }

@@ -2,11 +2,10 @@
 //! The backend answers, and nobody is ever there to take the answer.
 
 use axum::Json;
-use axum::extract::State;
 
-use super::{Order, OrderQuery, OrderReply, OrderResponses};
-use crate::lab::Lab;
-use crate::lessons::sync_context::SyncContext;
+use crate::lab::db::Db;
+use crate::lab::order::{OrderQuery, OrderReply, OrderResponses};
+use crate::lab::sync_context::SyncContext;
 
 /// Faulty: blocks on work that needs the blocked thread (`.Result` under a SynchronizationContext).
 #[utoipa::path(
@@ -17,12 +16,11 @@ use crate::lessons::sync_context::SyncContext;
     responses(OrderResponses)
 )]
 #[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
-pub async fn block_own_context(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    SyncContext::run(|context| async move {
-        let backend = lab.backend.clone();
-        let fetching = context.start(async move { Order::fetch(&backend, query).await });
-        let order = lab.executor.block_on(fetching)??;
+pub async fn block_own_context(context: SyncContext, db: Db, query: OrderQuery) -> OrderReply {
+    let handle = async {
+        let fetching = context.start(async move { db.fetch(query).await });
+        let order = futures_executor::block_on(fetching)?;
         Ok(Json(order))
-    })
-    .await
+    };
+    context.run(handle).await
 }

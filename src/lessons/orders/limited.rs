@@ -3,25 +3,14 @@
 
 use std::sync::Arc;
 
-use axum::Json;
-use axum::extract::State;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use tokio::sync::Semaphore;
 
-use super::{Order, OrderQuery, OrderReply, OrderResponses};
-use crate::lab::Lab;
-use crate::lab::bulkhead::Bulkhead;
-
-struct Limited {
-    lab: Lab,
-    bulkhead: Bulkhead,
-}
-
-pub fn routes(lab: &Lab, size: usize) -> OpenApiRouter<Lab> {
-    let state =
-        Limited { lab: lab.clone(), bulkhead: Bulkhead::new("calls in the bulkhead", size) };
-    OpenApiRouter::new().routes(routes!(offload_behind_bulkhead)).with_state(Arc::new(state))
-}
+use crate::http::Problem;
+use crate::lab::db::SyncDb;
+use crate::lab::order::{OrderQuery, OrderResponses};
 
 /// Offloads behind a bounded bulkhead; 503 with `Retry-After` when it is full.
 #[utoipa::path(
@@ -32,14 +21,19 @@ pub fn routes(lab: &Lab, size: usize) -> OpenApiRouter<Lab> {
     responses(OrderResponses)
 )]
 #[expect(clippy::disallowed_methods, reason = "runs on the blocking pool")]
-async fn offload_behind_bulkhead(state: State<Arc<Limited>>, query: OrderQuery) -> OrderReply {
-    let permit = state.bulkhead.enter()?;
-    let backend = state.lab.backend.clone();
+pub async fn offload_behind_bulkhead(
+    Extension(bulkhead): Extension<Arc<Semaphore>>,
+    db: SyncDb,
+    query: OrderQuery,
+) -> Result<Response, Problem> {
+    let Ok(permit) = bulkhead.try_acquire_owned() else {
+        return Ok((StatusCode::SERVICE_UNAVAILABLE, [("retry-after", "1")]).into_response());
+    };
     let call = move || {
         // The permit goes with the call, which runs on even if the client leaves.
         let _permit = permit;
-        Order::fetch_sync(&backend, query)
+        db.fetch_sync(query)
     };
-    let order = state.lab.executor.offload(call).await??;
-    Ok(Json(order))
+    let order = tokio::task::spawn_blocking(call).await??;
+    Ok(Json(order).into_response())
 }

@@ -4,6 +4,7 @@ mod awaiting;
 mod block_in_place;
 mod blocking;
 mod deadlock;
+mod deadlock_cures;
 mod dedicated_thread;
 mod limited;
 mod spawn_blocking;
@@ -14,11 +15,10 @@ use http::StatusCode;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub use self::spawn_blocking::offload_sync_driver;
 use crate::http::Problem;
 use crate::http::extract::Path;
 use crate::lab::Lab;
-pub use crate::lab::order::{Order, OrderQuery, OrderReply, OrderResponses};
+use crate::lab::bulkhead::Bulkhead;
 
 pub const STYLES: [&str; 8] = [
     "async",
@@ -31,17 +31,26 @@ pub const STYLES: [&str; 8] = [
     "limited",
 ];
 
-pub fn routes(lab: &Lab, bulkhead_size: usize) -> OpenApiRouter<Lab> {
-    OpenApiRouter::new()
+/// The routes that are the same on both executors.
+pub fn routes(dedicated_threads: &Bulkhead) -> OpenApiRouter<Lab> {
+    dedicated_threads
+        .lend_to(OpenApiRouter::new().routes(routes!(dedicated_thread::use_own_thread)))
         .routes(routes!(awaiting::await_query))
-        .routes(routes!(blocking::block_on_query))
         .routes(routes!(sync::call_sync_driver))
-        .routes(routes!(spawn_blocking::offload_sync_driver))
         .routes(routes!(block_in_place::block_in_place))
-        .routes(routes!(deadlock::block_own_context))
-        .routes(routes!(dedicated_thread::use_own_thread))
-        .merge(limited::routes(lab, bulkhead_size))
+        .routes(routes!(deadlock_cures::await_on_the_context))
         .route("/orders/{style}/{id}", get(unknown_style))
+}
+
+/// The routes that have a twin in `dotnet/`.
+pub fn tokio_routes(lab: &Lab, bulkhead: &Bulkhead) -> OpenApiRouter<Lab> {
+    let offloading = bulkhead
+        .lend_to(OpenApiRouter::new().routes(routes!(limited::offload_behind_bulkhead)))
+        .routes(routes!(spawn_blocking::offload_sync_driver));
+    lab.count_offloads(offloading)
+        .routes(routes!(blocking::block_on_query))
+        .routes(routes!(deadlock::block_own_context))
+        .routes(routes!(deadlock_cures::continue_elsewhere))
 }
 
 async fn unknown_style(Path((style, _id)): Path<(String, String)>) -> Problem {

@@ -2,10 +2,9 @@
 //! size too, and behind it a queue.
 
 use axum::Json;
-use axum::extract::State;
 
-use super::{Order, OrderQuery, OrderReply, OrderResponses};
-use crate::lab::Lab;
+use crate::lab::db::SyncDb;
+use crate::lab::order::{OrderQuery, OrderReply, OrderResponses};
 
 /// Moves the synchronous call to the blocking pool (`await Task.Run(Sync)`).
 #[utoipa::path(
@@ -16,8 +15,7 @@ use crate::lab::Lab;
     responses(OrderResponses)
 )]
 #[expect(clippy::disallowed_methods, reason = "runs on the blocking pool")]
-pub async fn offload_sync_driver(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let backend = lab.backend.clone();
-    let order = lab.executor.offload(move || Order::fetch_sync(&backend, query)).await??;
+pub async fn offload_sync_driver(db: SyncDb, query: OrderQuery) -> OrderReply {
+    let order = tokio::task::spawn_blocking(move || db.fetch_sync(query)).await??;
     Ok(Json(order))
 }

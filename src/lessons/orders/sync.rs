@@ -2,10 +2,9 @@
 //! yet the worker sleeps just the same.
 
 use axum::Json;
-use axum::extract::State;
 
-use super::{Order, OrderQuery, OrderReply, OrderResponses};
-use crate::lab::Lab;
+use crate::lab::db::SyncDb;
+use crate::lab::order::{OrderQuery, OrderReply, OrderResponses};
 
 /// Faulty: calls a synchronous driver on its worker (`Thread.Sleep`, sync I/O).
 #[utoipa::path(
@@ -16,7 +15,7 @@ use crate::lab::Lab;
     responses(OrderResponses)
 )]
 #[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
-pub async fn call_sync_driver(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    let order = Order::fetch_sync(&lab.backend, query)?;
+pub async fn call_sync_driver(db: SyncDb, query: OrderQuery) -> OrderReply {
+    let order = db.fetch_sync(query)?;
     Ok(Json(order))
 }

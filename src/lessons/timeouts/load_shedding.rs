@@ -3,7 +3,6 @@
 
 use axum::Json;
 use axum::error_handling::HandleErrorLayer;
-use axum::extract::State;
 use tower::limit::GlobalConcurrencyLimitLayer;
 use tower::{BoxError, ServiceBuilder};
 use utoipa_axum::router::OpenApiRouter;
@@ -11,7 +10,8 @@ use utoipa_axum::routes;
 
 use crate::http::Problem;
 use crate::lab::Lab;
-use crate::lessons::orders::{Order, OrderQuery, OrderReply, OrderResponses};
+use crate::lab::db::Db;
+use crate::lab::order::{OrderQuery, OrderReply, OrderResponses};
 
 const MAX_IN_FLIGHT: usize = 32;
 
@@ -34,6 +34,7 @@ pub fn routes() -> OpenApiRouter<Lab> {
     params(OrderQuery),
     responses(OrderResponses)
 )]
-async fn order_unless_overloaded(State(lab): State<Lab>, query: OrderQuery) -> OrderReply {
-    Ok(Json(Order::fetch(&lab.backend, query).await?))
+async fn order_unless_overloaded(db: Db, query: OrderQuery) -> OrderReply {
+    let order = db.fetch(query).await?;
+    Ok(Json(order))
 }

@@ -3,33 +3,26 @@
 mod blocking_loop;
 mod cancel;
 mod checked_loop;
-mod deadlines;
 mod load_shedding;
-mod state;
+mod outcomes;
 mod stop_waiting;
 mod work;
 
-use std::sync::Arc;
-
+use axum::middleware::from_fn_with_state;
 use prometheus::Registry;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use self::deadlines::Deadlines;
-use self::state::Timeouts;
 use crate::lab::Lab;
 
 pub fn routes(lab: &Lab, registry: &Registry) -> prometheus::Result<OpenApiRouter<Lab>> {
-    let state = Timeouts {
-        backend: lab.backend.clone(),
-        executor: lab.executor.clone(),
-        deadlines: Deadlines::new(registry)?,
-    };
-    Ok(OpenApiRouter::new()
+    let loops = OpenApiRouter::new()
+        .routes(routes!(blocking_loop::loop_to_the_end))
+        .routes(routes!(checked_loop::loop_until_cancelled));
+    Ok(lab
+        .count_offloads(loops)
         .routes(routes!(stop_waiting::stop_waiting))
         .routes(routes!(cancel::cancel_query))
-        .routes(routes!(blocking_loop::loop_to_the_end))
-        .routes(routes!(checked_loop::loop_until_cancelled))
-        .with_state(Arc::new(state))
+        .route_layer(from_fn_with_state(outcomes::counters(registry)?, outcomes::count))
         .merge(load_shedding::routes()))
 }

@@ -1,12 +1,8 @@
 //! Faulty on purpose: the timeout ends the wait, and nobody tells the backend. The query goes
 //! on using the backend until it is done.
 
-use std::sync::Arc;
-
-use axum::extract::State;
-
-use super::state::Timeouts;
 use super::work::{Work, WorkParams, WorkReply, WorkResponses};
+use crate::lab::db::Db;
 
 /// Faulty: stops waiting at the deadline, and leaves the query running.
 #[utoipa::path(
@@ -16,10 +12,8 @@ use super::work::{Work, WorkParams, WorkReply, WorkResponses};
     params(WorkParams),
     responses(WorkResponses)
 )]
-pub async fn stop_waiting(state: State<Arc<Timeouts>>, work: Work) -> WorkReply {
-    let query = async {
-        state.backend.query(work.latency).await?;
-        work.reply()
-    };
-    state.deadlines.within(work.deadline, query).await
+pub async fn stop_waiting(db: Db, work: Work) -> WorkReply {
+    let query = db.query(work.latency);
+    tokio::time::timeout(work.deadline, query).await??;
+    work.reply()
 }

@@ -10,7 +10,7 @@ use utoipa::{IntoParams, IntoResponses};
 
 use crate::http::Problem;
 use crate::http::extract::{self, Query};
-use crate::lab::backend::MAX_LATENCY;
+use crate::lab::order::MAX_LATENCY;
 
 const STEP: Duration = Duration::from_millis(50);
 

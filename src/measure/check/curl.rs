@@ -1,5 +1,7 @@
 //! The request, described with curl's flags. No error here repeats a value, which may be a secret.
 
+#![allow(clippy::disallowed_methods, reason = "read before any load starts")]
+
 use anyhow::{Context, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;

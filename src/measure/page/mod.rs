@@ -1,5 +1,6 @@
 //! What the report and the live page have in common. Their code is in `assets/`.
 
+mod diff;
 mod finding;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -8,7 +9,16 @@ use serde_json::{Map, Value, json};
 
 pub use starvelab_diagnose::Source;
 
+pub use self::diff::{Diff, LabRequest};
 pub use self::finding::{FindSource, FindingView};
+
+/// The lessons' source, for pages that are made where no lesson can be imported.
+#[derive(Clone, Copy)]
+pub struct LessonCode {
+    pub around: FindSource,
+    /// Compares the handlers of a fault and of its fix.
+    pub diff: fn(LabRequest, LabRequest) -> Option<Diff>,
+}
 
 static ASSETS: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets");
 

@@ -1,5 +1,7 @@
 //! A local server as the operating system shows it: its processes, threads and sockets.
 
+#![allow(clippy::disallowed_methods, reason = "/proc answers from memory")]
+
 mod recording;
 mod sample;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]

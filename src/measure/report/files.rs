@@ -1,5 +1,7 @@
 //! What a run leaves on disk.
 
+#![allow(clippy::disallowed_methods, reason = "no load runs meanwhile")]
+
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -11,7 +13,7 @@ use tempfile::NamedTempFile;
 use super::baseline::Comparison;
 use super::html;
 use super::result::ScenarioResult;
-use crate::measure::page::FindSource;
+use crate::measure::page::LessonCode;
 
 pub const RESULT: &str = "result.json";
 const DEFAULT_FOLDER: &str = "starvelab-results";
@@ -40,10 +42,10 @@ pub fn write(
     result: &ScenarioResult,
     comparison: Option<&Comparison>,
     folder: &Path,
-    find_source: FindSource,
+    code: LessonCode,
 ) -> anyhow::Result<PathBuf> {
     let json = serde_json::to_string(result)?;
-    write_both(folder, (RESULT, &json), &html::render(result, comparison, find_source))
+    write_both(folder, (RESULT, &json), &html::render(result, comparison, code))
 }
 
 /// The same for any JSON file, given by its name and its text, and its page.

@@ -5,17 +5,18 @@ use serde_json::{Value, json};
 use super::baseline::Comparison;
 use super::card::Card;
 use super::conclusions::{shown_findings, what_was_not_found};
+use super::fix::Fix;
 use super::result::{ExpectationResult, ScenarioResult, VariantResult};
 use super::table::Table;
-use crate::measure::page::{self, FindSource, FindingView};
+use crate::measure::page::{self, FindSource, FindingView, LessonCode};
 
 pub fn render(
     result: &ScenarioResult,
     comparison: Option<&Comparison>,
-    find_source: FindSource,
+    code: LessonCode,
 ) -> String {
     let findings: Vec<_> =
-        result.variants.iter().map(|variant| findings(variant, find_source)).collect();
+        result.variants.iter().map(|variant| findings(variant, code.around)).collect();
     // The diagnosis has each frame's full path, and `check` has a copy of its own.
     let mut shown = result.clone();
     shown.own_fields.remove("diagnosis");
@@ -28,6 +29,7 @@ pub fn render(
         "table": Table::of(result),
         "comparison": comparison,
         "findings": findings,
+        "fixes": Fix::all_of(&result.variants, code),
         "not_found": what_was_not_found(&result.variants),
     });
     page::render("report", &data)

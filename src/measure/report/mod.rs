@@ -7,6 +7,7 @@ mod conclusions;
 mod condition;
 mod expectation;
 pub mod files;
+mod fix;
 pub mod headroom;
 pub mod html;
 mod result;

@@ -5,10 +5,10 @@ use crate::support::{Lab, finish, machine};
 
 /// A request, the lesson's file, and the code at the line that blocks.
 const BLOCKING: [(&str, &str, &str); 7] = [
-    ("/orders/blocking/1?latency=20s", "orders/blocking.rs", "executor.block_on("),
+    ("/orders/blocking/1?latency=20s", "orders/blocking.rs", "block_on("),
     ("/orders/sync/1?latency=20s", "orders/sync.rs", "fetch_sync("),
-    ("/orders/deadlock/1?latency=1s", "orders/deadlock.rs", "executor.block_on("),
-    ("/faults/block-on-timer/faulty/1?latency=20s", "block_on_timer.rs", "block_on(sleep("),
+    ("/orders/deadlock/1?latency=1s", "orders/deadlock.rs", "block_on("),
+    ("/faults/block-on-timer/faulty/1?latency=20s", "block_on_timer.rs", "block_on(timer"),
     ("/faults/convoy/faulty/1?latency=20s", "convoy.rs", "fetch_sync("),
     ("/faults/lifo/faulty/1?latency=20s", "lifo.rs", "fetch_sync("),
     ("/faults/stalled-io/faulty/1?latency=20s", "stalled_io.rs", "fetch_sync("),
@@ -34,7 +34,7 @@ async fn those_who_wait_for_a_lock_are_apart_from_its_holder() {
     let _requests = send(&lab, "/faults/convoy/faulty/1?latency=200ms", 50).await;
     let diagnosis = finish(diagnose(lab.pid()).args(["--json", "--for=2s"])).exited_with(1).json();
     let named = named_code(&diagnosis["findings"]);
-    for code in ["try_lock_for(", "fetch_sync("] {
+    for code in [".lock()", "fetch_sync("] {
         assert!(named.iter().any(|line| line.contains(code)), "{code}: {diagnosis:#}");
     }
 }

@@ -24,7 +24,7 @@ async fn the_terminal_and_the_report_show_the_source() {
 
     assert!(named_code(&folder.read_json("diagnosis.json")["findings"])[0].contains("fetch_sync("));
     let page = std::fs::read_to_string(folder.path().join("report.html")).unwrap();
-    assert!(page.contains("Order::fetch_sync(&lab.backend, query)"));
+    assert!(page.contains("db.fetch_sync(query)"));
 }
 
 #[tokio::test]

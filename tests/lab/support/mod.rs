@@ -71,7 +71,6 @@ pub struct Finished {
 }
 
 /// Runs a command to its end. A program that is not installed fails the test.
-#[expect(clippy::disallowed_methods, reason = "the test has nothing else to do")]
 pub fn finish(command: &mut Command) -> Finished {
     let Output { status, stdout, stderr } =
         command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));

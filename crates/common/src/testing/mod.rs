@@ -1,5 +1,7 @@
 //! What the tests of several crates share.
 
+#![allow(clippy::disallowed_methods, reason = "the test has nothing else to do")]
+
 mod nats;
 
 pub use self::nats::Nats;

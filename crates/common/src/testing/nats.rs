@@ -67,7 +67,6 @@ impl Nats {
     }
 
     /// Starts it on the port that it had, if it had one.
-    #[expect(clippy::disallowed_methods, reason = "the test has nothing else to do")]
     pub fn restart(&mut self) {
         let log = self.folder.path().join("log");
         let port = if self.port == 0 { -1 } else { i32::from(self.port) };

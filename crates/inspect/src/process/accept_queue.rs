@@ -54,7 +54,6 @@ mod tests {
     use super::*;
 
     #[test]
-    #[expect(clippy::disallowed_methods, reason = "not asynchronous")]
     fn counts_the_connections_that_are_not_yet_accepted() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let _clients = [(); 3].map(|()| TcpStream::connect(listener.local_addr().unwrap()));

@@ -3,6 +3,8 @@
 //! `fixtures/` has them, and in `*-jobs.json` what that server answered about each job, under the
 //! job's idempotency key.
 
+#![allow(clippy::disallowed_methods, reason = "the test has nothing else to do")]
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,5 +1,7 @@
 //! The key that signs webhooks.
 
+#![allow(clippy::disallowed_methods, reason = "only at the start, before anything is served")]
+
 use std::fs;
 use std::path::{Path, PathBuf};
 

@@ -1,5 +1,7 @@
 //! Which NATS servers to use, and how to log in.
 
+#![allow(clippy::disallowed_methods, reason = "credentials are read once, at the start")]
+
 use std::path::PathBuf;
 use std::time::Duration;
 

@@ -1,5 +1,7 @@
 //! Opens the database file, and leaves alone one that is damaged, newer or not ours.
 
+#![allow(clippy::disallowed_methods, reason = "only at the start, before anything is served")]
+
 use std::fs::{File, TryLockError};
 use std::io::Read;
 use std::path::Path;

@@ -1,3 +1,5 @@
+#![allow(clippy::disallowed_methods, reason = "the test has nothing else to do")]
+
 use std::fs;
 
 use rusqlite::Connection;
