@@ -14,6 +14,7 @@ pub enum Error {
         cause: io::Error,
     },
     /// The registry already has metrics with the probe's names.
+    #[cfg(feature = "metrics")]
     Registry(prometheus::Error),
     /// The system refused one of the probe's threads.
     Thread(io::Error),
@@ -26,6 +27,7 @@ impl fmt::Display for Error {
             Self::Listen { address, cause } => {
                 write!(f, "the probe cannot listen on {address}: {cause}")
             }
+            #[cfg(feature = "metrics")]
             Self::Registry(cause) => write!(f, "the probe cannot register its metrics: {cause}"),
             Self::Thread(cause) => write!(f, "the probe cannot start a thread: {cause}"),
         }

@@ -2,7 +2,7 @@
 #![warn(missing_docs)]
 #![expect(clippy::disallowed_methods, reason = "the probe waits only on threads of its own")]
 mod error;
-mod host;
+mod listener;
 mod metrics;
 mod monitor;
 mod platform;
@@ -20,13 +20,16 @@ mod watch;
 
 pub use error::Error;
 #[doc(hidden)]
-pub use host::HostHeader;
+pub use listener::HostHeader;
 #[doc(hidden)]
+#[cfg(feature = "metrics")]
 pub use metrics::inspected_metrics;
 pub use monitor::{Builder, Monitor};
 pub use pool::{Pool, PoolThread, Working};
 pub use probe::Probe;
-pub use requests::{OnRoute, ProbeLayer, ProbeService, ResponseFuture, Route};
+pub use requests::{OnRoute, Route};
+#[cfg(feature = "tower")]
+pub use requests::{ProbeLayer, ProbeService, ResponseFuture};
 pub use starvelab_inspect::{
     Diagnosis, Finding, Frame, Kind, Note, Wait, WorkerSample, WorkerState,
 };

@@ -4,6 +4,7 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::{Arc, Mutex};
 
+#[cfg(feature = "metrics")]
 use prometheus::{Registry, TextEncoder};
 use starvelab_inspect::{Diagnosis, Frame, WorkerSample};
 use tokio::runtime::Handle;
@@ -11,7 +12,9 @@ use tokio::runtime::Handle;
 use crate::error::Error;
 use crate::metrics::Metrics;
 use crate::pool::Pool;
-use crate::requests::{ProbeLayer, Routes};
+#[cfg(feature = "tower")]
+use crate::requests::ProbeLayer;
+use crate::requests::Routes;
 use crate::shared::Shared;
 use crate::threads::lock;
 use crate::watch;
@@ -23,7 +26,10 @@ use crate::watch;
 #[derive(Clone)]
 pub struct Monitor {
     shared: Arc<Shared>,
+    #[cfg(feature = "metrics")]
     registry: Registry,
+    #[cfg(not(feature = "metrics"))]
+    metrics: Arc<Metrics>,
 }
 
 /// The options of a [`Monitor`].
@@ -31,6 +37,7 @@ pub struct Monitor {
 #[must_use]
 pub struct Builder {
     pub(crate) runtime: Handle,
+    #[cfg(feature = "metrics")]
     registry: Registry,
     options: watch::Options,
     /// The file that asked for the probe, whose crate is the service's own.
@@ -44,6 +51,7 @@ impl Monitor {
     pub fn builder(runtime: Handle) -> Builder {
         Builder {
             runtime,
+            #[cfg(feature = "metrics")]
             registry: Registry::new(),
             options: watch::Options::default(),
             caller_file: Location::caller().file(),
@@ -52,6 +60,7 @@ impl Monitor {
     }
 
     /// The layer that adds route names and request metrics.
+    #[cfg(feature = "tower")]
     pub fn layer(&self) -> ProbeLayer {
         ProbeLayer { routes: self.shared.routes }
     }
@@ -62,10 +71,17 @@ impl Monitor {
     }
 
     /// The whole registry, in Prometheus's text format.
+    #[cfg(feature = "metrics")]
     pub fn metrics_text(&self) -> String {
         TextEncoder::new()
             .encode_to_string(&self.registry.gather())
             .expect("a registry gathers only named families that have samples")
+    }
+
+    /// The probe's metrics, in Prometheus's text format.
+    #[cfg(not(feature = "metrics"))]
+    pub fn metrics_text(&self) -> String {
+        self.metrics.text()
     }
 
     /// Every worker's state in the latest sample, about 20 ms ago at most.
@@ -90,6 +106,7 @@ impl fmt::Debug for Monitor {
 impl Builder {
     /// Puts the metrics into `registry`, instead of one of the monitor's own. It leaves out the
     /// `process_*` ones that are there already, so register a process collector first.
+    #[cfg(feature = "metrics")]
     pub fn registry(mut self, registry: &Registry) -> Self {
         self.registry = registry.clone();
         self
@@ -145,10 +162,17 @@ impl Builder {
             pools: Mutex::default(),
             latest: Mutex::default(),
         });
-        let metrics = Metrics::new(Arc::clone(&shared), &self.runtime, &self.registry);
-        self.registry.register(Box::new(metrics)).map_err(Error::Registry)?;
+        let metrics = Metrics::new(Arc::clone(&shared), &self.runtime);
+        #[cfg(feature = "metrics")]
+        crate::metrics::register(metrics, &self.registry).map_err(Error::Registry)?;
         watch::start(self.runtime, self.options, self.caller_file, Arc::clone(&shared))
             .map_err(Error::Thread)?;
-        Ok(Monitor { shared, registry: self.registry })
+        Ok(Monitor {
+            shared,
+            #[cfg(feature = "metrics")]
+            registry: self.registry,
+            #[cfg(not(feature = "metrics"))]
+            metrics: Arc::new(metrics),
+        })
     }
 }

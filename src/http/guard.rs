@@ -44,8 +44,9 @@ impl Access {
     fn admit(&self, request: &Request) -> Result<(), Problem> {
         let headers = request.headers();
         check_origin(headers, None)?;
+        let host = HostHeader::of(headers.get(HOST).map(|host| host.as_bytes()));
         match self {
-            Self::Loopback if HostHeader::of(headers) == HostHeader::Loopback => Ok(()),
+            Self::Loopback if host == HostHeader::Loopback => Ok(()),
             Self::Loopback => Err(forbidden(headers, HOST, "localhost or a loopback address")),
             Self::Token(_) if is_public(request) => Ok(()),
             Self::Token(token) if presents(request, token) => Ok(()),

@@ -55,7 +55,7 @@ pub struct Finding {
     pub file: Option<String>,
     /// The line in that file.
     pub line: Option<u32>,
-    /// What the thread is asleep on.
+    /// What the thread is asleep on, or what the `.await` waits for.
     pub waits_on: Option<Wait>,
     /// What happens, without the place.
     pub headline: String,
@@ -177,17 +177,20 @@ pub enum Kind {
     CpuSaturated,
     /// The cgroup's CPU quota keeps pausing the process.
     CpuThrottled,
+    /// A tracked future waits for a lock, a permit or room in a channel, and gets nowhere.
+    TasksStuck,
 }
 
 impl Kind {
     /// Every kind. The array grows when a kind is added.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::WorkerBlocked,
         Self::WorkerBusy,
         Self::BlockingPoolFull,
         Self::RequestsStuck,
         Self::CpuSaturated,
         Self::CpuThrottled,
+        Self::TasksStuck,
     ];
 
     /// The name used in JSON, logs and metrics.
@@ -199,6 +202,7 @@ impl Kind {
             Self::RequestsStuck => "requests-stuck",
             Self::CpuSaturated => "cpu-saturated",
             Self::CpuThrottled => "cpu-throttled",
+            Self::TasksStuck => "tasks-stuck",
         }
     }
 
@@ -214,7 +218,7 @@ impl fmt::Display for Kind {
     }
 }
 
-/// What a blocked thread is asleep on.
+/// What a blocked thread is asleep on, or what an `.await` waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -225,11 +229,11 @@ pub enum Wait {
     Lock,
     /// A future, through `block_on`.
     BlockOn,
-    /// A synchronous channel.
+    /// A channel, or a notification.
     Channel,
     /// Another thread: a join, a condition variable, a barrier.
     Thread,
-    /// A synchronous socket.
+    /// A socket.
     Socket,
     /// A DNS lookup.
     Dns,
@@ -239,8 +243,14 @@ pub enum Wait {
     File,
     /// A child process.
     Process,
-    /// Some other system call.
+    /// Some other system call, or a future that is none of these.
     Other,
+    /// A permit of a semaphore, or a connection from a pool.
+    Permit,
+    /// An asynchronous timer.
+    Timer,
+    /// Another task, through its `JoinHandle`.
+    Task,
 }
 
 /// One worker in the latest sample.

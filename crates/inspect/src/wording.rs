@@ -30,7 +30,7 @@ pub(crate) fn serving(route: Option<&str>, knows_routes: bool) -> String {
 pub fn doing(kind: Kind, wait: Option<Wait>) -> &'static str {
     match wait {
         None if kind == Kind::WorkerBusy => "computing without yielding",
-        None | Some(Wait::Other) => "blocked",
+        None | Some(Wait::Other | Wait::Permit | Wait::Timer | Wait::Task) => "blocked",
         Some(Wait::Sleep) => "blocked by a sleep",
         Some(Wait::Lock) => "blocked on a lock",
         Some(Wait::BlockOn) => "blocked by block_on",
@@ -54,8 +54,8 @@ pub fn advice(kind: Kind, wait: Option<Wait>) -> &'static str {
         Kind::BlockingPoolFull => {
             "Give the slow call a timeout, and limit how many run at once: take a semaphore permit, move it into the closure, and answer 503 when none is free. A spawn_blocking closure keeps running after its client has disconnected, and tokio::fs and DNS lookups wait in the same queue."
         }
-        Kind::RequestsStuck => {
-            "No worker was found blocked, so look at what the handler awaits: a lock, a pooled connection, or a dependency without a timeout. Two common causes are a request that takes a second connection while it holds one, and a future that is queued for a lock but that select! or a buffered stream no longer polls."
+        Kind::RequestsStuck | Kind::TasksStuck => {
+            "No worker was found blocked, so look at what the code awaits: a lock, a pooled connection, or a dependency without a timeout. Two common causes are a request that takes a second connection while it holds one, and a future that is queued for a lock but that select! or a buffered stream no longer polls."
         }
         Kind::CpuSaturated => {
             "This is not starvation, and more threads will not help. Shed load, add CPU, or profile the busiest route."
@@ -92,7 +92,7 @@ fn unblock(wait: Option<Wait>) -> &'static str {
         }
         Some(Wait::File) => "Use tokio::fs, or do the file work in spawn_blocking.",
         Some(Wait::Process) => "Use tokio::process::Command and await the child.",
-        Some(Wait::Other) | None => {
+        Some(Wait::Other | Wait::Permit | Wait::Timer | Wait::Task) | None => {
             "Replace the blocking call with an asynchronous one, or move it to spawn_blocking."
         }
     }

@@ -1,9 +1,28 @@
-//! Builds metric families from figures that are kept elsewhere.
-
-use prometheus::proto::{Counter, Gauge, Histogram, LabelPair, Metric, MetricFamily, MetricType};
+//! Metric families as plain data, built from figures that are kept elsewhere.
 
 #[derive(Default)]
-pub(super) struct Families(Vec<MetricFamily>);
+pub(super) struct Families(pub Vec<Family>);
+
+pub(super) struct Family {
+    pub name: String,
+    pub help: String,
+    pub series: Vec<(Labels, Value)>,
+}
+
+pub(super) type Labels = Vec<(String, String)>;
+
+pub(super) enum Value {
+    Counter(f64),
+    Gauge(f64),
+    Histogram(Histogram),
+}
+
+pub(super) struct Histogram {
+    /// Each upper bound, and how many values did not exceed it.
+    pub buckets: Vec<(f64, u64)>,
+    pub count: u64,
+    pub sum: f64,
+}
 
 impl Families {
     /// A family with one sample and no labels. An unknown value is left out.
@@ -13,56 +32,26 @@ impl Families {
         }
     }
 
-    /// A counter if the name ends in `_total`, as Prometheus's naming rules have it, else a gauge.
-    pub fn family(&mut self, name: &str, help: &str) -> Family<'_> {
-        let mut family = MetricFamily::default();
-        family.set_name(name.into());
-        family.set_help(help.into());
-        family.set_field_type(match name.ends_with("_total") {
-            true => MetricType::COUNTER,
-            false => MetricType::GAUGE,
-        });
+    pub fn family(&mut self, name: &str, help: &str) -> &mut Family {
         let index = self.0.len();
-        self.0.push(family);
-        Family(&mut self.0[index])
-    }
-
-    pub fn into_vec(self) -> Vec<MetricFamily> {
-        self.0
+        self.0.push(Family { name: name.into(), help: help.into(), series: Vec::new() });
+        &mut self.0[index]
     }
 }
 
-pub(super) struct Family<'a>(&'a mut MetricFamily);
-
-impl Family<'_> {
+impl Family {
+    /// A counter if the name ends in `_total`, as Prometheus's naming rules have it, else a gauge.
     pub fn sample(&mut self, labels: &[(&str, &str)], value: f64) {
-        let mut metric = labelled(labels);
-        if self.0.get_field_type() == MetricType::COUNTER {
-            let mut counter = Counter::default();
-            counter.set_value(value);
-            metric.set_counter(counter);
-        } else {
-            let mut gauge = Gauge::default();
-            gauge.set_value(value);
-            metric.set_gauge(gauge);
-        }
-        self.0.mut_metric().push(metric);
+        let typed = if self.name.ends_with("_total") { Value::Counter } else { Value::Gauge };
+        self.push(labels, typed(value));
     }
 
     pub fn histogram(&mut self, labels: &[(&str, &str)], histogram: Histogram) {
-        let mut metric = labelled(labels);
-        metric.set_histogram(histogram);
-        self.0.set_field_type(MetricType::HISTOGRAM);
-        self.0.mut_metric().push(metric);
+        self.push(labels, Value::Histogram(histogram));
     }
-}
 
-fn labelled(labels: &[(&str, &str)]) -> Metric {
-    let pair = |&(name, value): &(&str, &str)| {
-        let mut pair = LabelPair::default();
-        pair.set_name(name.into());
-        pair.set_value(value.into());
-        pair
-    };
-    Metric::from_label(labels.iter().map(pair).collect())
+    fn push(&mut self, labels: &[(&str, &str)], value: Value) {
+        let labels = labels.iter().map(|&(name, value)| (name.into(), value.into()));
+        self.series.push((labels.collect(), value));
+    }
 }

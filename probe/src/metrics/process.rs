@@ -1,25 +1,26 @@
 //! The process's figures, under the names that Prometheus's own clients use.
 
-use starvelab_inspect::Counters;
-
 use super::family::Families;
 use crate::platform;
 
+const CPU_HELP: &str = "User and system CPU time spent.";
+
 pub(super) fn collect(cpu_name: &str, out: &mut Families) {
-    let process = metrics_process::collector::collect();
-    let usage = platform::usage();
-    let cpu = usage.map(|usage| usage.cpu.as_secs_f64()).or(process.cpu_seconds_total);
-    let sizes = [process.threads, process.resident_memory_bytes, process.start_time_seconds];
-    basics(cpu_name, cpu, sizes, out);
-    for (name, help, value) in [
-        ("process_virtual_memory_bytes", "Virtual memory.", process.virtual_memory_bytes),
-        ("process_open_fds", "Open file descriptors.", process.open_fds),
-        ("process_max_fds", "The limit on open file descriptors.", process.max_fds),
-    ] {
-        out.single(name, help, value.map(|value| value as f64));
+    out.single(cpu_name, CPU_HELP, platform::process_cpu_time().as_secs_f64());
+    #[cfg(feature = "metrics")]
+    {
+        let process = metrics_process::collector::collect();
+        sizes([process.threads, process.resident_memory_bytes, process.start_time_seconds], out);
+        for (name, help, value) in [
+            ("process_virtual_memory_bytes", "Virtual memory.", process.virtual_memory_bytes),
+            ("process_open_fds", "Open file descriptors.", process.open_fds),
+            ("process_max_fds", "The limit on open file descriptors.", process.max_fds),
+        ] {
+            out.single(name, help, value.map(|value| value as f64));
+        }
     }
-    if let Some(usage) = usage {
-        let mut switches = out.family(
+    if let Some(usage) = platform::usage() {
+        let switches = out.family(
             "process_context_switches_total",
             "Times that a thread left its CPU: voluntary to wait, involuntary when preempted.",
         );
@@ -30,18 +31,18 @@ pub(super) fn collect(cpu_name: &str, out: &mut Families) {
 }
 
 /// The figures that can be read from outside.
-pub(super) fn inspected(cpu_name: &str, counters: &Counters, out: &mut Families) {
-    let sizes = [Some(counters.threads as u64), counters.memory_bytes, counters.start_unix_s];
-    basics(cpu_name, Some(counters.cpu_time.as_secs_f64()), sizes, out);
-}
-
-fn basics(
+#[cfg(feature = "metrics")]
+pub(super) fn inspected(
     cpu_name: &str,
-    cpu: Option<f64>,
-    [threads, memory, start]: [Option<u64>; 3],
+    counters: &starvelab_inspect::Counters,
     out: &mut Families,
 ) {
-    out.single(cpu_name, "User and system CPU time spent.", cpu);
+    out.single(cpu_name, CPU_HELP, counters.cpu_time.as_secs_f64());
+    sizes([Some(counters.threads as u64), counters.memory_bytes, counters.start_unix_s], out);
+}
+
+#[cfg(feature = "metrics")]
+fn sizes([threads, memory, start]: [Option<u64>; 3], out: &mut Families) {
     for (name, help, value) in [
         ("process_threads", "Threads in the process.", threads),
         ("process_resident_memory_bytes", "Resident memory.", memory),

@@ -1,15 +1,13 @@
 //! What the layer counted, by route template.
 
-use prometheus::proto::{Bucket, Histogram};
-
-use super::family::Families;
+use super::family::{Families, Histogram};
 use crate::requests::{BOUNDS, Outcome, Routes, Totals};
 
 pub(super) fn collect(routes: &Routes, out: &mut Families) {
     let routes: Vec<_> =
         routes.iter().map(|stats| (stats.template.as_str(), stats.totals())).collect();
 
-    let mut in_flight = out.family(
+    let in_flight = out.family(
         "starvelab_http_requests_in_flight",
         "Requests that have reached their handler and have no response yet.",
     );
@@ -18,7 +16,7 @@ pub(super) fn collect(routes: &Routes, out: &mut Families) {
         in_flight.sample(&[("route", route)], count.into());
     }
 
-    let mut finished = out.family(
+    let finished = out.family(
         "starvelab_http_requests_total",
         "Requests that have ended. One whose client disconnected first counts as cancelled, not as an error.",
     );
@@ -29,7 +27,7 @@ pub(super) fn collect(routes: &Routes, out: &mut Families) {
         }
     }
 
-    let mut durations = out.family(
+    let durations = out.family(
         "starvelab_http_request_duration_seconds",
         "Time from routing to the response's headers, or to cancellation. Time in the accept queue is not included.",
     );
@@ -42,14 +40,11 @@ fn histogram(totals: &Totals) -> Histogram {
     let mut so_far = 0;
     let buckets = BOUNDS.iter().enumerate().map(|(index, bound)| {
         so_far += totals.finished.iter().map(|counts| counts[index]).sum::<u64>();
-        let mut bucket = Bucket::default();
-        bucket.set_upper_bound(bound.as_secs_f64());
-        bucket.set_cumulative_count(so_far);
-        bucket
+        (bound.as_secs_f64(), so_far)
     });
-    let mut histogram = Histogram::default();
-    histogram.set_bucket(buckets.collect());
-    histogram.set_sample_count(totals.finished.as_flattened().iter().sum());
-    histogram.set_sample_sum(totals.time.as_secs_f64());
-    histogram
+    Histogram {
+        buckets: buckets.collect(),
+        count: totals.finished.as_flattened().iter().sum(),
+        sum: totals.time.as_secs_f64(),
+    }
 }

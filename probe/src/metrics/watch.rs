@@ -68,13 +68,13 @@ pub(super) fn sampled(
         counters.blocked_time.as_secs_f64(),
     );
 
-    let mut current = out.family("starvelab_findings", "Findings in the current diagnosis.");
+    let current = out.family("starvelab_findings", "Findings in the current diagnosis.");
     for kind in Kind::ALL {
         let findings = diagnosis.findings.iter();
         let count = findings.filter(|finding| finding.kind == kind).count();
         current.sample(&[("kind", kind.as_str())], count as f64);
     }
-    let mut begun = out.family(
+    let begun = out.family(
         "starvelab_findings_begun_total",
         "Findings that have begun since the process started.",
     );
@@ -82,7 +82,7 @@ pub(super) fn sampled(
         begun.sample(&[("kind", kind.as_str())], count as f64);
     }
 
-    let mut lost = out.family(
+    let lost = out.family(
         "starvelab_finding_time_lost_seconds",
         "Time lost to each current finding since it began, with its route and source line.",
     );

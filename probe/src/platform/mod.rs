@@ -29,13 +29,13 @@ pub(crate) fn copy_stack(_: ThreadId) -> Option<([u64; 4], Vec<u64>)> {
 }
 
 pub(crate) fn process_cpu_time() -> Duration {
-    usage().map_or_else(
-        || {
-            let seconds = metrics_process::collector::collect().cpu_seconds_total;
-            Duration::from_secs_f64(seconds.unwrap_or_default())
-        },
-        |usage| usage.cpu,
-    )
+    #[cfg(all(not(unix), feature = "metrics"))]
+    if let Some(seconds) = metrics_process::collector::collect().cpu_seconds_total {
+        return Duration::from_secs_f64(seconds);
+    }
+    #[cfg(all(not(unix), not(feature = "metrics")))]
+    compile_error!("outside Unix, the probe needs its feature `metrics` to read CPU time");
+    usage().map_or(Duration::ZERO, |usage| usage.cpu)
 }
 
 /// How many other threads of the process are on a CPU or waiting for one.

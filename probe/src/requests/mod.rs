@@ -3,6 +3,7 @@
 
 mod clock;
 mod handover;
+#[cfg(feature = "tower")]
 mod layer;
 mod route;
 mod stats;
@@ -10,6 +11,7 @@ mod table;
 
 #[cfg(test)]
 pub(crate) use clock::Started;
+#[cfg(feature = "tower")]
 pub use layer::{ProbeLayer, ProbeService, ResponseFuture};
 pub use route::{OnRoute, Route};
 pub(crate) use stats::{BOUNDS, COHORTS, Outcome, RouteStats, Totals};

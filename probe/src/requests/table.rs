@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use rustc_hash::FxHasher;
+#[cfg(feature = "metrics")]
 use tokio_metrics::TaskMonitor;
 
 use super::stats::RouteStats;
@@ -21,6 +22,7 @@ pub(crate) struct Routes {
     first_id: u32,
     cells: Box<[OnceLock<Box<RouteStats>>]>,
     len: AtomicUsize,
+    #[cfg(feature = "metrics")]
     pub tasks: TaskMonitor,
 }
 
@@ -33,6 +35,7 @@ impl Routes {
             first_id: NEXT_ID.fetch_add(CELLS as u32, Relaxed),
             cells: (0..CELLS).map(|_| OnceLock::new()).collect(),
             len: AtomicUsize::new(0),
+            #[cfg(feature = "metrics")]
             tasks: TaskMonitor::new(),
         }))
     }

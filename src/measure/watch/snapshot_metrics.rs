@@ -6,7 +6,8 @@ use starvelab_diagnose::Snapshot;
 use starvelab_probe::{Kind, inspected_metrics};
 
 /// Only a probe can find these, so their counts are unknown, and not 0.
-const UNSEEN: [Kind; 3] = [Kind::BlockingPoolFull, Kind::RequestsStuck, Kind::CpuSaturated];
+const UNSEEN: [Kind; 4] =
+    [Kind::BlockingPoolFull, Kind::RequestsStuck, Kind::TasksStuck, Kind::CpuSaturated];
 
 pub fn metrics_text(snapshot: &Snapshot) -> String {
     // With no workers, their metrics are left out: unknown is not zero.

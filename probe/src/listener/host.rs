@@ -3,10 +3,6 @@
 
 use std::net::IpAddr;
 
-use http::HeaderMap;
-use http::header::HOST;
-use http::uri::Authority;
-
 /// Shared with the lab's control port. It is not part of the probe's API.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,17 +18,19 @@ pub enum HostHeader {
 }
 
 impl HostHeader {
-    pub fn of(headers: &HeaderMap) -> Self {
-        let Some(value) = headers.get(HOST) else {
+    pub fn of(value: Option<&[u8]>) -> Self {
+        let Some(value) = value else {
             return Self::Missing;
         };
-        let Ok(authority) = Authority::try_from(value.as_bytes()) else {
-            return Self::OtherName;
+        let value = String::from_utf8_lossy(value);
+        let host = match value.rsplit_once(':') {
+            Some((host, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => host,
+            _ => &value,
         };
-        match authority.host().trim_matches(['[', ']']).parse::<IpAddr>() {
+        match host.trim_matches(['[', ']']).parse::<IpAddr>() {
             Ok(address) if address.to_canonical().is_loopback() => Self::Loopback,
             Ok(_) => Self::OtherAddress,
-            Err(_) if authority.host().eq_ignore_ascii_case("localhost") => Self::Loopback,
+            Err(_) if host.eq_ignore_ascii_case("localhost") => Self::Loopback,
             Err(_) => Self::OtherName,
         }
     }
@@ -44,15 +42,16 @@ mod tests {
 
     #[test]
     fn a_name_that_only_starts_like_loopback_is_another_name() {
-        let of =
-            |host: &str| HostHeader::of(&[(HOST, host.parse().unwrap())].into_iter().collect());
+        let of = |host: &str| HostHeader::of(Some(host.as_bytes()));
         for host in ["127.0.0.1:9464", "LOCALHOST", "[::1]:9464", "[::ffff:127.0.0.1]"] {
             assert_eq!(of(host), HostHeader::Loopback, "{host}");
         }
-        for host in ["localhost.site.example", "127.0.0.1.site.example:9464", "a b", ""] {
+        for host in
+            ["localhost.site.example", "127.0.0.1.site.example:9464", "a b", "", "localhost:x"]
+        {
             assert_eq!(of(host), HostHeader::OtherName, "{host}");
         }
         assert_eq!(of("0.0.0.0:9464"), HostHeader::OtherAddress);
-        assert_eq!(HostHeader::of(&HeaderMap::new()), HostHeader::Missing);
+        assert_eq!(HostHeader::of(None), HostHeader::Missing);
     }
 }
