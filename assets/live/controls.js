@@ -1,16 +1,16 @@
 /** Choosing what to play, and starting and stopping it. */
 
+import { describe, names, OWN, variantOf } from "#live/choice.js";
 import { curl, explain, send } from "#live/http.js";
 import { byId, command, field, fill, h, prose } from "#shared/dom.js";
 
 /**
  * @import { Call } from "#live/http.js"
+ * @import { Screen } from "#live/screen.js"
  * @import { Catalogue, Choice, Offer, Status, VariantOffer } from "#live/types"
  */
 
 const LOAD = `${location.origin}/live/load`;
-/** The value of the list's entry that is no scenario. */
-const OWN = "";
 
 export class Controls {
   /** @type {Catalogue | undefined} */
@@ -21,12 +21,14 @@ export class Controls {
   #status = { play: null, running: false, error: null };
   #scenario = /** @type {HTMLSelectElement} */ (byId("scenario"));
   #variant = "";
+  #screen;
 
-  /** @param {() => void} onReset */
-  constructor(onReset) {
-    byId("controls").addEventListener("submit", (event) => {
+  /** @param {Screen} screen */
+  constructor(screen) {
+    this.#screen = screen;
+    byId("controls").addEventListener("submit", async (event) => {
       event.preventDefault();
-      this.#call({ url: LOAD, method: "POST", body: this.#choice() });
+      if (await this.#call({ url: LOAD, method: "POST", body: this.#choice() })) screen.reveal();
     });
     byId("stop").addEventListener("click", () => this.#call({ url: LOAD, method: "DELETE" }));
     byId("reset").addEventListener("click", async () => {
@@ -35,58 +37,43 @@ export class Controls {
         { url: LOAD, method: "DELETE" },
         { url: reset, method: "POST" },
       );
-      if (done) onReset();
+      if (done) screen.showReset();
     });
-    this.#scenario.addEventListener("change", () => this.#showOffer());
+    byId("fix").addEventListener("click", () => this.#switchToFix());
+    this.#scenario.addEventListener("change", () => {
+      screen.leaveEnded();
+      this.#showOffer();
+    });
     byId("amounts").addEventListener("input", () => this.#showChoice());
   }
 
   /** @param {Catalogue} lab */
   offer(lab) {
     this.#lab = lab;
-    const playable = lab.scenarios.filter(({ variants }) => variants.some((one) => !one.obstacle));
-    const others = lab.scenarios.filter((offer) => !playable.includes(offer));
-    this.#offers = [...playable, ownOffer(lab), ...others];
+    this.#offers = [...lab.scenarios, ownOffer(lab)];
     const selected = this.#scenario.selectedOptions[0]?.value ?? this.#offers[0].name;
     fill(
       this.#scenario,
-      group("Scenarios", playable),
-      group("Your own load", [ownOffer(lab)]),
-      group("Scenarios that cannot run on this server", others),
+      group("On this lab", [ownOffer(lab)]),
+      group("Scenarios, each on a fresh lab", lab.scenarios),
     );
     this.#scenario.value = selected;
     field("rate").max = String(lab.max_rate);
     field("latency").max = String(lab.max_latency_ms);
     this.#showOffer(this.#variant);
+    this.warn(null);
   }
 
   /**
-   * The form follows the load, also when another page or curl has started it.
+   * The form follows each new load, also when another page or curl has started it.
    * @param {Status} status
    */
   showStatus(status) {
+    const isNew = status.play?.ends_at_s !== this.#status.play?.ends_at_s;
     this.#status = status;
-    const choice = status.running ? status.play?.choice : undefined;
-    if (choice && "style" in choice) {
-      field("rate").valueAsNumber = choice.rate;
-      field("latency").valueAsNumber = choice.latency_ms;
-    }
-    if (choice) {
-      const [scenario, variant] = names(choice);
-      if (scenario !== this.#scenario.value || variant !== this.#variant) {
-        this.#scenario.value = scenario;
-        this.#showOffer(variant);
-      }
-    }
-    this.#enable();
+    if (status.play && isNew) this.#choose(status.play.choice);
+    this.#showButtons();
     if (status.error) this.warn(status.error);
-  }
-
-  /** @param {number} now */
-  showTime(now) {
-    const { play, running } = this.#status;
-    const left = play && running && Math.ceil(play.ends_at_s - now);
-    fill(byId("time-left"), typeof left === "number" && left > 0 && `${left} s left`);
   }
 
   /** @param {string | null | undefined} warning */
@@ -101,35 +88,18 @@ export class Controls {
     for (const id of ["start", "stop", "reset"]) byId(id).toggleAttribute("disabled", true);
   }
 
-  /** The handler that is under the page's load, or else the one that Start would put there. */
-  handler() {
-    const { play, running } = this.#status;
-    const [scenario, variant] = names(play && running ? play.choice : this.#choice());
-    const offer = this.#offers.find(({ name }) => name === scenario);
-    return { source: offer?.variants.find(({ name }) => name === variant)?.source, running };
+  /** The variant that is on the screen, or else the one that Start would play. */
+  variant() {
+    return variantOf(this.#lab, this.#screen.choice ?? this.#choice());
   }
 
-  /** A scenario's last variant is a fix. Gives its name, unless it is the one playing. */
-  fix() {
-    if (!this.#status.play) return undefined;
-    const [scenario, variant] = names(this.#status.play.choice);
-    const best = this.#offer().variants.at(-1);
-    const applies = scenario === this.#scenario.value && best?.name !== variant && !best?.obstacle;
-    return applies ? best?.name : undefined;
-  }
-
-  /** @param {string} variant */
-  switchTo(variant) {
-    this.#showOffer(variant);
+  #switchToFix() {
+    const { choice } = this.#screen;
+    if (!choice) return;
+    this.#choose(choice, this.variant()?.fix);
     byId("start").click();
-  }
-
-  #offer() {
-    return this.#offers.find((offer) => offer.name === this.#scenario.value) ?? this.#offers[0];
-  }
-
-  #obstacle() {
-    return this.#offer().variants.find(({ name }) => name === this.#variant)?.obstacle;
+    // This button is about to go, and the keyboard focus should not go with it.
+    byId("start").focus({ preventScroll: true });
   }
 
   /** @returns {Choice} */
@@ -140,18 +110,35 @@ export class Controls {
     return { style: variant, rate, latency_ms };
   }
 
+  /**
+   * @param {Choice} choice
+   * @param {string | null} [instead] another variant of it
+   */
+  #choose(choice, instead) {
+    if ("style" in choice) {
+      field("rate").valueAsNumber = choice.rate;
+      field("latency").valueAsNumber = choice.latency_ms;
+    }
+    const [scenario, variant] = names(choice);
+    this.#scenario.value = scenario;
+    this.#showOffer(instead ?? variant);
+  }
+
   /** @param {string} [wanted] */
   #showOffer(wanted) {
-    const { name, lesson, variants } = this.#offer();
+    const offer = this.#offers.find(({ name }) => name === this.#scenario.value) ?? this.#offers[0];
+    const { name, title, lesson, variants } = offer;
     const hadFocus = byId("variants").contains(document.activeElement);
-    const first = variants.find((one) => !one.obstacle) ?? variants[0];
-    this.#variant = (variants.find((one) => one.name === wanted) ?? first).name;
+    this.#variant = (variants.find((one) => one.name === wanted) ?? variants[0]).name;
+    fill(byId("chosen"), name && h("code", name), name && " ", title);
     fill(
       byId("variants"),
       variants.map((variant) => this.#segment(variant)),
     );
-    if (hadFocus)
-      [...byId("variants").querySelectorAll("input")].find((radio) => radio.checked)?.focus();
+    if (hadFocus) {
+      const radios = [...byId("variants").querySelectorAll("input")];
+      radios.find((radio) => radio.checked)?.focus({ preventScroll: true });
+    }
     fill(byId("lesson"), prose(lesson));
     byId("amounts").hidden = name !== OWN;
     byId("amounts").toggleAttribute("disabled", name !== OWN);
@@ -159,35 +146,45 @@ export class Controls {
   }
 
   /** @param {VariantOffer} variant */
-  #segment({ name, obstacle }) {
+  #segment({ name }) {
     const radio = document.createElement("input");
     Object.assign(radio, { type: "radio", name: "variant", checked: name === this.#variant });
-    radio.addEventListener("change", () => {
+    // Not "change", which the variant that is already checked would never send.
+    radio.addEventListener("click", () => {
       this.#variant = name;
       this.#showChoice();
-      if (this.#status.running) byId("start").click();
+      if (this.#screen.choice) byId("start").click();
     });
-    return h(obstacle ? "label.unavailable" : "label", radio, name);
+    return h("label", radio, name);
   }
 
   #showChoice() {
-    this.#enable();
-    this.warn(this.#obstacle());
-    this.#showCurl(this.#obstacle() ? [] : [{ url: LOAD, method: "POST", body: this.#choice() }]);
+    this.#showButtons();
+    this.#showCurl([{ url: LOAD, method: "POST", body: this.#choice() }]);
   }
 
-  #enable() {
-    byId("start").toggleAttribute("disabled", Boolean(this.#obstacle()));
-    byId("stop").toggleAttribute("disabled", !this.#status.running);
+  #showButtons() {
+    const { play, running } = this.#status;
+    const isPlaying = running && play && describe(play.choice) === describe(this.#choice());
+    byId("start").toggleAttribute("disabled", false);
+    byId("stop").toggleAttribute("disabled", !running);
     byId("reset").toggleAttribute("disabled", false);
-    byId("start").classList.toggle("primary", !this.#status.running);
-    fill(byId("start"), this.#status.running ? "Restart" : "Start");
+    byId("start").classList.toggle("primary", !isPlaying);
+    fill(byId("start"), isPlaying ? "Restart" : "Start");
+
+    const other = running && !isPlaying && play?.choice;
+    byId("controls").classList.toggle("pending", Boolean(other));
+    const note = other ? `Not started yet: ${describe(other)} is still playing.` : "";
+    fill(byId("pending"), prose(note));
+    byId("pending").hidden = !other;
+    const isTheirScenario = play && names(play.choice)[0] === this.#scenario.value;
+    document.body.classList.toggle("has-figures", Boolean(running || isTheirScenario));
   }
 
   /** @param {Call[]} calls */
   #showCurl(calls) {
     const line = calls.map((call) => curl(call, this.#lab?.needs_token)).join("; ");
-    fill(byId("curl"), line && command(line));
+    fill(byId("curl"), command(line));
   }
 
   /** @param {Call[]} calls */
@@ -209,16 +206,13 @@ export class Controls {
  * @returns {Offer}
  */
 function ownOffer({ styles }) {
-  const fixLast = styles.toSorted(
-    (a, b) => Number(a.name === "async") - Number(b.name === "async"),
-  );
   return {
     name: OWN,
-    title: "Choose a handler and a rate",
+    title: "Own load: choose a handler and a rate",
     lesson:
       "Requests for an order are sent at this rate, answered or not, with ten health checks a " +
       "second. Each style is another way to wait for the same query. Clients give up after 2 s.",
-    variants: fixLast,
+    variants: styles.toSorted((a, b) => Number(!a.fix) - Number(!b.fix)),
   };
 }
 
@@ -227,14 +221,7 @@ function ownOffer({ styles }) {
  * @param {Offer[]} offers
  */
 function group(label, offers) {
-  const options = offers.map(({ title, name }) => new Option(title, name));
-  return offers.length > 0 && Object.assign(h("optgroup", options), { label });
-}
-
-/**
- * The entry of the list and the variant that stand for a choice.
- * @param {Choice} choice
- */
-function names(choice) {
-  return "style" in choice ? [OWN, choice.style] : [choice.scenario, choice.variant];
+  const option = (/** @type {Offer} */ { name, title }) =>
+    new Option(name ? `${name}: ${title}` : title, name);
+  return Object.assign(h("optgroup", offers.map(option)), { label });
 }

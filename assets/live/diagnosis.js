@@ -1,48 +1,37 @@
 /** What the probe finds, beside the handler's source. */
 
+import { names } from "#live/choice.js";
 import { byId, h, prose, update } from "#shared/dom.js";
 import { advice, evidence, headline, stack } from "#shared/finding.js";
 import { listing } from "#shared/source.js";
 
 /**
- * @import { Controls } from "#live/controls.js"
+ * @import { Screen } from "#live/screen.js"
+ * @import { Events, VariantOffer } from "#live/types"
  * @import { Figure, FindingView, Source } from "#shared/types"
  */
 
 export class Diagnosis {
-  /** @type {FindingView | undefined} */
+  /** @type {{ finding: FindingView, scenario: string, variant: string } | undefined} */
   #latest;
-  #controls;
-
-  /** @param {Controls} controls */
-  constructor(controls) {
-    this.#controls = controls;
-    byId("fix").addEventListener("click", () => {
-      const fix = controls.fix();
-      if (fix) controls.switchTo(fix);
-      // This button is about to go, and the keyboard focus should not go with it.
-      byId("start").focus({ preventScroll: true });
-    });
-  }
 
   /**
-   * @param {FindingView[]} findings
-   * @param {string[]} limits what the probe cannot see here
-   * @param {Figure} failedPercent null without traffic
+   * @param {Events["sample"]} reading
+   * @param {Screen} screen
+   * @param {VariantOffer | undefined} offer the variant on the screen, or else the one chosen
    */
-  show([finding, ...others], limits, failedPercent) {
-    update("headline", finding ? found(finding) : nothingFound(failedPercent));
-    update("code", code(finding, this.#controls.handler()));
+  show({ findings: [finding, ...others], limits }, { choice, past }, offer) {
+    update("headline", finding ? found(finding) : nothingFound(past.failedPercent()));
+    update("code", code(finding, offer?.source, Boolean(choice)));
     update("facts", finding ? [evidence(finding), advice(finding)] : []);
-    this.#latest = finding ?? this.#latest;
+    const [scenario, variant] = choice ? names(choice) : ["", ""];
+    if (this.#latest?.scenario !== scenario) this.#latest = undefined;
+    if (finding) this.#latest = { finding, scenario, variant };
     update("also", [
-      ...(!finding && this.#latest ? [earlier(this.#latest)] : []),
+      ...(!finding && this.#latest ? [earlier(this.#latest.finding, this.#latest.variant)] : []),
       ...others.map((other) => h("div.other", found(other))),
       ...limits.map((limit) => h("p.advice", prose(limit))),
     ]);
-    const fix = finding || failedPercent ? this.#controls.fix() : undefined;
-    byId("fix").hidden = !fix;
-    update("fix", [h("span", `Switch to ${fix}`)]);
     byId("diagnosis").classList.toggle("ill", Boolean(finding));
   }
 }
@@ -55,10 +44,12 @@ function found(finding) {
 /**
  * The fault that has ended stays on the page, to be compared with the code that runs now.
  * @param {FindingView} finding
+ * @param {string} variant empty if the load was not the page's
  */
-function earlier(finding) {
+function earlier(finding, variant) {
   const { source, line, kind } = finding;
-  const heading = h("p.label", h("b", "Earlier"), h("span.pill", kind));
+  const when = variant ? `Earlier, in ${variant}` : "Earlier";
+  const heading = h("p.label", h("b", when), h("span.pill", kind));
   return h("div.other.earlier", heading, headline(finding), source && listing(source, line));
 }
 
@@ -66,7 +57,7 @@ function earlier(finding) {
 function nothingFound(failedPercent) {
   const text = failedPercent
     ? "Requests are failing, but the probe sees no starved thread."
-    : "The probe sees no starved thread right now.";
+    : "The probe sees no starved thread at this moment.";
   return [label(failedPercent ? "warn" : "good", "no findings"), h("p.headline", text)];
 }
 
@@ -80,9 +71,10 @@ function label(tone, text) {
 
 /**
  * @param {FindingView | undefined} finding
- * @param {ReturnType<Controls["handler"]>} handler
+ * @param {Source | null | undefined} source of the handler
+ * @param {boolean} running
  */
-function code(finding, { source, running }) {
+function code(finding, source, running) {
   if (finding?.source) return explained(finding.source, finding.line);
   if (running && source) return explained(source, null);
   if (finding) return [stack(finding)].filter((frames) => frames !== false);

@@ -16,6 +16,8 @@ export class History {
   timeline = [];
   /** @type {Mark[]} */
   events = [];
+  /** @type {number[]} the times at which one lab's readings gave way to another's */
+  breaks = [];
 
   /**
    * Moves to the lab's time, which need not be the browser's, and forgets what is out of sight.
@@ -27,6 +29,32 @@ export class History {
       while (list.length > 0 && list[0].at_s < now - SHOWN_S - 1) list.shift();
     }
     this.loads = this.loads.filter((load) => load.timeline.length > 0);
+    this.breaks = this.breaks.filter((at_s) => at_s > now - SHOWN_S - 1);
+  }
+
+  advanceToLastMoment() {
+    this.advance(this.#latest());
+  }
+
+  /** No line joins what comes next to what came before, and no figure mixes the two. */
+  breakOff() {
+    this.breaks.push(this.#latest() + 0.001);
+  }
+
+  clear() {
+    this.loads = [];
+    this.timeline = [];
+    this.events = [];
+  }
+
+  /** How far back to draw: a lesson of a few seconds would be a sliver of the whole. */
+  shownS() {
+    const played = this.now - (this.events[0]?.at_s ?? 0);
+    return [SHOWN_S / 4, SHOWN_S / 2].find((seconds) => played < seconds) ?? SHOWN_S;
+  }
+
+  hasLoads() {
+    return this.loads.length > 0;
   }
 
   /** @param {[string, TimeSlice][]} moments */
@@ -59,5 +87,11 @@ export class History {
     return all > 0 ? (100 * failed) / all : null;
   }
 
-  #isRecent = (/** @type {{ at_s: number }} */ { at_s }) => at_s > this.now - RECENT_S;
+  #latest() {
+    const lists = [this.timeline, ...this.loads.map((load) => load.timeline)];
+    return Math.max(this.now, ...lists.map((list) => list.at(-1)?.at_s ?? 0));
+  }
+
+  #isRecent = (/** @type {{ at_s: number }} */ { at_s }) =>
+    at_s > Math.max(this.now - RECENT_S, ...this.breaks);
 }

@@ -3,7 +3,6 @@
 import { Chart } from "#shared/chart.js";
 import { byId, fill } from "#shared/dom.js";
 import { sum, tile, withUnit } from "#shared/figures.js";
-import { SHOWN_S } from "#shared/lanes.js";
 import * as panels from "#shared/panels.js";
 
 /**
@@ -16,6 +15,8 @@ const ALWAYS_SHOWN = [panels.latency, panels.goodput, panels.cpu, panels.queues]
 export class Instruments {
   /** @type {Map<string, Chart>} */
   #charts = new Map();
+  /** @type {Set<string>} */
+  #ownMetrics = new Set();
   #past;
 
   /** @param {History} past */
@@ -23,12 +24,19 @@ export class Instruments {
     this.#past = past;
   }
 
+  clear() {
+    this.#ownMetrics.clear();
+  }
+
   /** @param {string[]} ownMetrics those of the scenario that is playing */
-  draw(ownMetrics) {
+  draw(ownMetrics = []) {
     fill(byId("tiles"), tiles(this.#past));
-    const { poolThreads, injections, ownMetric } = panels;
+    for (const name of ownMetrics) this.#ownMetrics.add(name);
+    const own = [...this.#ownMetrics].map(panels.ownMetric);
+    /** @type {[number, Figure][]} */
+    const gaps = this.#past.breaks.map((at_s) => [at_s, null]);
     const shown = new Set();
-    for (const panel of [...ALWAYS_SHOWN, poolThreads, injections, ...ownMetrics.map(ownMetric)]) {
+    for (const panel of [...ALWAYS_SHOWN, panels.poolThreads, panels.injections, ...own]) {
       const { isEmpty, top, lines } = panels.plot(panel, [this.#past]);
       if (isEmpty && !ALWAYS_SHOWN.includes(panel)) continue;
       shown.add(panel.title);
@@ -36,10 +44,12 @@ export class Instruments {
       this.#chart(panel).draw({
         lines: lines[0].map((line) => ({
           ...line,
-          points: line.points.map(([at_s, figure]) => [ago(at_s), figure]),
+          points: [...line.points, ...gaps]
+            .sort(([a], [b]) => a - b)
+            .map(([at_s, figure]) => [ago(at_s), figure]),
         })),
         marks: this.#past.events.map(({ at_s, label }) => ({ at_s: ago(at_s), label })),
-        span: [-SHOWN_S, 0],
+        span: [-this.#past.shownS(), 0],
         top,
       });
     }

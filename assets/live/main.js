@@ -1,47 +1,39 @@
 import { Controls } from "#live/controls.js";
 import { Diagnosis } from "#live/diagnosis.js";
-import { History } from "#live/history.js";
-import { Instruments } from "#live/instruments.js";
 import { LongRequests } from "#live/long-requests.js";
-import { byId, fill } from "#shared/dom.js";
+import { showPlayed } from "#live/played.js";
+import { Screen } from "#live/screen.js";
 import { follow } from "#shared/feed.js";
-import { Lanes } from "#shared/lanes.js";
 
-const past = new History();
-const controls = new Controls(() => past.mark("reset"));
-const lanes = new Lanes(byId("lanes"));
-const instruments = new Instruments(past);
-const diagnosis = new Diagnosis(controls);
+const screen = new Screen();
+const controls = new Controls(screen);
+const diagnosis = new Diagnosis();
 const longRequests = new LongRequests();
-let executor = "";
 
 /** @type {import("#shared/feed.js").Handlers<import("#live/types").Events>} */
 const handlers = {
   lab(lab) {
-    executor = lab.executor === "dotnet" ? ".NET-style pool" : "Tokio";
-    lanes.setUp(lab.executor);
+    screen.lab = lab;
     controls.offer(lab);
     longRequests.offer(lab);
   },
-  status: (status) => controls.showStatus(status),
+  status(status) {
+    screen.showStatus(status);
+    controls.showStatus(status);
+  },
+  clock: (now) => screen.showTime(now),
   load(update) {
-    if (update.moments) past.addMoments(update.moments);
-    if (update.mark) past.events.push(update.mark);
+    if (update.moments) screen.past.addMoments(update.moments);
+    if (update.mark) screen.past.events.push(update.mark);
     if (update["not-sent"]) {
       controls.warn(`The load generator could not send every request: ${update["not-sent"]}.`);
     }
   },
-  workers({ at_s, pools }) {
-    past.advance(at_s);
-    lanes.add(at_s, pools);
-  },
-  sample({ sample, own_metrics, findings, limits }) {
-    diagnosis.show(findings, limits, past.failedPercent());
-    if (!sample) return;
-    past.timeline.push(sample);
-    instruments.draw(own_metrics);
-    controls.showTime(sample.at_s);
-    fill(byId("lab"), `${executor} · ${sample.metrics.threads ?? "n/a"} threads`);
+  played: showPlayed,
+  executor: (executor) => screen.beginReadings(executor),
+  workers: (workers) => screen.showWorkers(workers),
+  sample(reading) {
+    if (screen.showSample(reading)) diagnosis.show(reading, screen, controls.variant());
   },
 };
 follow(handlers, () => controls.showOffline());

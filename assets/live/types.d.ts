@@ -1,11 +1,14 @@
 /** The events of /live/events, which src/app/live/feed.rs sends. Times are seconds since the epoch. */
 
-import type { ByState, FindingView, Mark, Sample, Source, TimeSlice } from "#shared/types";
+import type { ByState, FindingView, Mark, Sample, Source, Table, TimeSlice } from "#shared/types";
 
 export interface Events {
   lab: Catalogue;
   status: Status;
   load: { moments?: [string, TimeSlice][]; mark?: Mark; "not-sent"?: string };
+  played: { summary: Table; figures: Table };
+  clock: number;
+  executor: string;
   workers: { at_s: number; pools: Record<string, ByState> };
   sample: {
     sample: Sample | null;
@@ -34,15 +37,21 @@ export interface Offer {
 
 export interface VariantOffer {
   name: string;
-  obstacle: string | null;
+  flags: string[];
+  fix: string | null;
   source: Source | null;
 }
 
 export type Choice =
   { scenario: string; variant: string } | { style: string; rate: number; latency_ms: number };
 
+export interface Play {
+  choice: Choice;
+  ends_at_s: number;
+}
+
 export interface Status {
-  play: { choice: Choice; ends_at_s: number } | null;
+  play: Play | null;
   running: boolean;
   error: string | null;
 }

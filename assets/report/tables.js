@@ -2,8 +2,9 @@
 
 import { fill, h } from "#shared/dom.js";
 import { whenResized } from "#shared/paper.js";
+import { head, numbers } from "#shared/table.js";
 
-/** @import { Table } from "#report/types" */
+/** @import { Table } from "#shared/types" */
 
 /**
  * Figures, with a column for each variant. Columns that do not fit go on in a table below.
@@ -50,25 +51,12 @@ function split({ columns, groups }, most) {
   return Array.from({ length: Math.ceil(columns.length / most) }, (_, index) => {
     /** @type {<T>(cells: T[]) => T[]} */
     const part = (cells) => cells.slice(index * most, (index + 1) * most);
-    const bodies = groups.map(([heading, rows]) =>
-      h(
-        "tbody",
-        h("tr.group", Object.assign(h("th", heading), { colSpan: part(columns).length + 1 })),
-        rows.map(({ label, cells }) =>
-          h(
-            "tr",
-            h(label.startsWith(" ") ? "th.part" : "th", label),
-            part(cells).map((cell) => h(cell.alarming ? "td.alarming" : "td", cell.text)),
-          ),
-        ),
-      ),
-    );
-    return h("table.numbers", head(["", ...part(columns)]), bodies);
+    return numbers({
+      columns: part(columns),
+      groups: groups.map(([heading, rows]) => [
+        heading,
+        rows.map(({ label, cells }) => ({ label, cells: part(cells) })),
+      ]),
+    });
   });
-}
-
-/** @param {string[]} headings */
-function head(headings) {
-  const cells = headings.map((heading) => h("th", heading));
-  return h("thead", h("tr", cells));
 }

@@ -1,6 +1,6 @@
 /** What src/measure/report/html.rs embeds in the page. */
 
-import type { Diff, Figure, FindingView, Recording, TimeSlice } from "#shared/types";
+import type { Diff, Figure, FindingView, Recording, Table, TimeSlice } from "#shared/types";
 
 export interface Report {
   result: ScenarioResult;
@@ -71,9 +71,4 @@ export interface LoadResult {
   served_p50_ms: Figure;
   jobs: { accepted: number; lost: number } | null;
   timeline: TimeSlice[];
-}
-
-export interface Table {
-  columns: string[];
-  groups: [string, { label: string; cells: { text: string; alarming: boolean }[] }[]][];
 }

@@ -23,15 +23,19 @@ import { whenResized } from "#shared/paper.js";
 const ROUND_TOPS = [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10];
 /** A line may rise this far above the axis, so that 2,003 ms still fits one that ends at 2 s. */
 const HEADROOM = 1.06;
+/** uPlot's mode in which a line's gap also covers the times at which only other lines have points. */
+const EXPAND_GAPS = 2;
 const FONTS = "Inter, system-ui, sans-serif";
 
 export class Chart {
   #legend = h("ul.legend");
-  #area = h("div.plot");
+  #readout = h("ul.legend.readout");
+  #area = h("div.plot", this.#readout);
   /** @type {View} */
   #view = { lines: [], span: [0, 1], top: 1, marks: [] };
   /** @type {import("uplot") | undefined} */
   #plot;
+  #title;
   #unit;
   #formatTime;
 
@@ -40,6 +44,7 @@ export class Chart {
    * @param {(seconds: number) => string} formatTime
    */
   constructor({ title, unit }, formatTime) {
+    this.#title = title;
     this.#unit = unit;
     this.#formatTime = formatTime;
     this.element = h("figure.chart", h("figcaption", h("b", title), this.#legend), this.#area);
@@ -60,14 +65,20 @@ export class Chart {
       points.map(([at]) => at),
       points.map(([, figure]) => figure),
     ]);
-    const data = uPlot.join(/** @type {import("uplot").AlignedData[]} */ ([[[]], ...tables]));
+    const all = /** @type {import("uplot").AlignedData[]} */ ([[[]], ...tables]);
+    const data = uPlot.join(
+      all,
+      all.map(() => [0, EXPAND_GAPS]),
+    );
     if (this.#plot && sameLines) {
       this.#plot.setData(data);
     } else {
       this.#plot?.destroy();
       this.#plot = new uPlot(this.#options(), data, this.#area);
     }
-    this.#showLegend();
+    // A line that the title names needs no legend.
+    fill(this.#legend, view.lines.filter((line) => line.label !== this.#title).map(key));
+    this.#showReadout();
   }
 
   #size() {
@@ -114,23 +125,32 @@ export class Chart {
       series: [{}, ...this.#view.lines.map(series)],
       hooks: {
         draw: [(plot) => drawMarks(plot, this.#view.marks)],
-        setCursor: [() => this.#showLegend()],
+        setCursor: [() => this.#showReadout()],
       },
     };
   }
 
-  /** Under the pointer, the legend gives each line's figure. */
-  #showLegend() {
+  /** Each line's figure under the pointer, on the side where it hides least. */
+  #showReadout() {
     const left = this.#plot?.cursor.left ?? -1;
-    const at = left < 0 ? undefined : this.#plot?.posToVal(left, "x");
+    this.#readout.hidden = left < 0 || this.#view.lines.length === 0;
+    if (!this.#plot || this.#readout.hidden) return;
+    const at = this.#plot.posToVal(left, "x");
     const entry = (/** @type {Line} */ line) => {
-      const item = h(`li.${line.style ?? "solid"}`, line.label);
-      item.style.setProperty("--key", `var(--${line.colour})`);
-      if (at !== undefined) item.append(h("b", withUnit(figureAt(line, at), this.#unit)));
+      const item = key(line);
+      item.append(h("b", withUnit(figureAt(line, at), this.#unit)));
       return item;
     };
-    fill(this.#legend, this.#view.lines.map(entry));
+    fill(this.#readout, this.#view.lines.map(entry));
+    this.#readout.classList.toggle("right", left < this.#plot.over.clientWidth / 2);
   }
+}
+
+/** @param {Line} line */
+function key({ label, style, colour }) {
+  const item = h(`li.${style ?? "solid"}`, label);
+  item.style.setProperty("--key", `var(--${colour})`);
+  return item;
 }
 
 /** @param {number} highest */

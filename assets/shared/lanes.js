@@ -4,7 +4,7 @@ import { colour, fill, h } from "#shared/dom.js";
 
 /** @import { ByState } from "#shared/types" */
 
-/** How far back the lanes and the live charts go. */
+/** How far back the lanes and the live charts go at most. */
 export const SHOWN_S = 40;
 /** Each state, and its colour in theme.css. */
 const STATES = /** @type {const} */ ([
@@ -43,13 +43,20 @@ export class Lanes {
     );
   }
 
+  /** The next `setUp` begins with empty lanes. */
+  clear() {
+    this.#executor = "";
+  }
+
   /**
    * @param {number} now
    * @param {Record<string, ByState>} pools a pool with no thread is missing
+   * @param {number} shownS how far back to draw
    */
-  add(now, pools) {
+  add(now, pools, shownS = SHOWN_S) {
     for (const [name, pool] of Object.entries(this.#pools)) {
       pool.add(now, pools[name] ?? { parked: [], running: [], blocked: [] });
+      if (!document.hidden) pool.draw(now, shownS);
     }
   }
 }
@@ -72,7 +79,7 @@ class Pool {
   constructor(title, mostHeight = MOST_HEIGHT) {
     this.#mostHeight = mostHeight;
     this.#canvas.role = "img";
-    this.#canvas.ariaLabel = `${title}: a lane for each thread, over the last ${SHOWN_S} seconds`;
+    this.#canvas.ariaLabel = `${title}: a lane for each thread, over time`;
     const caption = h("figcaption", h("b", title), this.#legend);
     this.element = h("figure.chart", caption, h("div.lanes", this.#numbers, this.#canvas));
   }
@@ -103,7 +110,6 @@ class Pool {
       return entry;
     });
     fill(this.#legend, entries);
-    if (!document.hidden) this.#draw(now);
   }
 
   /** @param {number} id */
@@ -113,8 +119,11 @@ class Pool {
     return lane;
   }
 
-  /** @param {number} now */
-  #draw(now) {
+  /**
+   * @param {number} now
+   * @param {number} shownS
+   */
+  draw(now, shownS) {
     const canvas = this.#canvas;
     const count = this.#lanes.length;
     const height = Math.min(this.#mostHeight, count * TALLEST_LANE);
@@ -127,7 +136,7 @@ class Pool {
     const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     const pitch = canvas.height / count;
     const gap = pitch < 4 ? 0 : Math.ceil(pitch / 7);
-    const x = (/** @type {number} */ at) => Math.round(canvas.width * (1 + (at - now) / SHOWN_S));
+    const x = (/** @type {number} */ at) => Math.round(canvas.width * (1 + (at - now) / shownS));
     /**
      * @param {string} name
      * @param {(stretches: Stretch[]) => { from: number, to: number }[]} parts

@@ -11,7 +11,8 @@
  * @property {(recording: Recording) => Line[]} lines
  */
 
-const LOAD_COLOURS = ["violet", "amber", "blue", "pink"];
+/** Loads past these have them again, dashed. */
+const LOAD_COLOURS = ["violet", "amber", "good", "pink", "blue", "text"];
 
 /** @type {Panel} */
 export const latency = {
@@ -21,7 +22,7 @@ export const latency = {
   lines: ({ loads, timeline }) => [
     ...loads.map((load, index) => ({
       label: load.name,
-      style: index === 0 ? /** @type {const} */ ("area") : undefined,
+      style: loadStyle(index),
       colour: LOAD_COLOURS[index % LOAD_COLOURS.length],
       points: points(load.timeline, (slice) => slice.p99_ms),
     })),
@@ -114,7 +115,8 @@ export const injections = metrics("Threads injected", 4, [
  * @param {string} name
  */
 export function ownMetric(name) {
-  return metrics(name.replaceAll("_", " "), 2, [[name, "metric", "blue", "area"]]);
+  const title = name.replaceAll("_", " ");
+  return metrics(title, 2, [[name, title, "blue", "area"]]);
 }
 
 /**
@@ -133,6 +135,15 @@ export function plot(panel, recordings) {
     top: Math.max(panel.leastTop, ...known.map((line) => Math.max(...figures(line)))),
     lines: all.map((lines) => lines.filter((line) => labels.has(line.label))),
   };
+}
+
+/**
+ * @param {number} index
+ * @returns {Line["style"]}
+ */
+function loadStyle(index) {
+  if (index === 0) return "area";
+  return index < LOAD_COLOURS.length ? undefined : "dashed";
 }
 
 /**
@@ -164,7 +175,8 @@ function metrics(title, leastTop, lines) {
  */
 function points(readings, figure) {
   const steps = readings.map(({ at_s }, index) => at_s - (readings[index - 1]?.at_s ?? at_s));
-  const usual = steps.toSorted((a, b) => a - b)[steps.length >> 1];
+  // The lower median of the real steps, so that among very few readings a pause still stands out.
+  const usual = steps.slice(1).sort((a, b) => a - b)[(steps.length - 2) >> 1];
   return readings.flatMap((reading, index) => {
     /** @type {[number, Figure][]} */
     const gap = steps[index] > 2.5 * usual ? [[reading.at_s - usual, null]] : [];

@@ -57,3 +57,8 @@ export interface Diff {
   to_file: string;
   lines: ["-" | "+" | " ", string][];
 }
+
+export interface Table {
+  columns: string[];
+  groups: [string, { label: string; cells: { text: string; alarming: boolean }[] }[]][];
+}

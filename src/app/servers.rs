@@ -17,8 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::config::Config;
 use super::control::{self, Control};
 use super::lesson_source::is_in_a_lesson;
-use super::live::{self, Flags};
-use super::{lesson_server, webhook_sink};
+use super::{lesson_server, live, webhook_sink};
 use crate::http::guard::Access;
 use crate::http::listener;
 use crate::lab::Lab;
@@ -46,7 +45,7 @@ pub struct Servers {
 
 impl Servers {
     /// The control server runs on the caller's runtime, and all else on others.
-    pub async fn start(config: &Config, flags: Flags) -> anyhow::Result<Self> {
+    pub async fn start(config: &Config) -> anyhow::Result<Self> {
         let workers = OwnRuntime::start("server", config.workers, config.blocking_threads)?;
         let backend_thread = OwnRuntime::start("backend", 1, 1)?;
         let server_listener = {
@@ -94,7 +93,7 @@ impl Servers {
 
         let more_routes = webhook_sink::routes(jobs.clone()).merge(live::routes(
             addresses.clone(),
-            flags,
+            config.executor,
             monitor.clone(),
         ));
         let control = Control::new(lab, monitor, addresses.server);

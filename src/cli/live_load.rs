@@ -3,6 +3,6 @@ use crate::app::live::child;
 
 pub async fn run() -> anyhow::Result<Outcome> {
     let print = |update| drop(process::print(serde_json::json!(update)));
-    child::run(print).await?;
+    process::unless_interrupted(child::run(print)).await?;
     Ok(Outcome::Success)
 }

@@ -17,7 +17,7 @@ mod worker;
 
 use std::process::ExitCode;
 
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::outcome::Outcome;
 use self::url::HttpUrl;
@@ -57,7 +57,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let matches = command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    match process::run(cli.command.run(&matches)) {
+    match process::run(cli.command.run()) {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(error) => {
             starvelab_common::terminal::error(&error);
@@ -76,11 +76,11 @@ fn command() -> clap::Command {
 }
 
 impl Command {
-    async fn run(self, matches: &ArgMatches) -> anyhow::Result<Outcome> {
+    async fn run(self) -> anyhow::Result<Outcome> {
         match self {
             Self::Demo(demo) => demo.run().await,
             Self::Diagnose(diagnose) => diagnose.run().await,
-            Self::Serve(serve) => serve.run(matches).await,
+            Self::Serve(serve) => serve.run().await,
             Self::Check(check) => check.run().await,
             Self::Worker(worker) => worker.run().await,
             Self::Burst(burst) => burst.run().await,

@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::process;
 use crate::measure::report::VariantResult;
-use crate::measure::scenario::{ProgressDisplay, Scenario, Variant};
+use crate::measure::scenario::{Playback, ProgressDisplay, Scenario, Variant};
 use starvelab_load::Progress;
 
 pub struct ProgressLine {
@@ -41,7 +41,8 @@ impl ProgressDisplay for ProgressLine {
             .with_finish(ProgressFinish::AndClear);
     }
 
-    fn progressed(&mut self, elapsed: Duration, Progress { ok, failed, in_flight }: Progress) {
+    fn progressed(&mut self, elapsed: Duration, playback: &Playback) {
+        let Progress { ok, failed, in_flight } = playback.progress();
         self.bar.set_position(elapsed.as_millis() as u64);
         self.bar.set_message(format!("{ok} ok, {failed} failed, {in_flight} waiting"));
     }

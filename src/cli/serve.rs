@@ -1,11 +1,9 @@
 use std::pin::pin;
 
-use clap::ArgMatches;
 use console::style;
 use tokio::io::{self, AsyncReadExt};
 
 use super::{Outcome, process};
-use crate::app::live::Flags;
 use crate::app::{Config, Servers};
 use crate::lab::executor::ExecutorKind;
 use crate::measure::LabAddresses;
@@ -28,9 +26,7 @@ pub struct Serve {
 }
 
 impl Serve {
-    pub async fn run(self, matches: &ArgMatches) -> anyhow::Result<Outcome> {
-        // The live page compares flags by name, which `Config` does not know.
-        let flags = Flags::new(matches.subcommand_matches("serve").expect("this command"));
+    pub async fn run(self) -> anyhow::Result<Outcome> {
         let mut interrupted = pin!(process::interrupted()?);
         if self.config.executor == ExecutorKind::Tokio && self.config.pool != Default::default() {
             process::note("The flags of the .NET-style pool do nothing without --executor dotnet.");
@@ -38,7 +34,7 @@ impl Serve {
         // A NATS cluster that has no leader can hold up the start for half a minute.
         let servers = tokio::select! {
             () = &mut interrupted => return Ok(Outcome::Success),
-            started = Servers::start(&self.config, flags) => started?,
+            started = Servers::start(&self.config) => started?,
         };
         if self.supervised {
             process::print(serde_json::to_string(&servers.addresses)?)?;

@@ -42,9 +42,15 @@ export async function startLab(
   assert.fail("serve did not start");
 }
 
+export function pathOf(program) {
+  return execFileSync("sh", ["-c", `command -v ${program}`])
+    .toString()
+    .trim();
+}
+
 /** Gives the page, with every error that it logs and every URL that it asks for. */
 export async function open(t, url, options = {}) {
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
+  const executablePath = pathOf("chromium");
   const browser = await chromium.launch({ executablePath, args: ["--disable-gpu"] });
   t.after(() => browser.close());
   const page = await browser.newPage(options);

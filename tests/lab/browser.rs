@@ -26,6 +26,18 @@ async fn the_live_page_shows_starvation() {
 }
 
 #[tokio::test]
+#[ignore = "needs chromium, node and `npm ci --prefix tools/js`"]
+async fn the_live_page_plays_each_kind_of_lesson() {
+    run("lessons").await;
+}
+
+#[tokio::test]
+#[ignore = "needs firefox-esr, node and `npm ci --prefix tools/js`"]
+async fn the_live_page_works_in_firefox() {
+    run("firefox").await;
+}
+
+#[tokio::test]
 #[ignore = "needs chromium, node, curl and `npm ci --prefix tools/js`"]
 async fn the_live_page_shows_long_requests() {
     run("long-requests").await;

@@ -51,6 +51,43 @@ async fn the_feed_goes_on_while_the_server_is_dead() {
 }
 
 #[tokio::test]
+async fn a_scenario_plays_on_a_lab_of_its_own_with_its_own_flags() {
+    let lab = Lab::start(&["--workers", "2"]);
+    let mut feed = lab.get(lab.control("/live/events")).await;
+    let choice = json!({ "scenario": "more-workers", "variant": "32 workers" });
+    assert_eq!(start(&lab, choice).await.status(), 202);
+    let workers = |count: f64| move |data: &Value| data["sample"]["metrics"]["workers"] == count;
+    next(&mut feed, "sample", workers(32.0)).await;
+
+    lab.client.delete(lab.control("/live/load")).send().await.unwrap();
+    next(&mut feed, "sample", workers(2.0)).await;
+    assert!(!lab.metrics().await.contains("route=\"/orders"));
+    // A page that opens later gets the figures too.
+    let mut feed = lab.get(lab.control("/live/events")).await;
+    let played = next(&mut feed, "played", |_| true).await;
+    assert_eq!(played["figures"]["columns"], json!(["32 workers"]));
+    assert!(played["figures"].to_string().contains(" of 32"), "{played}");
+}
+
+#[tokio::test]
+async fn the_lab_of_a_scenario_and_its_data_go_when_the_first_lab_does() {
+    for signal in ["TERM", "KILL"] {
+        let scratch = tempfile::tempdir().unwrap();
+        let mut lab = Lab::start_with(starvelab().arg("serve").env("TMPDIR", scratch.path()));
+        let folders = || scratch.path().read_dir().unwrap().count();
+        let mut feed = lab.get(lab.control("/live/events")).await;
+        start(&lab, json!({ "scenario": "incident", "variant": "async" })).await;
+        next(&mut feed, "load", |data| data["mark"].is_object()).await;
+        assert_eq!(folders(), 1);
+
+        drop(feed);
+        lab.end_with(signal).await;
+        // The folder is deleted only after its lab has been killed.
+        eventually("the folder is gone", async || (folders() == 0).then_some(())).await;
+    }
+}
+
+#[tokio::test]
 async fn a_load_is_bounded_and_cannot_be_aimed() {
     let lab = Lab::start(&[]);
     let orders = |style, rate| json!({ "style": style, "rate": rate, "latency_ms": 0 });
@@ -62,8 +99,6 @@ async fn a_load_is_bounded_and_cannot_be_aimed() {
         (aimed, 400, "`scenario` and `variant`"),
         (variant("./mine.toml", "default"), 400, "starvelab list"),
         (variant("incident", "quick"), 400, "one of blocking"),
-        (variant("restart", "inline"), 409, "starvelab run restart"),
-        (variant("more-workers", "32 workers"), 409, "--workers=32"),
     ] {
         let reply = start(&lab, choice).await;
         assert_eq!(reply.status(), status, "{cause}");

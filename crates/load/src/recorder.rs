@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::tally::{SliceTally, Tally};
-use super::{Failure, Load, LoadResult, TimeSlice};
+use super::{Failure, Load, LoadResult, Stats, TimeSlice};
 use starvelab_common::figures::millis;
 
 const SHORTEST_SLICE: Duration = Duration::from_millis(500);
@@ -162,6 +162,14 @@ impl Recorder {
         let Counts { arrived, whole, .. } = &*self.counts.lock();
         let failed = whole.latencies.count() - whole.ok;
         Progress { ok: whole.ok, failed, in_flight: arrived - whole.ok - failed - whole.not_sent }
+    }
+
+    /// The figures of a load that has not ended: its rates are over the time that it has run.
+    pub fn stats_so_far(&self, elapsed: Duration) -> Stats {
+        let ran = self.span.end.min(elapsed).saturating_sub(self.span.start);
+        let Counts { arrived, whole, .. } = &*self.counts.lock();
+        let offered_per_s = (!ran.is_zero()).then(|| *arrived as f64 / ran.as_secs_f64());
+        Stats { scheduled: *arrived, offered_per_s, ..whole.stats(ran) }
     }
 
     /// The last slice of the timeline that is whole at `elapsed`.

@@ -1,93 +1,115 @@
-//! The process that makes a page's load. Its request is the first line of its stdin, and it ends
-//! when that closes, so it never outlives the lab. What it measures goes to stdout, line by line.
+//! The process that plays what a page chose. Its request is the first line of its stdin. When that
+//! closes it ends, with any lab that it started, so neither outlives the lab that asked.
 
 use std::net::UdpSocket;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use serde::{Deserialize, Serialize};
+use starvelab_common::figures::seconds;
+use starvelab_load::{Target, TimeSlice};
 use tokio::io::{AsyncBufReadExt, BufReader, stdin};
-use tokio::time::{Instant, sleep, sleep_until};
 
 use super::choice::Choice;
+use super::protocol::{LoadRequest, Update};
 use crate::app::clock::now_s;
-use crate::measure::LabAddresses;
-use crate::measure::report::EventResult;
-use crate::measure::scenario::{Playback, Variant};
-use crate::measure::watch::ProbeClient;
-use starvelab_load::{Driver, Target, TimeSlice};
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct LoadRequest {
-    pub lab: LabAddresses,
-    pub choice: Choice,
-}
-
-/// Times are seconds since the Unix epoch.
-#[derive(Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Update {
-    /// The requests of each load that ended in the slice just past.
-    Moments(Vec<(String, TimeSlice)>),
-    Mark(EventResult),
-    /// The driver could not keep up, and why.
-    NotSent(String),
-}
+use crate::measure::report::{EventResult, VariantResult};
+use crate::measure::scenario::{FreshLab, Playback, ProgressDisplay, Variant, measure};
+use crate::measure::watch::{Observer, ProbeClient};
 
 pub async fn run(tell: impl Fn(Update)) -> anyhow::Result<()> {
     let mut lines = BufReader::new(stdin()).lines();
     let request = lines.next_line().await?.context("no request on stdin")?;
     let LoadRequest { lab, choice } = serde_json::from_str(&request)?;
-    for address in [lab.server, lab.control] {
-        UdpSocket::bind((address.ip(), 0))
-            .with_context(|| format!("{address} is not on this machine"))?;
-    }
     let variant = choice.resolve()?;
-    tokio::select! {
-        outcome = play(&variant, &lab, tell) => outcome,
-        _ = lines.next_line() => Ok(()),
-    }
-}
+    let stop = async { drop(lines.next_line().await) };
+    let mut updates = Updates::new(&tell, variant.slice());
 
-async fn play(variant: &Variant, lab: &LabAddresses, tell: impl Fn(Update)) -> anyhow::Result<()> {
-    // As with a deploy, the new handler does not inherit the backlog of the old.
-    let probe = ProbeClient::of_lab(lab)?;
-    probe.post("/reset").await?;
-
-    let playback = Playback::new(variant, &Target::local(lab.server));
-    let (slice, start, start_s) = (variant.slice(), Instant::now(), now_s());
-    let mark = |event: EventResult| {
-        tell(Update::Mark(EventResult { at_s: start_s + event.at_s, ..event }));
-    };
-    mark(EventResult { label: variant.name.clone(), ..EventResult::default() });
-
-    let playing = async {
-        playback.play(start, Some(&probe), None, mark).await?;
-        // Long enough for the last slice to be reported.
-        sleep(slice).await;
-        Ok(())
-    };
-    let reporting = async {
-        for number in 1.. {
-            sleep_until(start + slice * number).await;
-            tell_slice(&playback.drivers, slice * number, start_s, &tell);
+    match choice {
+        Choice::Scenario { .. } => {
+            let mut fresh = FreshLab::start(&variant).await?;
+            tell(Update::FreshLab(fresh.addresses().clone()));
+            fresh.measure(&mut updates, stop).await?;
+            fresh.end().await
         }
-    };
-    tokio::select! {
-        played = playing => played,
-        () = reporting => Ok(()),
+        Choice::Style { .. } => {
+            for address in [lab.server, lab.control] {
+                UdpSocket::bind((address.ip(), 0))
+                    .with_context(|| format!("{address} is not on this machine"))?;
+            }
+            // As with a deploy, the new handler does not inherit the backlog of the old.
+            let probe = ProbeClient::of_lab(&lab)?;
+            probe.post("/reset").await?;
+            let (target, observer) = (Target::local(lab.server), Some(Observer::Probe(probe)));
+            measure(&variant, &target, observer, None, &mut updates, stop).await.map(drop)
+        }
     }
 }
 
-fn tell_slice(drivers: &[Arc<Driver>], end: Duration, start_s: f64, tell: impl Fn(Update)) {
-    let figures = |driver: &Arc<Driver>| {
-        let slice =
-            TimeSlice { at_s: start_s + end.as_secs_f64(), ..driver.recorder.slice_before(end) };
-        (driver.name().to_owned(), slice)
-    };
-    tell(Update::Moments(drivers.iter().map(figures).collect()));
-    if let Some(why) = drivers.iter().find_map(|d| d.recorder.not_sent_because()) {
-        tell(Update::NotSent(why.into()));
+/// Turns a variant's progress into updates, each told once.
+struct Updates<'a> {
+    tell: &'a dyn Fn(Update),
+    slice: Duration,
+    start_s: f64,
+    slices_told: u32,
+    events_told: usize,
+}
+
+impl<'a> Updates<'a> {
+    fn new(tell: &'a dyn Fn(Update), slice: Duration) -> Self {
+        Self { tell, slice, start_s: now_s(), slices_told: 0, events_told: 0 }
+    }
+
+    fn mark(&self, event: EventResult) {
+        (self.tell)(Update::Mark(EventResult { at_s: self.start_s + event.at_s, ..event }));
+    }
+
+    fn next_slice<'n>(&mut self, loads: impl Iterator<Item = (&'n str, TimeSlice)>) {
+        let moment = |(name, slice): (&str, TimeSlice)| {
+            (name.to_owned(), TimeSlice { at_s: self.start_s + slice.at_s, ..slice })
+        };
+        (self.tell)(Update::Moments(loads.map(moment).collect()));
+        self.slices_told += 1;
+    }
+
+    /// The page has had the timelines already.
+    fn figures(&self, mut result: VariantResult) {
+        result.timeline.clear();
+        (self.tell)(Update::Figures(result.into()));
+    }
+}
+
+impl ProgressDisplay for Updates<'_> {
+    fn started(&mut self, variant: &Variant) {
+        self.start_s = now_s();
+        self.mark(EventResult { label: variant.name.clone(), ..EventResult::default() });
+    }
+
+    fn progressed(&mut self, elapsed: Duration, playback: &Playback) {
+        for event in playback.events().split_off(self.events_told) {
+            self.mark(event);
+            self.events_told += 1;
+        }
+        let end = self.slice * (self.slices_told + 1);
+        if elapsed < end {
+            return;
+        }
+        let drivers = &playback.drivers;
+        self.next_slice(drivers.iter().map(|one| (one.name(), one.recorder.slice_before(end))));
+        if let Some(why) = drivers.iter().find_map(|one| one.recorder.not_sent_because()) {
+            (self.tell)(Update::NotSent(why.into()));
+        }
+        let mut loads = playback.results_so_far(elapsed);
+        loads.iter_mut().for_each(|load| load.timeline.clear());
+        self.figures(VariantResult { duration_s: seconds(elapsed), loads, ..Default::default() });
+    }
+
+    fn finished(&mut self, result: &VariantResult) {
+        // The last requests of a short load may be all that fail.
+        let last = self.slices_told as usize;
+        let loads = result.loads.iter();
+        self.next_slice(
+            loads.filter_map(|one| Some((&*one.name, one.timeline.get(last)?.clone()))),
+        );
+        self.figures(result.clone());
     }
 }

@@ -1,4 +1,5 @@
-//! What a page may ask to run. It names no address or path, so the load can only go to this lab.
+//! What a page may ask to run. It names no address or path, so the load can only go to this lab,
+//! or to one that is started for it.
 
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use utoipa::ToSchema;
 use crate::app::Config;
 use crate::http::Problem;
 use crate::lessons::orders::STYLES;
-use crate::measure::scenario::{Variant, bundled};
+use crate::measure::scenario::{Scenario, Variant, bundled};
 
 pub const MAX_RATE: u32 = 2000;
 pub const MAX_LATENCY_MS: u32 = 1500;
@@ -20,23 +21,17 @@ const STEADY_FOR: Duration = Duration::from_secs(120);
 const TIMEOUT: Duration = Duration::from_secs(2);
 const HEALTH_RATE: u32 = 10;
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(
     untagged,
     deny_unknown_fields,
     expecting = "expected `scenario` and `variant`, or `style` with whole numbers for `rate` and `latency_ms`"
 )]
 pub enum Choice {
-    Scenario {
-        scenario: String,
-        variant: String,
-    },
-    /// Orders in one style, with health checks beside them.
-    Style {
-        style: String,
-        rate: u32,
-        latency_ms: u32,
-    },
+    /// A variant of a bundled scenario, on a fresh lab.
+    Scenario { scenario: String, variant: String },
+    /// Orders in one style, with health checks beside them, on this lab.
+    Style { style: String, rate: u32, latency_ms: u32 },
 }
 
 impl Choice {
@@ -46,14 +41,30 @@ impl Choice {
             Self::Style { style, rate, latency_ms } => orders(style, *rate, *latency_ms),
         }
     }
+
+    pub fn variant(&self) -> &str {
+        let (Self::Scenario { variant: name, .. } | Self::Style { style: name, .. }) = self;
+        name
+    }
+
+    /// Whether the two differ in their variant at most.
+    pub fn is_comparable_to(&self, other: &Self) -> bool {
+        let mut alike = other.clone();
+        let (Self::Scenario { variant: name, .. } | Self::Style { style: name, .. }) = &mut alike;
+        *name = self.variant().into();
+        alike == *self
+    }
+}
+
+pub fn bundled_scenario(name: &str) -> Result<Scenario, Problem> {
+    let found = bundled::by_name(name, &Config::parser()).ok();
+    found
+        .filter(|found| found.name == name)
+        .ok_or_else(|| Problem::invalid("scenario", name, "a name from `starvelab list`"))
 }
 
 fn bundled_variant(scenario: &str, name: &str) -> Result<Variant, Problem> {
-    let found = bundled::by_name(scenario, &Config::parser()).ok();
-    let variants = found
-        .filter(|found| found.name == scenario)
-        .ok_or_else(|| Problem::invalid("scenario", scenario, "a name from `starvelab list`"))?
-        .variants;
+    let variants = bundled_scenario(scenario)?.variants;
     let names: Vec<_> = variants.iter().map(|one| one.name.as_str()).collect();
     let unknown = Problem::invalid("variant", name, format!("one of {}", names.join(", ")));
     let found = variants.into_iter().find(|variant| variant.name == name);
@@ -61,7 +72,7 @@ fn bundled_variant(scenario: &str, name: &str) -> Result<Variant, Problem> {
 }
 
 /// A few seconds are enough to measure a steady load, and too few to watch and discuss it.
-/// A variant with stages or events, or that leaves jobs in the store, runs as it is written.
+/// A variant with stages or events, or that submits jobs, runs as it is written.
 fn prolonged(mut variant: Variant) -> Variant {
     let end = variant.duration();
     let steady_rate = |load: &Load| {

@@ -22,4 +22,6 @@ pub use self::result::{
     Capacity, EventResult, ExpectationResult, Headroom, MetricSummary, Sample, ScenarioResult,
     VariantResult,
 };
+pub use self::row::{Cell, Row};
+pub use self::table::Table;
 pub use self::validity::conclude;

@@ -9,7 +9,7 @@ pub struct Row {
     pub cells: Vec<Cell>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Cell {
     pub text: String,
     pub alarming: bool,

@@ -1,12 +1,14 @@
 //! Plays one variant against a server: its loads and its events, side by side.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use futures_util::future::join_all;
 use humantime::format_duration;
+use parking_lot::Mutex;
 use starvelab_common::figures::seconds;
-use starvelab_load::{Driver, LoadResult, Target};
+use starvelab_load::{Driver, LoadResult, Progress, Target};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::file::{Action, Event};
@@ -19,13 +21,14 @@ pub struct Playback<'a> {
     variant: &'a Variant,
     /// One for each of the variant's loads.
     pub drivers: Vec<Arc<Driver>>,
+    events: Mutex<Vec<EventResult>>,
 }
 
 impl<'a> Playback<'a> {
     pub fn new(variant: &'a Variant, target: &Target) -> Self {
         let loads = variant.loads.iter().cloned();
         let driver = |load| Driver::new(load, target.clone(), &variant.windows, variant.slice());
-        Self { variant, drivers: loads.map(driver).collect() }
+        Self { variant, drivers: loads.map(driver).collect(), events: Mutex::default() }
     }
 
     /// Ends once the last request has ended and the variant has lingered.
@@ -34,7 +37,6 @@ impl<'a> Playback<'a> {
         start: Instant,
         probe: Option<&ProbeClient>,
         mut lab: Option<&mut LabProcess>,
-        mut on_event: impl FnMut(EventResult),
     ) -> anyhow::Result<()> {
         let loads = async {
             join_all(self.drivers.iter().map(|driver| driver.run(start))).await;
@@ -46,11 +48,30 @@ impl<'a> Playback<'a> {
                 sleep_until(start + event.at).await;
                 let at_s = seconds(start.elapsed());
                 let (label, ends_fault) = perform(event, probe, lab.as_deref_mut()).await?;
-                on_event(EventResult { at_s, label, ends_fault });
+                self.events.lock().push(EventResult { at_s, label, ends_fault });
             }
             Ok(())
         };
         tokio::try_join!(loads, events).map(drop)
+    }
+
+    /// Those that have happened.
+    pub fn events(&self) -> Vec<EventResult> {
+        self.events.lock().clone()
+    }
+
+    pub fn progress(&self) -> Progress {
+        self.drivers.iter().map(|driver| driver.recorder.progress()).sum()
+    }
+
+    /// For loads that have not ended.
+    pub fn results_so_far(&self, elapsed: Duration) -> Vec<LoadResult> {
+        let so_far = |(result, driver): (LoadResult, &Arc<Driver>)| LoadResult {
+            stats: driver.recorder.stats_so_far(elapsed),
+            recovery_s: None,
+            ..result
+        };
+        self.results().into_iter().zip(&self.drivers).map(so_far).collect()
     }
 
     pub fn results(&self) -> Vec<LoadResult> {

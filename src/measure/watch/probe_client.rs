@@ -4,6 +4,8 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt};
 use http::Method;
 use starvelab_load::Target;
 use starvelab_probe::Diagnosis;
@@ -15,6 +17,7 @@ use crate::measure::lab_process::LabAddresses;
 /// The most that a lab's `/slow-backend` adds to a query.
 pub const MAX_SLOWDOWN: Duration = Duration::from_secs(60);
 const TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_STREAM: Duration = Duration::from_secs(3600);
 const MAX_REPLY_BYTES: usize = 32 * 1024 * 1024;
 
 #[derive(Clone)]
@@ -72,20 +75,30 @@ impl ProbeClient {
         self.call(Method::POST, path).await.map(drop)
     }
 
+    /// A reply that goes on and on, in pieces as they come, until it breaks off.
+    pub async fn stream(&self, path: &str) -> reqwest::Result<impl Stream<Item = Bytes> + use<>> {
+        let reply = self.request(Method::GET, path).timeout(LONGEST_STREAM).send().await?;
+        let pieces = reply.error_for_status()?.bytes_stream();
+        Ok(pieces.scan((), |(), piece| std::future::ready(piece.ok())))
+    }
+
     /// Whether this is a lab's control port, and not a probe in some other service.
     pub async fn is_lab(&self) -> anyhow::Result<bool> {
         Ok(self.metrics().await?.0.contains("\nstarvelab_offloads_running "))
     }
 
-    async fn call(&self, method: Method, path: &str) -> anyhow::Result<Vec<u8>> {
-        let url = format!("{}{path}", self.origin);
-        let call = format!("{method} {url}");
-        let failed = |error| anyhow!("{call}: {}", anyhow::Error::new(error).root_cause());
-        let mut request = self.client.request(method, url);
-        if let Some(token) = &self.token {
-            request = request.bearer_auth(token);
+    fn request(&self, method: Method, path: &str) -> reqwest::RequestBuilder {
+        let request = self.client.request(method, format!("{}{path}", self.origin));
+        match &self.token {
+            Some(token) => request.bearer_auth(token),
+            None => request,
         }
-        let mut reply = request.send().await.map_err(failed)?;
+    }
+
+    async fn call(&self, method: Method, path: &str) -> anyhow::Result<Vec<u8>> {
+        let call = format!("{method} {}{path}", self.origin);
+        let failed = |error| anyhow!("{call}: {}", anyhow::Error::new(error).root_cause());
+        let mut reply = self.request(method, path).send().await.map_err(failed)?;
         ensure!(reply.status() != 401, "{call} needs the lab's token: add `?token=…` to the URL");
         ensure!(reply.status().is_success(), "{call} answered {}", reply.status());
 

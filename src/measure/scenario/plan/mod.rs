@@ -132,7 +132,7 @@ impl Variant {
     }
 
     /// Why it cannot be played on a server that is already running, to follow "this variant".
-    pub fn needs_own_lab(&self) -> Option<&'static str> {
+    pub(super) fn needs_own_lab(&self) -> Option<&'static str> {
         let mut actions = self.events.iter().map(|event| event.action);
         let mut follows = self.loads.iter().flat_map(|load| &load.follow);
         if actions.any(|action| matches!(action, Action::Kill | Action::Restart)) {
