@@ -17,6 +17,7 @@ mod slots;
 mod testing;
 mod threads;
 mod watch;
+mod watched;
 
 pub use error::Error;
 #[doc(hidden)]

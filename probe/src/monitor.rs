@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::panic::Location;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 #[cfg(feature = "metrics")]
@@ -17,9 +18,10 @@ use crate::requests::ProbeLayer;
 use crate::requests::Routes;
 use crate::shared::Shared;
 use crate::threads::lock;
-use crate::watch;
+use crate::{watch, watched};
 
-/// Watches one Tokio runtime from threads of its own, until that runtime shuts down.
+/// Watches the process's Tokio runtimes from threads of its own, until the one that it was given
+/// shuts down.
 ///
 /// Use this in place of [`Probe`](crate::Probe) if the service already has an admin server.
 /// Run that server outside the watched runtime, or it will hang along with it.
@@ -46,7 +48,7 @@ pub struct Builder {
 }
 
 impl Monitor {
-    /// Prepares to watch `runtime`.
+    /// Prepares to watch `runtime`, and the workers of every other runtime in the process.
     #[track_caller]
     pub fn builder(runtime: Handle) -> Builder {
         Builder {
@@ -62,12 +64,13 @@ impl Monitor {
     /// The layer that adds route names and request metrics.
     #[cfg(feature = "tower")]
     pub fn layer(&self) -> ProbeLayer {
+        self.shared.has_layer.store(true, std::sync::atomic::Ordering::Relaxed);
         ProbeLayer { routes: self.shared.routes }
     }
 
     /// What is wrong right now.
     pub fn diagnosis(&self) -> Diagnosis {
-        Diagnosis::clone(&self.shared.latest().diagnosis)
+        watched::diagnosis(&self.shared)
     }
 
     /// The whole registry, in Prometheus's text format.
@@ -84,7 +87,7 @@ impl Monitor {
         self.metrics.text()
     }
 
-    /// Every worker's state in the latest sample, about 20 ms ago at most.
+    /// Every worker's state in the latest sample, which is under 100 ms old.
     pub fn workers(&self) -> Vec<WorkerSample> {
         self.shared.latest().workers.clone()
     }
@@ -116,6 +119,12 @@ impl Builder {
     /// running thread can only be read by sending it a signal.
     pub fn sample_busy_threads(mut self, enabled: bool) -> Self {
         self.options.sample_busy_threads = enabled;
+        self
+    }
+
+    /// Leaves the process's other runtimes out, if their threads have another name.
+    pub fn only_this_runtime(mut self, enabled: bool) -> Self {
+        self.options.only_this_runtime = enabled;
         self
     }
 
@@ -159,6 +168,7 @@ impl Builder {
     pub fn start(self) -> Result<Monitor, Error> {
         let shared = Arc::new(Shared {
             routes: Routes::leak(),
+            has_layer: AtomicBool::new(false),
             pools: Mutex::default(),
             latest: Mutex::default(),
         });

@@ -1,6 +1,7 @@
 //! Lets a thread pool other than Tokio's be watched too.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::slots::Slot;
@@ -26,14 +27,14 @@ use crate::slots::Slot;
 #[derive(Clone, Debug)]
 pub struct Pool {
     pub(crate) id: u32,
-    pub(crate) name: String,
+    pub(crate) name: Arc<str>,
 }
 
 impl Pool {
     pub(crate) fn new(name: String) -> Self {
         static NEXT_ID: AtomicU32 = AtomicU32::new(1);
         let id = NEXT_ID.fetch_add(1, Relaxed);
-        Self { id, name }
+        Self { id, name: name.into() }
     }
 
     /// Makes the calling thread an idle member of the pool, until the result is dropped.

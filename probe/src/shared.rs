@@ -1,5 +1,6 @@
 //! What the sampler publishes, for the monitor and the metrics to read.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -12,6 +13,8 @@ use crate::threads::lock;
 /// Each lock is held only to copy a pointer or a name.
 pub(crate) struct Shared {
     pub routes: &'static Routes,
+    /// Whether the service has asked for the layer.
+    pub has_layer: AtomicBool,
     pub pools: Mutex<Vec<Pool>>,
     pub latest: Mutex<Arc<Snapshot>>,
 }
@@ -20,6 +23,7 @@ pub(crate) struct Shared {
 pub(crate) struct Snapshot {
     pub diagnosis: Arc<Diagnosis>,
     pub workers: Vec<WorkerSample>,
+    pub has_stacks: bool,
     pub listeners: Vec<i32>,
     pub findings_begun: [u64; Kind::ALL.len()],
     pub blocked_time: Duration,

@@ -121,6 +121,7 @@ fn start_probe(workers: Handle, registry: &Registry) -> anyhow::Result<Monitor> 
         .into_iter()
         .fold(Monitor::builder(workers), Builder::long_lived_route)
         .registry(registry)
+        .only_this_runtime(true)
         .sample_busy_threads(true)
         .point_at(is_in_a_lesson)
         .start()

@@ -129,8 +129,9 @@ const NO_LINES: &str = "Findings name functions but no source line, as line tabl
     in Cargo.toml.";
 const IN_PLACE: &str = "This build hides its calls to block_in_place, which look like stalled \
     workers. So workers are reported only while all of them are stalled.";
-const NO_PERF: &str = "A worker that computes may be missed, and has no line, as perf events are \
-    not allowed here. They need kernel.perf_event_paranoid at 2 or less, or CAP_PERFMON.";
+const NO_PERF: &str = "A worker that computes has no line, and is a finding only while connections \
+    wait for it, as perf events are not allowed here. They need kernel.perf_event_paranoid at 2 or \
+    less, or CAP_PERFMON.";
 const LOST_WORKERS: &str = "Its workers went out of sight during the watch: its runtime has shut \
     down, it has started another program, or its debug file was overwritten. Run this again.";
 const UNREADABLE_WORKER: &str = "A thread has the name of a worker, but its stack could not be \

@@ -11,20 +11,21 @@ use crate::overview::{self, Overview};
 use crate::process::{AcceptQueue, ProcFile, Process, QuotaReader, Stat, boot_time, missing_right};
 use crate::rate_limit::{RateLimit, jittered_gap, own_cpu_time};
 use crate::rules::Judge;
-use crate::sample::{Sample, ThreadId, ThreadState};
+use crate::sample::{Sample, TOKIO, ThreadId, ThreadState};
 use crate::sampler::{Schedule, Threads};
 use crate::stack::Role;
 use crate::stacks::StackReader;
 
 /// How often the accept queue and the CPU quota are read, at most.
 const SLOW_READINGS: Duration = Duration::from_millis(200);
-/// A worker may be missing from a sample or two, but not for this long.
-const LOST_AFTER: Duration = Duration::from_secs(1);
 /// A costly sample is followed by a longer pause, up to this.
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+/// The pause while a poll is being timed. With the usual one, a poll of 60 ms would be over first.
+const SHORT_PAUSE: Duration = Duration::from_millis(5);
 
 /// Watches one process. Call [`sample`](Self::sample), sleep for [`pause`](Self::pause), and repeat.
 pub struct Inspector {
+    pid: u32,
     process: Process,
     stat: ProcFile,
     started: Instant,
@@ -39,7 +40,6 @@ pub struct Inspector {
     cpu_at_start: Duration,
     core_waits: HashMap<ThreadId, Duration>,
     cost: Duration,
-    last_worker_at: Option<Duration>,
 }
 
 /// Totals and gauges, as of the latest sample.
@@ -98,6 +98,7 @@ impl Inspector {
         };
         let started = Instant::now();
         Ok(Self {
+            pid,
             process,
             stat,
             started,
@@ -112,7 +113,6 @@ impl Inspector {
             cpu_at_start: first.cpu,
             core_waits: HashMap::new(),
             cost: Duration::ZERO,
-            last_worker_at: None,
         })
     }
 
@@ -121,10 +121,7 @@ impl Inspector {
         let cpu_before = own_cpu_time();
         let sample = self.read().ok_or(Exited)?;
         self.judge.add(&sample);
-        self.last_worker_at =
-            (!self.judge.workers.is_empty()).then_some(sample.at).or(self.last_worker_at);
-        self.coverage.lost_workers =
-            self.last_worker_at.is_some_and(|at| sample.at - at > LOST_AFTER);
+        self.coverage.lost_workers = self.judge.lost_workers;
         if !self.judge.workers.is_empty()
             && !std::mem::replace(&mut self.coverage.saw_worker, true)
             && !matches!(self.coverage.runtime, Runtime::Tokio { .. })
@@ -145,7 +142,7 @@ impl Inspector {
 
     fn read(&mut self) -> Option<Sample> {
         alive(&self.stat)?;
-        let mut threads = self.schedule.sample(&mut self.threads);
+        let threads = self.schedule.sample(&mut self.threads);
         // Threads that end with their process are no sample of it.
         let stat = alive(&self.stat)?;
         if self.counters.samples == 0 {
@@ -166,18 +163,24 @@ impl Inspector {
 
         self.coverage.busy_lines =
             self.threads.stacks.as_ref().is_some_and(|it| it.coverage().busy_lines);
-        self.coverage.stopped = stat.state == Some(ThreadState::Stopped) || is_frozen(self.process);
-        if self.coverage.stopped {
-            // A worker that was stopped inside a task is not blocked by that task.
-            threads.iter_mut().for_each(|thread| thread.state = ThreadState::Stopped);
-        }
+        let sleeps_in = std::fs::read_to_string(self.process.path("wchan")).unwrap_or_default();
+        self.coverage.stopped = is_stopped(stat.state, &sleeps_in);
         let counters = &mut self.counters;
         counters.samples += 1;
         (counters.watched, counters.cpu_time, counters.threads) = (at, stat.cpu, stat.threads);
         counters.accept_queue = accept_queue.unwrap_or(counters.accept_queue);
         let (accept_queue, quota) = (accept_queue.flatten(), quota.flatten());
-        let hides_block_in_place = self.coverage.hides_block_in_place;
-        Some(Sample { at, cpu: stat.cpu, threads, accept_queue, quota, hides_block_in_place })
+        Some(Sample {
+            at,
+            cpu: stat.cpu,
+            threads,
+            accept_queue,
+            quota,
+            hides_block_in_place: self.coverage.hides_block_in_place,
+            stopped: self.coverage.stopped,
+            main_thread: self.pid,
+            ..Sample::default()
+        })
     }
 
     fn add_core_waits(&mut self) {
@@ -191,7 +194,11 @@ impl Inspector {
 
     /// How long to sleep before the next sample.
     pub fn pause(&self) -> Duration {
-        jittered_gap().max((self.cost * 100).min(LONGEST_PAUSE))
+        let (gap, ratio) = match self.coverage.busy_lines && self.threads.has_undecided_poll() {
+            true => (SHORT_PAUSE, 8),
+            false => (jittered_gap(), 100),
+        };
+        gap.max((self.cost * ratio).min(LONGEST_PAUSE))
     }
 
     /// The current findings, those that have ended, and what cannot be seen.
@@ -202,10 +209,14 @@ impl Inspector {
         }
     }
 
-    /// The workers of all runtimes, in the latest sample.
+    /// The workers of all runtimes, in the latest sample. If there are several, each `pool` is
+    /// named after its threads.
     pub fn workers(&self) -> Vec<WorkerSample> {
-        let workers = self.judge.workers.iter();
-        workers.map(|worker| WorkerSample::new(worker.id, "tokio", worker.state)).collect()
+        let mut workers = self.judge.workers.clone();
+        if workers.iter().all(|worker| worker.pool == workers[0].pool) {
+            workers.iter_mut().for_each(|worker| worker.pool = TOKIO.into());
+        }
+        workers
     }
 
     /// The figures for `/metrics`.
@@ -236,13 +247,29 @@ impl Inspector {
     }
 }
 
-/// As by `docker pause`. Its threads then look asleep, and only the place of their sleep tells.
-fn is_frozen(process: Process) -> bool {
-    let function = std::fs::read_to_string(process.path("wchan")).unwrap_or_default();
-    ["do_freezer_trap", "__refrigerator"].contains(&function.as_str())
+/// A process that is frozen, as by `docker pause`, looks asleep. Only the kernel function that it
+/// `sleeps_in` tells.
+fn is_stopped(state: Option<ThreadState>, sleeps_in: &str) -> bool {
+    state == Some(ThreadState::Stopped)
+        || ["do_freezer_trap", "__refrigerator"].contains(&sleeps_in)
 }
 
 /// A process lives on after its main thread, as long as it has another.
 fn alive(stat: &ProcFile) -> Option<Stat> {
     stat.stat().filter(|stat| stat.state.is_some() || stat.threads > 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_frozen_process_is_stopped_although_it_looks_asleep() {
+        assert!(is_stopped(Some(ThreadState::Sleeping), "do_freezer_trap"), "cgroup v2");
+        assert!(is_stopped(Some(ThreadState::Uninterruptible), "__refrigerator"), "cgroup v1");
+        assert!(is_stopped(Some(ThreadState::Stopped), "0"));
+        for function in ["futex_do_wait", "0", ""] {
+            assert!(!is_stopped(Some(ThreadState::Sleeping), function));
+        }
+    }
 }

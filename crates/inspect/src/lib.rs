@@ -42,12 +42,11 @@ pub mod steps {
     pub use crate::process::{Process, QuotaReader, Stat};
     pub use crate::rate_limit::{RateLimit, jittered_gap};
     pub use crate::rules::{
-        ClassifiedSample, Contention, Detection, Findings, Stall, Stalls, Throttled,
+        ClassifiedSample, Detection, Findings, Stall, Stalls, Throttled, Workers, long_computation,
     };
-    pub use crate::sample::{ThreadId, ThreadSample};
+    pub use crate::sample::{Poll, Sample, TOKIO, ThreadId, ThreadSample, ThreadTimes, Work};
     pub use crate::sampler::Threads;
     pub use crate::stack::{Role, SleepDetail, Stack};
     pub use crate::stacks::{Landmarks, StackReader};
-    pub use crate::sys::cpu_time;
-    pub use crate::thresholds::{LONG_POLL, MAX_INTERVAL, UNACCEPTED};
+    pub use crate::thresholds::LONG_STALL;
 }

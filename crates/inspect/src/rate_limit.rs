@@ -5,6 +5,8 @@ use crate::sys;
 
 /// The time between samples varies in this range, so as not to fall in step with a periodic task.
 const GAP_MICROS: std::ops::Range<u64> = 14_000..26_000;
+/// Costlier work is put off no further, or its result would grow too old.
+const MAX_COST: Duration = Duration::from_millis(10);
 
 pub fn jittered_gap() -> Duration {
     let spread = RandomState::new().hash_one(()) % (GAP_MICROS.end - GAP_MICROS.start);
@@ -19,20 +21,22 @@ pub(crate) fn own_cpu_time() -> Duration {
 /// Spaces out costly work so that it takes a bounded share of one core.
 #[derive(Default)]
 pub struct RateLimit {
-    last: Option<(Instant, Duration)>,
+    ran_at: Option<Instant>,
+    /// Of the last two runs. The lower one counts, as reading new debug data is slow only once.
+    costs: [Duration; 2],
 }
 
 impl RateLimit {
     /// Runs `work` if `gap` has passed since it last ran, and `ratio` times what it then cost.
     pub fn run<T>(&mut self, gap: Duration, ratio: u32, work: impl FnOnce() -> T) -> Option<T> {
-        if self.last.is_some_and(|(at, cost)| at.elapsed() < gap.max(cost * ratio)) {
+        let cost = self.costs[0].min(self.costs[1]).min(MAX_COST);
+        if self.ran_at.is_some_and(|at| at.elapsed() < gap.max(cost * ratio)) {
             return None;
         }
         let before = own_cpu_time();
         let result = work();
-        // Reading debug data for the first time is slow, and says nothing about the next run.
-        let cost = own_cpu_time().saturating_sub(before).min(Duration::from_millis(10));
-        self.last = Some((Instant::now(), cost));
+        self.costs = [self.costs[1], own_cpu_time().saturating_sub(before)];
+        self.ran_at = Some(Instant::now());
         Some(result)
     }
 }

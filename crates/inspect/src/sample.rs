@@ -26,7 +26,19 @@ pub struct Sample {
     pub quota: Option<Quota>,
     /// A thread in `block_in_place` may have been taken for a worker in a task.
     pub hides_block_in_place: bool,
+    /// No stack can be read, so the threads' roles come from other evidence.
+    pub without_stacks: bool,
+    /// A signal, a debugger or a freezer has stopped the whole process.
+    pub stopped: bool,
+    pub main_thread: ThreadId,
+    /// All threads that are on a CPU or wait for one, if that may be more than `threads` shows.
+    pub runnable: Option<usize>,
+    /// The workers of the pool named [`TOKIO`] get the numbers below this.
+    pub reserved_numbers: usize,
 }
+
+/// The pool that the workers of a probe's own runtime belong to.
+pub const TOKIO: &str = "tokio";
 
 /// One thread at one moment.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -44,9 +56,32 @@ pub struct ThreadSample {
     pub asleep: Option<SleepDetail>,
     /// The poll that it is running, if that was looked for.
     pub poll: Option<Poll>,
+    /// Only a probe in the process fills this in.
+    #[serde(skip)]
+    pub work: Work,
+}
+
+/// What a thread works on, as far as the probe knows.
+#[derive(Clone, Debug, Default)]
+pub struct Work {
+    /// The pool that it is known to belong to. Without one, its name and its stack decide.
+    pub pool: Option<Arc<str>>,
+    pub route: Option<&'static str>,
+    /// The number of the poll that it is in, if its polls are counted.
+    pub poll: Option<u64>,
 }
 
 impl ThreadSample {
+    pub fn is_running(&self) -> bool {
+        self.state == ThreadState::Running
+    }
+
+    /// Whether it is a worker that sleeps inside a task.
+    pub fn is_blocked(&self) -> bool {
+        self.role == Some(Role::Polling)
+            && matches!(self.state, ThreadState::Sleeping | ThreadState::Uninterruptible)
+    }
+
     /// Where it sleeps, if that is in `spawn_blocking` or `block_in_place`.
     pub fn offloaded(&self) -> Option<&SleepDetail> {
         self.asleep.as_ref().filter(|asleep| asleep.stack.role == Role::Offloaded)

@@ -53,6 +53,12 @@ impl SleepDetail {
 }
 
 impl Stack {
+    /// Whether its thread belongs to the blocking pool, and has no job.
+    pub fn is_idle_in_blocking_pool(&self) -> bool {
+        self.role == Role::Other
+            && self.frames.iter().any(|frame| frame.is_in("runtime/blocking/pool"))
+    }
+
     /// The innermost line of the service's own code.
     pub fn innermost_own_frame(&self) -> Option<&Frame> {
         self.frames.iter().find(|frame| frame.own)

@@ -13,18 +13,29 @@ pub const MAX_INTERVAL: Duration = ms(100);
 
 /// CPU time in one poll from which it counts as not yielding.
 pub const LONG_POLL: Duration = ms(20);
-/// The same for CPU time in one task, where its polls cannot be told apart.
+/// CPU time in one task that is worth a note, where its polls cannot be told apart.
 pub const LONG_RUN: Duration = ms(500);
 /// A wait for a lock that is too long to be blamed on its holder waiting for a core.
 pub const LONG_CONTENTION: Duration = ms(350);
 /// Threads that get this share of the CPU time that they are ready for are not short of cores.
 pub const FAIR_CPU_SHARE: f64 = 0.75;
+/// Workers that wait for a lock during this share of about the last second queue for it, however
+/// crowded the machine is. A holder is only preempted as often as it holds the lock.
+pub const STANDING_QUEUE_SHARE: f64 = 0.7;
+pub const STANDING_QUEUE_TIME: Duration = ms(1000);
 /// A sleep in a non-blocking call that is too long to be the kernel's housekeeping.
 pub const LONG_HOUSEKEEPING: Duration = ms(1000);
 /// Connections that wait this long beside idle workers are the main task's to accept.
-pub const UNACCEPTED: Duration = ms(150);
-/// The same from outside, where the queue is read less often.
-pub const UNACCEPTED_FROM_OUTSIDE: Duration = ms(700);
+pub const UNACCEPTED: Duration = ms(700);
+/// Connections that wait this long behind a computation show that it does not yield.
+pub const UNACCEPTED_BEHIND_COMPUTATION: Duration = ms(1400);
+
+// Which threads count as workers.
+
+/// A main thread that has not run for this long only waits for the workers, as actix-web's does.
+pub const IDLE_MAIN_THREAD: Duration = ms(1000);
+/// A worker may be missing from a sample or two, but not for this long.
+pub const LOST_AFTER: Duration = ms(1000);
 
 // Whether stalls are a finding.
 

@@ -3,8 +3,7 @@
 use starvelab_inspect::steps::Process;
 
 use super::sys::linux as sys;
-use crate::samples::ThreadId;
-pub(crate) use sys::{coarse_time, has_events, thread_id};
+pub(crate) use sys::{coarse_time, thread_id};
 
 /// The descriptors of the process's listening sockets. Asking each possible descriptor is
 /// several times quicker than listing `/proc/self/fd`, let alone `/proc/net/tcp`.
@@ -17,13 +16,4 @@ pub(crate) fn listeners() -> Option<Vec<i32>> {
 pub(crate) fn accept_queue(listeners: &[i32]) -> Option<u32> {
     let queues = listeners.iter().filter_map(|&fd| sys::accept_queue(fd));
     queues.reduce(|sum, queue| sum + queue)
-}
-
-/// How often the thread has gone to sleep.
-pub(crate) fn times_slept(thread: ThreadId) -> Option<u64> {
-    Process::Own.status_field(Some(thread), "voluntary_ctxt_switches")
-}
-
-pub(crate) fn thread_count() -> Option<usize> {
-    Process::Own.status_field(None, "Threads")
 }

@@ -11,7 +11,6 @@ mod sys;
 use std::time::Duration;
 
 use starvelab_inspect::ThreadState;
-pub(crate) use starvelab_inspect::steps::cpu_time;
 use starvelab_inspect::steps::{Process, Stat, ThreadId};
 
 #[cfg(target_os = "linux")]

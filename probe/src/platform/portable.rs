@@ -14,18 +14,6 @@ pub(crate) fn thread_id() -> ThreadId {
     ID.with(|id| *id)
 }
 
-pub(crate) fn times_slept(_thread: ThreadId) -> Option<u64> {
-    None
-}
-
-pub(crate) fn thread_count() -> Option<usize> {
-    None
-}
-
-pub(crate) fn has_events(_fd: i32) -> bool {
-    false
-}
-
 pub(crate) fn coarse_time() -> Duration {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     START.elapsed()

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use starvelab_inspect::steps::ThreadSample;
+use starvelab_inspect::steps::{ClassifiedSample, ThreadSample};
 
 use crate::samples::{CurrentWork, RuntimeSample};
 
@@ -9,7 +9,8 @@ pub(crate) type ScanThreads<'a> = dyn FnMut() -> Vec<ThreadSample> + 'a;
 
 /// What the rules are given with each sample.
 pub(crate) struct Inputs<'a> {
-    pub sample: &'a RuntimeSample,
+    pub sample: &'a ClassifiedSample,
+    pub runtime: &'a RuntimeSample,
     pub current_work: &'a [CurrentWork],
     /// How long the blocking pool's canary has been waiting.
     pub blocking_wait: Duration,

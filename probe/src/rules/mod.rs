@@ -1,18 +1,28 @@
-//! Turns samples into findings, with the rules of `starvelab-inspect` and three more that need the
-//! probe's own inputs. Each of those has its own file, with its thresholds at the top.
+//! Turns samples into findings and notes, with the rules of `starvelab-inspect` and more that need
+//! the probe's own inputs. Each of those has its own file.
 
 mod blocking_pool;
+mod busy_outside;
+mod counters;
 mod inputs;
+mod live_tasks;
 mod saturated;
 mod stuck;
+#[cfg(feature = "metrics")]
+mod task_metrics;
+mod thresholds;
+mod traffic;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use starvelab_inspect::steps::{Detection, Findings, Process, QuotaReader, Stalls, Throttled};
-use starvelab_inspect::{Diagnosis, Frame, Kind};
+use starvelab_inspect::steps::{
+    Detection, Findings, Process, QuotaReader, Stack, Stalls, Throttled, long_computation,
+};
+use starvelab_inspect::{Diagnosis, Frame, Kind, Note};
 
 use crate::requests::Routes;
+pub(crate) use counters::{add_unseen_workers, check_against_counters};
 pub(crate) use inputs::Inputs;
 
 /// How often the text and figures of current findings are brought up to date.
@@ -28,6 +38,11 @@ pub(crate) struct Rules {
     throttled: Throttled,
     quota: QuotaReader,
     stuck: stuck::Stuck,
+    traffic: traffic::Traffic,
+    #[cfg(feature = "metrics")]
+    task_metrics: task_metrics::RecentTaskMetrics,
+    busy_outside: busy_outside::BusyOutside,
+    live_tasks: live_tasks::LiveTasks,
     findings: Findings,
     refreshed: Instant,
     slow_rules_ran: Instant,
@@ -48,6 +63,11 @@ impl Rules {
             throttled: Throttled::default(),
             quota: QuotaReader::default(),
             stuck: stuck::Stuck::new(long_lived_routes),
+            traffic: traffic::Traffic::default(),
+            #[cfg(feature = "metrics")]
+            task_metrics: task_metrics::RecentTaskMetrics::default(),
+            busy_outside: busy_outside::BusyOutside::default(),
+            live_tasks: live_tasks::LiveTasks::default(),
             findings: Findings::new(point_at, limits),
             refreshed: Instant::now(),
             slow_rules_ran: Instant::now(),
@@ -56,20 +76,22 @@ impl Rules {
 
     pub fn judge(&mut self, inputs: &mut Inputs) {
         let (sample, now) = (inputs.sample, inputs.sample.at);
-        let classified = sample.classified(self.routes.iter().next().is_some());
-        self.stalls.record(&classified);
-        self.saturated.record(sample);
+        self.stalls.record(sample);
+        self.saturated.record(sample, inputs.runtime);
+        self.busy_outside.record(sample);
+        let notes = self.notes(inputs);
+        self.findings.update_notes(notes, now);
         if self.findings.has(|_| true) && now - self.refreshed < REFRESH {
             return;
         }
         self.refreshed = now;
 
-        let mut detections = self.blocking_pool.judge(inputs, self.routes);
+        let mut detections =
+            Vec::from_iter(self.blocking_pool.judge(inputs, self.routes, &self.traffic));
         let pool_is_full =
             !detections.is_empty() || self.findings.has(|kind| kind == Kind::BlockingPoolFull);
-        detections.extend(
-            self.stalls.judge(&classified, pool_is_full || inputs.blocking_wait > REFRESH / 2),
-        );
+        detections
+            .extend(self.stalls.judge(sample, pool_is_full || inputs.blocking_wait > REFRESH / 2));
         if now - self.slow_rules_ran >= SLOW_RULES {
             self.slow_rules_ran = now;
             if let Some(quota) = self.quota.read(Process::Own) {
@@ -85,12 +107,48 @@ impl Rules {
                     || detections.iter().any(|detection| by(detection.finding.kind))
             };
             if !explained(&detections, |kind| kind.is_starvation() || kind == Kind::CpuThrottled) {
-                detections.extend(self.saturated.judge(sample));
+                detections.extend(self.saturated.judge(inputs.runtime.workers));
             }
             let no_other_fault = !explained(&detections, |kind| kind != Kind::RequestsStuck);
             detections.extend(self.stuck.judge(inputs, self.routes, no_other_fault));
         }
+        #[cfg(feature = "metrics")]
+        for Detection { finding, .. } in &mut detections {
+            if matches!(finding.kind, Kind::WorkerBlocked | Kind::WorkerBusy | Kind::CpuSaturated) {
+                finding.evidence.extend(self.task_metrics.evidence(inputs.runtime.live_tasks));
+            }
+        }
         self.findings.update(detections, now);
+    }
+
+    fn notes(&mut self, inputs: &Inputs) -> Vec<Note> {
+        let (sample, now) = (inputs.sample, inputs.sample.at);
+        let mut notes = Vec::from_iter(long_computation(sample));
+        if !self.traffic.is_due(now) {
+            return notes;
+        }
+        self.traffic.record(traffic::read(self.routes), now);
+        #[cfg(feature = "metrics")]
+        self.task_metrics.record(self.routes.tasks.cumulative());
+        let is_explained =
+            self.findings.has(|kind| matches!(kind, Kind::WorkerBusy | Kind::CpuSaturated));
+        notes.extend(
+            self.busy_outside.judge(sample.knows_routes.then_some(&self.traffic), is_explained),
+        );
+        // Tasks also pile up behind starved workers.
+        let growing =
+            self.live_tasks.judge(inputs.runtime.live_tasks, self.traffic.in_flight(), now);
+        notes.extend(growing.filter(|_| !self.findings.has(Kind::is_starvation)));
+        notes
+    }
+
+    /// Whether workers are busy outside requests, and a stack would show where.
+    pub fn wants_stack_outside_requests(&self) -> bool {
+        self.busy_outside.is_noted
+    }
+
+    pub fn add_stack_outside_requests(&mut self, stack: &Stack) {
+        self.busy_outside.add_stack(stack);
     }
 
     pub fn add_limit(&mut self, limit: &str) {

@@ -3,21 +3,12 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use starvelab_inspect::steps::Detection;
+use starvelab_inspect::steps::{ClassifiedSample, Detection};
 use starvelab_inspect::wording::time;
 use starvelab_inspect::{Kind, WorkerState};
 
+use super::thresholds::{GRACE, LONG_QUEUE_DELAY, MIN_CORES, MOSTLY_FULL_SHARE, SUSTAINED};
 use crate::samples::RuntimeSample;
-
-/// The queue delay must be this long, for this long without a break. A service that uses all its
-/// CPU but keeps up is no finding.
-const LONG_QUEUE_DELAY: Duration = Duration::from_millis(250);
-const SUSTAINED: Duration = Duration::from_millis(750);
-/// The delay varies, so an episode ends only after this long without a long one.
-const GRACE: Duration = Duration::from_millis(300);
-/// With less CPU in use, the queue is stuck for another reason, such as a runtime that nobody
-/// drives.
-const MIN_CORES: f64 = 0.05;
 
 #[derive(Default)]
 pub(super) struct Saturated(Option<Episode>);
@@ -31,33 +22,34 @@ struct Episode {
 }
 
 impl Saturated {
-    pub fn record(&mut self, sample: &RuntimeSample) {
+    pub fn record(&mut self, sample: &ClassifiedSample, runtime: &RuntimeSample) {
         let now = sample.at;
         self.0.take_if(|episode| now - episode.last_seen > GRACE);
         let blocked = sample.workers.iter().any(|worker| worker.state == WorkerState::Blocked);
-        if sample.queue_delay.total < LONG_QUEUE_DELAY || sample.all_unparked_share < 0.7 || blocked
+        if runtime.queue_delay.total < LONG_QUEUE_DELAY
+            || runtime.all_unparked_share < MOSTLY_FULL_SHARE
+            || blocked
         {
             return;
         }
         let episode = self.0.get_or_insert_with(|| Episode {
             since: now,
             last_seen: now,
-            queue_delay: sample.queue_delay.total,
+            queue_delay: runtime.queue_delay.total,
             cores_used: sample.cores_used,
             samples_by_route: HashMap::new(),
         });
-        (episode.last_seen, episode.queue_delay) = (now, sample.queue_delay.total);
+        (episode.last_seen, episode.queue_delay) = (now, runtime.queue_delay.total);
         episode.cores_used += (sample.cores_used - episode.cores_used) / 20.0;
         for route in sample.workers.iter().filter_map(|worker| worker.route.clone()) {
             *episode.samples_by_route.entry(route).or_default() += 1;
         }
     }
 
-    pub fn judge(&self, sample: &RuntimeSample) -> Option<Detection> {
+    pub fn judge(&self, workers: usize) -> Option<Detection> {
         let episode = self.0.as_ref().filter(|episode| {
             episode.last_seen - episode.since >= SUSTAINED && episode.cores_used >= MIN_CORES
         })?;
-        let workers = sample.workers.len();
         let cores = std::thread::available_parallelism().map_or(workers, usize::from);
         let mut evidence = vec![
             format!(

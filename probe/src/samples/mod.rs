@@ -7,4 +7,4 @@ mod thread;
 pub(crate) use ids::{RouteId, ThreadId};
 pub(crate) use runtime::{QueueDelay, RuntimeSample};
 pub(crate) use starvelab_inspect::steps::{Role, SleepDetail, Stall};
-pub(crate) use thread::{ActiveThread, Activity, CurrentWork};
+pub(crate) use thread::CurrentWork;

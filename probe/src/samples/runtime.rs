@@ -1,29 +1,23 @@
-//! The whole runtime at one moment.
+//! What Tokio's counters and the canaries say about the runtime that the probe was started in.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use starvelab_inspect::WorkerSample;
-use starvelab_inspect::steps::{ClassifiedSample, Stall};
-
+#[derive(Default)]
 pub(crate) struct RuntimeSample {
-    pub at: Instant,
-    /// The time that this sample stands for: usually that since the previous one.
-    pub interval: Duration,
-    pub workers: Vec<WorkerSample>,
-    pub stalls: Vec<Stall>,
-    /// Workers are parked, yet none of them waits for I/O or timers.
-    pub io_undriven: bool,
+    pub workers: usize,
+    /// For each worker that is not parked, how long it has published no new metrics; shortest
+    /// first. That alone proves nothing: a worker that yields may publish only once in 61 polls.
+    pub stale_for: Vec<Duration>,
     /// The recent share of samples in which no worker was parked.
     pub all_unparked_share: f64,
     pub queue_delay: QueueDelay,
-    pub cores_used: f64,
+    pub live_tasks: usize,
 }
 
 impl RuntimeSample {
-    pub fn classified(&self, knows_routes: bool) -> ClassifiedSample<'_> {
-        let Self { at, interval, cores_used, .. } = *self;
-        let (workers, stalls) = (&self.workers, &self.stalls);
-        ClassifiedSample { at, interval, workers, stalls, cores_used, knows_routes }
+    /// How many workers have been stale for longer than `time`.
+    pub fn count_stale(&self, time: Duration) -> usize {
+        self.stale_for.iter().filter(|&&stale_for| stale_for > time).count()
     }
 }
 

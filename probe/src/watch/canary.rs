@@ -8,12 +8,13 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-use super::idle_threads::{CanaryThread, IdleThreads};
 use crate::platform;
 use crate::samples::{QueueDelay, ThreadId};
 use crate::threads::{lock, spawn};
 
 const BLOCKING_GAP: Duration = Duration::from_millis(100);
+/// The gap while no worker runs, and so no task can be filling the pool.
+const IDLE_BLOCKING_GAP: Duration = Duration::from_secs(3);
 const QUEUE_GAP: Duration = Duration::from_millis(50);
 
 pub(super) struct Canaries {
@@ -21,16 +22,32 @@ pub(super) struct Canaries {
     results: Arc<CanaryResults>,
     queue_canary: Option<Arc<QueueCanary>>,
     last_queue_delay: QueueDelay,
+    was_full: bool,
+    /// Asks for a blocking canary.
+    blocking_orders: mpsc::SyncSender<()>,
+    blocking_checked: Instant,
+    blocking_sent: Instant,
 }
 
 #[derive(Default)]
 struct CanaryResults {
     /// When the unanswered blocking canary was queued, and how long the last one waited.
     blocking: Mutex<(Option<Instant>, Duration)>,
+    /// The thread that ran the last blocking canary.
+    pool_thread: AtomicU32,
     thread_base_name: OnceLock<String>,
     /// The thread that started the probe or, on a current-thread runtime, that last ran a canary.
     main_thread: AtomicU32,
     shut_down: AtomicBool,
+}
+
+/// Lives in a task that never ends, so that only the runtime's shutdown drops it.
+struct ShutdownGuard(Arc<CanaryResults>);
+
+impl Drop for ShutdownGuard {
+    fn drop(&mut self) {
+        self.0.shut_down.store(true, Relaxed);
+    }
 }
 
 struct QueueCanary {
@@ -41,12 +58,22 @@ struct QueueCanary {
 
 impl Canaries {
     pub fn start(runtime: Handle) -> io::Result<Self> {
+        let (blocking_orders, orders) = mpsc::sync_channel(1);
         let mut canaries = Self {
             runtime: runtime.clone(),
             results: Arc::default(),
             queue_canary: None,
             last_queue_delay: QueueDelay::default(),
+            was_full: false,
+            blocking_orders,
+            blocking_checked: Instant::now(),
+            blocking_sent: Instant::now(),
         };
+        let guard = ShutdownGuard(Arc::clone(&canaries.results));
+        runtime.spawn(async move {
+            let _guard = guard;
+            std::future::pending::<()>().await;
+        });
         canaries.results.main_thread.store(platform::thread_id(), Relaxed);
         if canaries.is_current_thread() {
             canaries.send_queue_canary();
@@ -54,11 +81,7 @@ impl Canaries {
         // `spawn_blocking` takes a lock that workers share, so the sampler must not call it.
         let results = Arc::clone(&canaries.results);
         spawn("probe-canary", move || {
-            let mut idle_threads = IdleThreads::default();
-            while let Ok(canary_thread) = visit_blocking_pool(&runtime, &results) {
-                idle_threads.wait_while_idle(canary_thread, BLOCKING_GAP);
-            }
-            results.shut_down.store(true, Relaxed);
+            while visit_blocking_pool(&runtime, &results).and_then(|()| orders.recv()).is_ok() {}
         })?;
         Ok(canaries)
     }
@@ -87,9 +110,37 @@ impl Canaries {
         (queued.map_or(Duration::ZERO, |at| at.elapsed()), last)
     }
 
+    /// Sends a blocking canary, unless the thread that ran the last one `is_idle`, which shows that
+    /// the pool has room. Canaries would wake each idle thread in turn, and so keep them all alive.
+    pub fn check_blocking_pool(
+        &mut self,
+        workers_ran: Instant,
+        is_idle: impl FnOnce(ThreadId) -> Option<bool>,
+    ) {
+        if self.blocking_checked.elapsed() < BLOCKING_GAP || !self.blocking_waits().0.is_zero() {
+            return;
+        }
+        self.blocking_checked = Instant::now();
+        let is_due = match Some(self.results.pool_thread.load(Relaxed))
+            .filter(|&id| id != 0)
+            .and_then(is_idle)
+        {
+            Some(true) => return lock(&self.results.blocking).1 = Duration::ZERO,
+            Some(false) => true,
+            None => {
+                workers_ran >= self.blocking_sent
+                    || self.blocking_sent.elapsed() >= IDLE_BLOCKING_GAP
+            }
+        };
+        if is_due && self.blocking_orders.try_send(()).is_ok() {
+            self.blocking_sent = Instant::now();
+        }
+    }
+
     /// Times the queues while no worker is parked. At any other time the task would wake a parked
     /// worker, which would take over I/O from a blocked one and so hide that stall.
     pub fn queue_delay(&mut self, all_unparked: bool) -> QueueDelay {
+        let stays_full = std::mem::replace(&mut self.was_full, all_unparked) && all_unparked;
         let mut queue_delay = self.last_queue_delay;
         if let Some(times) = &self.queue_canary {
             let age = times.sent.elapsed();
@@ -103,7 +154,7 @@ impl Canaries {
             }
         }
         if self.queue_canary.is_none() {
-            match all_unparked {
+            match stays_full {
                 true => self.send_queue_canary(),
                 false => self.last_queue_delay = QueueDelay::default(),
             }
@@ -130,12 +181,11 @@ impl Canaries {
     }
 }
 
-/// Returns the thread that ran the job, if it was free to do so at once. Fails when the runtime has
-/// shut down, since that drops the job unrun.
+/// Fails when the runtime has shut down, since that drops the job unrun.
 fn visit_blocking_pool(
     runtime: &Handle,
     results: &Arc<CanaryResults>,
-) -> Result<Option<CanaryThread>, mpsc::RecvError> {
+) -> Result<(), mpsc::RecvError> {
     let (answer, answered) = mpsc::sync_channel(1);
     let for_job = Arc::clone(results);
     runtime.spawn_blocking(move || {
@@ -144,12 +194,12 @@ fn visit_blocking_pool(
         {
             let _ = for_job.thread_base_name.set(stat.name);
         }
-        let _ = answer.send((Instant::now(), CanaryThread::this_thread()));
+        for_job.pool_thread.store(platform::thread_id(), Relaxed);
+        let _ = answer.send(Instant::now());
     });
     let queued = Instant::now();
     lock(&results.blocking).0 = Some(queued);
-    let (ran, canary_thread) = answered.recv()?;
-    let waited = ran.saturating_duration_since(queued);
+    let waited = answered.recv()?.saturating_duration_since(queued);
     *lock(&results.blocking) = (None, waited);
-    Ok(canary_thread.filter(|_| waited < BLOCKING_GAP / 10))
+    Ok(())
 }

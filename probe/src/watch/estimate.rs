@@ -1,71 +1,113 @@
-//! Estimates thread states on systems that do not show them. Stale workers are asleep if the
-//! process uses no CPU; otherwise they share the CPU time that it uses.
+//! The fallback where there are no stacks. A stale worker is inside a task, and is asleep unless
+//! enough threads run to account for it. Where the system shows no thread states either, all of
+//! them are asleep if the process uses no CPU.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::workers::Workers;
-use crate::samples::{ActiveThread, Activity, CurrentWork};
+use starvelab_inspect::ThreadState;
+use starvelab_inspect::steps::{Poll, Stack, TOKIO, ThreadSample, ThreadTimes};
+
+use super::work::WorkLabels;
+use crate::platform;
+use crate::samples::{CurrentWork, Role, RuntimeSample, ThreadId};
 
 /// The share of a core that a process may use with none of its stale workers running.
 const BACKGROUND_CORES: f64 = 0.15;
 
-#[derive(Default)]
-pub(super) struct CpuEstimate {
-    /// The key is a slot and its poll count (`true`), or a worker that is in no known poll.
-    periods: HashMap<(usize, u64, bool), Period>,
-    polls: u64,
+pub(super) struct Estimate {
+    pub has_thread_states: bool,
+    /// The time of the last sample, and the process's CPU time then.
+    previous: (Instant, Duration),
+    cores_used: f64,
+    /// Each thread's count of polls, and the CPU time that it is taken to have used.
+    polls: HashMap<ThreadId, u64>,
+    cpu: HashMap<ThreadId, Duration>,
 }
 
-#[derive(Clone, Copy)]
-struct Period {
-    asleep: bool,
-    began: Instant,
-    cpu: Duration,
-}
+impl Estimate {
+    pub fn new(has_thread_states: bool) -> Self {
+        let previous = (Instant::now(), platform::process_cpu_time());
+        let (polls, cpu) = Default::default();
+        Self { has_thread_states, previous, cores_used: 0.0, polls, cpu }
+    }
 
-impl CpuEstimate {
+    /// The stale workers of the probe's own runtime and, without thread states, registered pools.
     pub fn sample(
         &mut self,
-        workers: &Workers,
         current_work: &[CurrentWork],
-        cores_used: f64,
-        now: Instant,
-        elapsed: Duration,
-    ) -> Vec<ActiveThread> {
-        let stale = workers.count_stale(Duration::ZERO);
-        let in_polls =
-            current_work.iter().filter(|work| work.pool == 0 && work.route.is_some()).take(stale);
-        let mut candidates: Vec<_> =
-            in_polls.map(|work| ((work.slot, work.polls, true), *work)).collect();
-        candidates.extend(
-            (candidates.len()..stale).map(|worker| ((worker, 0, false), CurrentWork::default())),
-        );
-        let in_pools = current_work.iter().filter(|work| work.pool != 0 && work.working);
-        candidates.extend(in_pools.map(|work| ((work.slot, work.polls, true), *work)));
+        labels: &WorkLabels,
+        runtime: &RuntimeSample,
+        (now, cpu): (Instant, Duration),
+    ) -> Vec<ThreadSample> {
+        let (before, cpu_before) = std::mem::replace(&mut self.previous, (now, cpu));
+        let cores = cpu.saturating_sub(cpu_before).div_duration_f64(now - before).min(1e3);
+        self.cores_used += (cores - self.cores_used) / 2.0;
 
-        // CPU time cannot be split between threads, so either all of them sleep or none does.
-        let asleep = cores_used < BACKGROUND_CORES;
-        let share = elapsed.mul_f64((cores_used / candidates.len().max(1) as f64).min(1.0));
-        let polls = current_work.iter().map(|work| work.polls).sum();
-        let polls_finish = std::mem::replace(&mut self.polls, polls) != polls;
-        let before = std::mem::take(&mut self.periods);
-        let to_sample = |(key, work): ((usize, u64, bool), CurrentWork)| {
-            let (.., known_poll) = key;
-            let continues = |period: &&Period| {
-                period.asleep == asleep && (asleep || known_poll || !polls_finish)
-            };
-            let period = match before.get(&key).filter(continues) {
-                Some(&period) => Period { cpu: period.cpu + share, ..period },
-                None => Period { asleep, began: now, cpu: Duration::ZERO },
-            };
-            self.periods.insert(key, period);
-            let activity = match asleep {
-                true => Activity::Asleep { since_last_run: Duration::ZERO, detail: None },
-                false => Activity::Running { cpu: period.cpu },
-            };
-            ActiveThread { work, lasted: now - period.began, activity }
+        let stale = runtime.count_stale(Duration::ZERO);
+        let process_runs = self.cores_used >= BACKGROUND_CORES;
+        let runnable = match self.has_thread_states && stale > 0 {
+            true => platform::runnable_threads(),
+            false => stale * usize::from(process_runs),
         };
-        candidates.into_iter().map(to_sample).collect()
+        let mut sleepers_left = stale.saturating_sub(runnable);
+        let mut threads = Vec::new();
+        for work in self.stale_work(current_work, stale) {
+            let is_known = self.has_thread_states && work.route.is_some();
+            let may_sleep = !(is_known && platform::is_runnable(work.thread));
+            let sleeps = may_sleep && sleepers_left > 0;
+            sleepers_left -= usize::from(sleeps);
+            if sleeps || !(is_known && may_sleep) {
+                let mut thread = labels.worker(in_task(&work, !sleeps), &work);
+                thread.work.pool = Some(TOKIO.into());
+                threads.push(thread);
+            }
+        }
+        if !self.has_thread_states {
+            let in_pools = current_work.iter().filter(|work| work.pool != 0);
+            threads.extend(in_pools.map(|it| labels.pool_thread(in_task(it, process_runs), it)));
+        }
+
+        // The threads that run are taken to share the process's CPU time evenly.
+        let running = threads.iter().filter(|thread| thread.is_running()).count().max(runnable);
+        let share = (now - before).mul_f64((self.cores_used / running.max(1) as f64).min(1.0));
+        let used_before = std::mem::take(&mut self.cpu);
+        for thread in threads.iter_mut().filter(|thread| thread.is_running()) {
+            thread.times.cpu =
+                used_before.get(&thread.id).map_or(Duration::ZERO, |cpu| *cpu + share);
+            self.cpu.insert(thread.id, thread.times.cpu);
+        }
+        threads
+    }
+
+    /// What each stale worker is doing: a poll that the layer has seen since the last sample, or
+    /// else nothing known, under a made-up thread id.
+    fn stale_work(&mut self, current_work: &[CurrentWork], stale: usize) -> Vec<CurrentWork> {
+        let polls = current_work.iter().map(|work| (work.thread, work.polls)).collect();
+        let before = std::mem::replace(&mut self.polls, polls);
+        let in_long_poll = |work: &&CurrentWork| {
+            let is_on_worker = work.pool == 0 && work.route.is_some() && !work.handed_over;
+            is_on_worker && before.get(&work.thread) == Some(&work.polls)
+        };
+        let unknown =
+            (0..).map(|n| CurrentWork { thread: ThreadId::MAX - n, ..Default::default() });
+        current_work.iter().filter(in_long_poll).copied().chain(unknown).take(stale).collect()
+    }
+}
+
+fn in_task(work: &CurrentWork, runs: bool) -> ThreadSample {
+    // Outside the layer it is one long computation, until Tokio's counters say otherwise.
+    let computation = (runs && work.route.is_none()).then(|| {
+        let stack = Stack { role: Role::Polling, current_thread: false, frames: Vec::new() };
+        Poll { id: 0, exact: false, stack: Some(Arc::new(stack)) }
+    });
+    ThreadSample {
+        id: work.thread,
+        state: if runs { ThreadState::Running } else { ThreadState::Sleeping },
+        times: ThreadTimes { turns: work.polls, ..ThreadTimes::default() },
+        role: Some(Role::Polling),
+        poll: computation,
+        ..ThreadSample::default()
     }
 }

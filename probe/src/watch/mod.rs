@@ -1,24 +1,24 @@
-//! The sampler: some fifty times a second it checks every worker, from outside the runtime.
+//! The sampler: up to fifty times a second it checks every worker, from outside the runtimes.
 //!
-//! `starvelab-inspect` reads the threads, and their stacks show which are workers. `assign` keeps
-//! those that Tokio's counters show to be this runtime's, and `rules` judges the result.
+//! `starvelab-inspect` reads the threads, and their stacks show which are workers. The slots add
+//! routes. Tokio's counters and the canaries add evidence about the runtime that the probe was
+//! started in, and `rules` judges the result.
 //!
 //! A worker is *stale* while it is unparked and publishes no new metrics, and *stalled* once its
 //! thread is known to sleep or compute inside one task.
 
-mod activity;
-mod assign;
+mod busy_stacks;
 mod canary;
+mod counters;
 mod estimate;
-mod idle_threads;
 mod log;
-mod main_task;
 mod options;
+mod pace;
 mod sampler;
+mod self_test;
 mod stacks;
-mod stall;
 mod tracker;
-mod workers;
+mod work;
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -36,6 +36,8 @@ pub(crate) use options::Options;
 const START_TIMEOUT: Duration = Duration::from_secs(3);
 const PANICKED: &str = "The probe's sampling thread has panicked, so it reports no more findings. \
     Restart the service to get them back.";
+const SHUT_DOWN: &str =
+    "The runtime that the probe was started in has shut down, so nothing is watched any more.";
 
 pub(crate) fn start(
     runtime: Handle,
@@ -46,22 +48,24 @@ pub(crate) fn start(
     let landmarks = stacks::landmarks(caller_file);
     let canaries = canary::Canaries::start(runtime.clone())?;
     let log = log::Log::start()?;
-    let workers = workers::Workers::new(runtime.metrics(), Instant::now());
+    let mut counters = counters::Counters::new(runtime.metrics(), Instant::now());
+    let mut workers = Vec::new();
+    crate::rules::add_unseen_workers(&mut workers, &counters.read(Instant::now()));
     *lock(&shared.latest) = Arc::new(Snapshot {
-        workers: assign::tokio_workers(&workers),
+        workers,
         listeners: crate::platform::listeners().unwrap_or_default(),
         ..Snapshot::default()
     });
     let (ready, is_ready) = mpsc::channel();
     spawn("probe-sampler", move || {
         let watch = || {
-            sampler::Sampler::new(shared.clone(), options, landmarks, workers, canaries, log)
+            sampler::Sampler::new(shared.clone(), options, landmarks, counters, canaries, log)
                 .run(ready)
         };
         // The last sample would otherwise be served as the current state for ever.
-        let limits = catch_unwind(AssertUnwindSafe(watch)).err().map(|_| PANICKED.to_owned());
+        let why = catch_unwind(AssertUnwindSafe(watch)).map_or(PANICKED, |()| SHUT_DOWN);
         let mut diagnosis = Diagnosis::default();
-        diagnosis.limits.extend(limits);
+        diagnosis.limits.push(why.to_owned());
         *lock(&shared.latest) =
             Arc::new(Snapshot { diagnosis: diagnosis.into(), ..Snapshot::default() });
     })?;

@@ -4,6 +4,7 @@ use starvelab_inspect::Frame;
 #[derive(Debug, Default)]
 pub(crate) struct Options {
     pub sample_busy_threads: bool,
+    pub only_this_runtime: bool,
     pub long_lived_routes: Vec<String>,
     pub own_crates: Vec<String>,
     pub point_at: Option<fn(&Frame) -> bool>,

@@ -1,223 +1,229 @@
-//! Chooses the threads to read: the runtime's workers, and the working threads of registered pools.
+//! Reads the threads whose stacks show them to be workers, of any runtime.
 
-use std::collections::BTreeSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use starvelab_inspect::steps::{RateLimit, ThreadSample, Threads};
-use starvelab_inspect::{Detail, ThreadState};
+use starvelab_inspect::steps::{RateLimit, TOKIO, ThreadSample, Threads};
 
-use super::activity::Activities;
 use super::canary::Canaries;
-use super::stacks;
-use super::workers::Workers;
-use crate::samples::{ActiveThread, Activity, CurrentWork, Role, RouteId, ThreadId};
-use crate::{platform, slots};
+use super::work::WorkLabels;
+use crate::samples::{CurrentWork, Role, RouteId, RuntimeSample, ThreadId};
+use crate::slots;
 
 /// The time that one scan, and one sample of the registered pools, may spend on stacks.
 const SCAN_TIME: Duration = Duration::from_millis(8);
+const FIRST_SCAN_TIME: Duration = Duration::from_millis(500);
 const POOL_TIME: Duration = Duration::from_millis(2);
-/// A worker that is stale for this long, with no sleeping thread to explain it, starts a scan.
+/// A worker that is stale for this long, with no thread to explain it, calls for a scan.
 const UNEXPLAINED: Duration = Duration::from_millis(50);
 
-pub(super) struct ThreadTracker {
+pub(super) struct Tracker {
     pub threads: Threads,
-    /// The threads that are, or may be, Tokio's workers.
-    workers: BTreeSet<ThreadId>,
-    /// How many of them a stack has shown to be workers.
-    known: usize,
-    activities: Activities,
-    all_parked: bool,
-    /// The runtime's epoll descriptor, once a worker has been seen parked on it.
-    poller: Option<i32>,
-    io_ready_since: Option<Instant>,
+    only_this_runtime: bool,
+    tokio: Arc<str>,
     scan_limit: RateLimit,
+    /// In the last sample: the threads that ran, each with its count of polls.
+    running: HashMap<ThreadId, u64>,
+    /// Likewise: the workers of the probe's own runtime, and those that were not parked.
+    pub known: usize,
+    active: usize,
 }
 
-impl ThreadTracker {
-    pub fn new(threads: Threads) -> Self {
+impl Tracker {
+    pub fn new(mut threads: Threads, only_this_runtime: bool) -> Self {
+        threads.scan(None, FIRST_SCAN_TIME);
         Self {
             threads,
-            workers: BTreeSet::new(),
-            known: 0,
-            activities: Activities::default(),
-            all_parked: true,
-            poller: None,
-            io_ready_since: None,
+            only_this_runtime,
+            tokio: TOKIO.into(),
             scan_limit: RateLimit::default(),
+            running: HashMap::new(),
+            known: 0,
+            active: 0,
         }
     }
 
-    pub fn has_stacks(&self) -> bool {
-        self.threads.stacks.is_some()
+    /// Whether a thread in `block_in_place` has the stack of a worker in a task.
+    pub fn hides_block_in_place(&self) -> bool {
+        self.threads.stacks.as_ref().is_some_and(|stacks| stacks.coverage().hides_block_in_place)
     }
 
-    /// Whether a stack alone proves that its thread is a worker.
-    pub fn has_exact_stacks(&self) -> bool {
-        self.threads.stacks.as_ref().is_some_and(|stacks| stacks.coverage().detail == Detail::Lines)
-    }
-
-    /// Whether it is known that no parked worker waits for I/O and timers.
-    pub fn io_is_undriven(&self) -> bool {
-        self.has_stacks() && !self.all_parked && self.parked_poller().is_none()
-    }
-
-    /// For how long sockets have been ready while workers were parked and none polled them.
-    pub fn io_waiting(&mut self, some_are_parked: bool, now: Instant) -> Duration {
-        let since = self.io_ready_since.take();
-        if some_are_parked && self.io_is_undriven() && self.poller.is_some_and(platform::has_events)
-        {
-            self.io_ready_since = since.or(Some(now));
-        }
-        self.io_ready_since.map_or(Duration::ZERO, |since| now - since)
-    }
-
-    /// Goes on without stacks if a worker is missing and a `setuid` call now hides it. Returns why.
-    pub fn drop_stacks_if_access_lost(&mut self, workers: usize) -> Option<&'static str> {
-        let is_missing = self.has_stacks() && self.known < workers;
-        let why = is_missing.then(stacks::lost_access)??;
-        *self = Self::new(stacks::without_stacks());
-        Some(why)
-    }
-
-    /// Stops following a thread whose stack shows that it is no worker.
-    pub fn forget(&mut self, thread: ThreadId) {
-        self.workers.remove(&thread);
-    }
-
-    /// The runtime's threads, or all but the caller while their name is unknown.
-    pub fn scan_threads(&mut self, canaries: &Canaries) -> Vec<ThreadSample> {
-        let (name, me) = (canaries.thread_base_name(), platform::thread_id());
+    /// The threads of the probe's own runtime, or all while their name is unknown.
+    pub fn scan_own_runtime(&mut self, canaries: &Canaries) -> Vec<ThreadSample> {
+        let name = canaries.thread_base_name();
         self.threads.scan(name, SCAN_TIME);
-        let is_runtimes = |thread: &&ThreadSample| {
-            thread.id != me && name.is_none_or(|name| name == &*thread.name)
-        };
-        self.threads.iter().filter(is_runtimes).cloned().collect()
+        self.threads.read_states();
+        let is_its = |thread: &&ThreadSample| name.is_none_or(|name| name == &*thread.name);
+        self.threads.iter().filter(is_its).cloned().collect()
     }
 
-    pub fn sample(
+    /// Whether a thread of the blocking pool has no job, if its stack says.
+    pub fn is_idle(&mut self, thread: ThreadId) -> Option<bool> {
+        self.threads.stacks.as_ref()?;
+        let Some(asleep) = &self.threads.read(thread, None, None)?.asleep else {
+            return Some(false);
+        };
+        let is_idle = asleep.stack.is_idle_in_blocking_pool();
+        (is_idle || asleep.stack.role != Role::Other).then_some(is_idle)
+    }
+
+    /// The threads of the registered pools.
+    pub fn pools(
         &mut self,
-        workers: &Workers,
         current_work: &[CurrentWork],
-        canaries: &Canaries,
-        now: Instant,
-    ) -> Vec<ActiveThread> {
-        self.activities.begin_sample();
-        let mut sampled = self.sample_workers(workers, current_work, now);
-        if !self.all_parked {
-            self.review_workers();
-        }
-        let asleep = sampled.iter().filter_map(ActiveThread::asleep).count();
-        let explained = if self.has_exact_stacks() { asleep } else { 0 };
-        self.find_workers(
-            workers.all.len(),
-            workers.count_stale(UNEXPLAINED) > explained,
-            canaries,
-        );
-        let in_pools = current_work.iter().filter(|work| work.pool != 0 && work.working);
-        let pools_began = Instant::now();
-        for &work in in_pools {
+        labels: &WorkLabels,
+    ) -> Vec<ThreadSample> {
+        let deadline = Instant::now() + POOL_TIME;
+        let read = |work: &CurrentWork| {
             // A pool may have hundreds of threads that block anew several times a second.
             let job = Some(work.route.map_or(0, RouteId::bits));
-            let thread = self.threads.read(work.thread, job, Some(pools_began + POOL_TIME));
-            sampled.extend(
-                thread.and_then(|thread| self.activities.of(thread, work, now)).filter(is_current),
-            );
+            let work = slots::read(work.slot).filter(|now| now.thread == work.thread)?;
+            let thread = match work.working {
+                true => self.threads.read(work.thread, job, Some(deadline))?.clone(),
+                false => ThreadSample::default(),
+            };
+            Some(labels.pool_thread(thread, &work))
+        };
+        current_work.iter().filter(|work| work.pool != 0).filter_map(read).collect()
+    }
+
+    /// The workers, and the main task if it sleeps.
+    pub fn workers(
+        &mut self,
+        current_work: &[CurrentWork],
+        labels: &WorkLabels,
+        runtime: &RuntimeSample,
+        canaries: &Canaries,
+    ) -> Vec<ThreadSample> {
+        // `block_in_place` moves a worker to another thread.
+        let is_missing = !canaries.is_current_thread() && self.known < runtime.workers;
+        let (gap, ratio) = match (is_missing, runtime.count_stale(UNEXPLAINED) > self.active) {
+            (_, true) => (60, 20),
+            (true, _) => (100, 200),
+            _ => (400, 1000),
+        };
+        let name = canaries.thread_base_name().filter(|_| self.only_this_runtime);
+        self.scan_limit
+            .run(Duration::from_millis(gap), ratio, || self.threads.scan(name, SCAN_TIME));
+
+        let slots: HashMap<_, _> = current_work.iter().map(|work| (work.thread, work)).collect();
+        let own = OwnWorkers::new(&self.threads, canaries);
+        let ran_before = std::mem::take(&mut self.running);
+        let (mut sampled, mut handed_over) = (Vec::new(), HashSet::new());
+        for id in self.candidates(&slots, is_missing, name) {
+            // Read now, so that route and stack belong to the same moment.
+            let work = slots.get(&id).and_then(|work| slots::read(work.slot));
+            let work = work.filter(|work| work.thread == id).unwrap_or_default();
+            let Some(thread) = self.threads.read(id, None, None) else { continue };
+            if thread.is_running() {
+                self.running.insert(id, work.polls);
+            }
+            // Looking into a running thread is costly, so other evidence must leave a doubt first.
+            let is_cleared = own.has(thread)
+                && self.known == runtime.workers
+                && runtime.count_stale(Duration::ZERO) == 0;
+            self.threads.find_poll(id, ran_before.get(&id) == Some(&work.polls) && !is_cleared);
+
+            let Some(thread) = self.threads.get(id) else { continue };
+            let mut thread = labels.worker(thread.clone(), &work);
+            // A stack that breaks off proves nothing, so Tokio's counters will have to.
+            if thread.role == Some(Role::Unknown) && runtime.count_stale(Duration::ZERO) > 0 {
+                let guess = ThreadSample { role: Some(Role::Polling), ..thread.clone() };
+                thread = if own.has(&guess) { guess } else { thread };
+            }
+            thread.work.pool = own.has(&thread).then(|| Arc::clone(&self.tokio));
+            let is_watched =
+                thread.work.pool.is_some() || (thread.is_worker() && !self.only_this_runtime);
+            if is_watched || thread.role == Some(Role::MainTask) {
+                handed_over.extend(work.handed_over.then_some(id));
+                sampled.push(thread);
+            }
         }
+        self.drop_those_in_place(&mut sampled, &handed_over, runtime);
+        let own =
+            sampled.iter().filter(|it| it.work.pool.is_some() && !handed_over.contains(&it.id));
+        self.known = own.clone().count();
+        self.active = own.filter(|thread| thread.is_running() || thread.is_blocked()).count();
         sampled
     }
 
-    /// `None` if the thread is parked, or gone.
-    pub fn read(&mut self, work: CurrentWork, now: Instant) -> Option<ActiveThread> {
-        self.activities.of(self.threads.read(work.thread, None, None)?, work, now)
-    }
-
-    fn sample_workers(
-        &mut self,
-        workers: &Workers,
-        current_work: &[CurrentWork],
-        now: Instant,
-    ) -> Vec<ActiveThread> {
-        let candidates = match self.has_exact_stacks() {
-            true => workers.unparked(),
-            false => workers.count_stale(Duration::ZERO),
+    fn candidates(
+        &self,
+        slots: &HashMap<ThreadId, &CurrentWork>,
+        is_missing: bool,
+        name: Option<&str>,
+    ) -> Vec<ThreadId> {
+        let may_be_worker = |thread: &&ThreadSample| match slots.get(&thread.id) {
+            Some(work) if work.pool != 0 => false,
+            _ if thread.is_worker() && thread.current_thread => true,
+            _ if thread.role == Some(Role::MainTask) => true,
+            _ if name.is_some_and(|name| name != &*thread.name) => false,
+            _ if thread.is_worker() || thread.role == Some(Role::Unknown) => true,
+            // A thread that keeps running shows no stack to a scan.
+            work => {
+                let is_active = thread.is_running() || work.is_some_and(|it| it.route.is_some());
+                let is_in_place = work.is_some_and(|work| work.handed_over);
+                is_active
+                    && !is_in_place
+                    && (is_missing || thread.role.is_none_or(|role| role == Role::Other))
+            }
         };
-        self.all_parked = candidates == 0;
-        if self.all_parked {
-            return Vec::new();
-        }
-        let has_stacks = self.has_stacks();
-        let in_task = |sampled: &ActiveThread| match &sampled.activity {
-            Activity::Asleep { detail: Some(asleep), .. } => asleep.stack.role == Role::Polling,
-            Activity::Asleep { detail: None, .. } => !has_stacks,
-            Activity::Running { .. } => true,
+        let is_new = |work: &&&CurrentWork| {
+            work.pool == 0 && work.route.is_some() && self.threads.get(work.thread).is_none()
         };
-        let work = |&thread: &ThreadId| {
-            let work = current_work.iter().find(|work| work.thread == thread);
-            work.copied().unwrap_or(CurrentWork { thread, ..CurrentWork::default() })
-        };
-        let work: Vec<_> = self.workers.iter().map(work).collect();
-        work.into_iter()
-            .filter_map(|work| self.read(work, now).filter(in_task).filter(is_current))
-            .collect()
+        let new = slots.values().filter(is_new).map(|work| work.thread);
+        self.threads.iter().filter(may_be_worker).map(|thread| thread.id).chain(new).collect()
     }
 
-    /// Keeps the list of workers up to date, as `block_in_place` moves them between threads.
-    fn find_workers(&mut self, expected: usize, urgent: bool, canaries: &Canaries) {
-        if canaries.is_current_thread() {
-            self.workers = BTreeSet::from([canaries.main_thread()]);
-            return;
-        }
-        let has_stacks = self.has_stacks();
-        let (gap, ratio) = match (urgent, has_stacks && self.known < expected) {
-            (true, _) => (Duration::from_millis(60), 20),
-            (false, true) => (Duration::from_millis(100), 200),
-            (false, false) => (Duration::from_secs(5), 2000),
-        };
-        let mut limit = std::mem::take(&mut self.scan_limit);
-        let scanned = limit.run(gap, ratio, || self.scan_threads(canaries));
-        self.scan_limit = limit;
-        let Some(threads) = scanned else { return };
-
-        // A running thread shows no stack, so it may be one of the workers still missing.
-        let is_worker = |thread: &ThreadSample| thread.is_worker() && !thread.current_thread;
-        let some_are_missing = threads.iter().filter(|thread| is_worker(thread)).count() < expected;
-        let unknown = |thread: &ThreadSample| thread.state == ThreadState::Running || !has_stacks;
-        let workers = threads
-            .iter()
-            .filter(|thread| is_worker(thread) || (some_are_missing && unknown(thread)));
-        self.workers = workers.map(|thread| thread.id).collect();
-        self.review_workers();
-    }
-
-    /// Takes in what the threads showed when they were last read.
-    fn review_workers(&mut self) {
-        let may_be_worker = |thread: &ThreadSample| thread.is_worker() || thread.asleep.is_none();
-        self.workers.retain(|&id| self.threads.get(id).is_some_and(may_be_worker));
-        self.known = self.known_workers().count();
-        self.poller = self.parked_poller().or(self.poller);
-    }
-
-    fn known_workers(&self) -> impl Iterator<Item = &ThreadSample> {
-        self.workers
-            .iter()
-            .filter_map(|&id| self.threads.get(id))
-            .filter(|thread| thread.is_worker())
-    }
-
-    /// The epoll descriptor that a worker is parked on.
-    fn parked_poller(&self) -> Option<i32> {
-        let asleep = self.known_workers().filter_map(|thread| thread.asleep.as_ref());
-        asleep
-            .filter(|asleep| asleep.stack.role == Role::Scheduling)
-            .find_map(|asleep| asleep.poller)
+    /// A thread in `block_in_place` still looks like a worker while it runs and, in some builds,
+    /// while it sleeps. But the runtime has no more workers than Tokio says.
+    fn drop_those_in_place(
+        &self,
+        sampled: &mut Vec<ThreadSample>,
+        handed_over: &HashSet<ThreadId>,
+        runtime: &RuntimeSample,
+    ) {
+        let hides = self.hides_block_in_place();
+        let own = sampled.iter().filter(|thread| thread.work.pool.is_some());
+        let excess = own.clone().count().saturating_sub(runtime.workers);
+        let mut unproven: Vec<_> = own
+            .filter(|it| match it.is_running() {
+                true => it.poll.as_ref().is_none_or(|poll| poll.stack.is_none()),
+                false if hides => it.is_blocked(),
+                false => it.asleep.as_ref().is_some_and(|at| at.stack.role == Role::Unknown),
+            })
+            .map(|it| (!handed_over.contains(&it.id), it.work.route.is_some(), it.id))
+            .collect();
+        unproven.sort();
+        unproven.truncate(excess);
+        sampled.retain(|thread| unproven.iter().all(|(.., id)| *id != thread.id));
     }
 }
 
-/// Whether the thread is still doing the work that was read from its slot, so that route and stack
-/// belong together.
-fn is_current(sampled: &ActiveThread) -> bool {
-    let running = matches!(sampled.activity, Activity::Running { .. });
-    running
-        || slots::read(sampled.work.slot)
-            .is_none_or(|work| work.thread != sampled.work.thread || work == sampled.work)
+/// Tells the workers of the probe's own runtime from those of others.
+enum OwnWorkers<'a> {
+    CurrentThread(ThreadId),
+    /// Without a name, any worker of a multi-thread runtime.
+    Named(Option<&'a str>),
+}
+
+impl<'a> OwnWorkers<'a> {
+    fn new(threads: &Threads, canaries: &'a Canaries) -> Self {
+        if canaries.is_current_thread() {
+            return Self::CurrentThread(canaries.main_thread());
+        }
+        let is_used = |name: &&str| threads.iter().any(|it| it.is_worker() && &*it.name == *name);
+        Self::Named(canaries.thread_base_name().filter(is_used))
+    }
+
+    fn has(&self, thread: &ThreadSample) -> bool {
+        thread.is_worker()
+            && match self {
+                Self::CurrentThread(id) => thread.id == *id,
+                Self::Named(name) => {
+                    !thread.current_thread && name.is_none_or(|name| name == &*thread.name)
+                }
+            }
+    }
 }

@@ -102,6 +102,18 @@ impl Server {
         text.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
     }
 
+    /// The time that the probe counts as blocked during `time`, over what the handlers measure.
+    pub fn blocked_time_over_truth(&self, time: Duration) -> f64 {
+        let read = || {
+            let micros: f64 = self.get("/blocked-micros").parse().unwrap();
+            (self.metric("starvelab_workers_blocked_seconds_total").unwrap(), micros / 1e6)
+        };
+        let before = read();
+        thread::sleep(time);
+        let after = read();
+        (after.0 - before.0) / (after.1 - before.1)
+    }
+
     /// Waits for a finding that is `wanted`.
     #[track_caller]
     pub fn finding(&self, wanted: impl Fn(&Finding) -> bool) -> Finding {
@@ -117,10 +129,8 @@ impl Server {
             }
             thread::sleep(Duration::from_millis(10));
         }
-        panic!(
-            "timed out; the probe found {:#?}",
-            self.all_findings().iter().map(|found| &found.summary).collect::<Vec<_>>()
-        );
+        let found: Vec<_> = self.all_findings().into_iter().map(|found| found.summary).collect();
+        panic!("timed out; the probe found {found:#?} and noted {:#?}", self.diagnosis().notes);
     }
 
     /// Everything found since the start.

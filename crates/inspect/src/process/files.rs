@@ -39,7 +39,9 @@ impl Process {
 
     /// Where the stack of `thread` begins, if it is the main thread.
     pub(crate) fn main_stack(self, thread: ThreadId) -> Option<u64> {
-        let stat = self.open("stat").filter(|_| self == Self::Other(thread))?;
+        let is_main =
+            self == Self::Other(thread) || (self, thread) == (Self::Own, std::process::id());
+        let stat = is_main.then(|| self.open("stat"))??;
         stat.parse(|text| text.rsplit_once(") ")?.1.split(' ').nth(25)?.parse().ok())
     }
 

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use crate::stack::SleepDetail;
-use crate::thresholds::{FAIR_CPU_SHARE, LONG_CONTENTION, LONG_HOUSEKEEPING};
+use crate::thresholds::{FAIR_CPU_SHARE, LONG_CONTENTION, LONG_HOUSEKEEPING, STANDING_QUEUE_SHARE};
 
 /// What the other threads do while a worker sleeps.
-pub struct Contention {
+pub(super) struct Contention {
     /// Some worker sleeps on something other than a lock, and so may be holding one.
     pub possible_lock_holder: bool,
     /// How many threads are on a CPU or waiting for one.
@@ -15,6 +15,8 @@ pub struct Contention {
     pub cpu_share: f64,
     /// Other work waits for a worker.
     pub others_wait: bool,
+    /// The share of recent time in which some worker waited for a lock.
+    pub queue_share: f64,
 }
 
 impl Contention {
@@ -22,7 +24,10 @@ impl Contention {
         if asleep.in_kernel_housekeeping {
             return since_last_run >= LONG_HOUSEKEEPING;
         }
-        if !asleep.is_contention() || self.possible_lock_holder || since_last_run >= LONG_CONTENTION
+        if !asleep.is_contention()
+            || self.possible_lock_holder
+            || since_last_run >= LONG_CONTENTION
+            || self.queue_share >= STANDING_QUEUE_SHARE
         {
             return true;
         }

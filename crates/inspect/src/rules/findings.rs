@@ -1,12 +1,12 @@
 //! Which findings are current, and which have ended.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use super::detection::Detection;
-use crate::diagnosis::{Diagnosis, Finding, Frame, Kind};
+use crate::diagnosis::{Diagnosis, Finding, Frame, Kind, Note};
 use crate::thresholds::KEEP_FOR;
 
 const MAX_FINDINGS: usize = 32;
@@ -20,6 +20,8 @@ struct Entry {
 
 pub struct Findings {
     current: HashMap<(Kind, String), Entry>,
+    /// The latest note of each kind, and when it was made.
+    notes: BTreeMap<String, (Note, Instant)>,
     diagnosis: Arc<Diagnosis>,
     point_at: Option<fn(&Frame) -> bool>,
     pub begun: [u64; Kind::ALL.len()],
@@ -29,6 +31,7 @@ impl Findings {
     pub fn new(point_at: Option<fn(&Frame) -> bool>, limits: Vec<String>) -> Self {
         Self {
             current: HashMap::new(),
+            notes: BTreeMap::new(),
             diagnosis: Arc::new(Diagnosis { limits, ..Diagnosis::default() }),
             point_at,
             begun: Default::default(),
@@ -41,6 +44,16 @@ impl Findings {
 
     pub fn add_limit(&mut self, limit: &str) {
         Arc::make_mut(&mut self.diagnosis).limits.push(limit.to_owned());
+    }
+
+    /// Like a finding, a note stays for a moment after it was last made.
+    pub fn update_notes(&mut self, notes: impl IntoIterator<Item = Note>, now: Instant) {
+        self.notes.extend(notes.into_iter().map(|note| (note.kind.clone(), (note, now))));
+        self.notes.retain(|_, (_, made)| now - *made <= KEEP_FOR);
+        let notes = self.notes.values().map(|(note, _)| note);
+        if !notes.clone().eq(&self.diagnosis.notes) {
+            Arc::make_mut(&mut self.diagnosis).notes = notes.cloned().collect();
+        }
     }
 
     pub fn has(&self, wanted: impl Fn(Kind) -> bool) -> bool {

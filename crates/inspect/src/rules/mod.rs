@@ -5,14 +5,16 @@ mod contention;
 mod detection;
 mod findings;
 mod judge;
+mod long_computation;
 mod stalls;
 mod throttled;
 mod workers;
 
 pub use classified::{ClassifiedSample, Stall};
-pub use contention::Contention;
 pub use detection::Detection;
 pub use findings::Findings;
 pub(crate) use judge::Judge;
+pub use long_computation::long_computation;
 pub use stalls::Stalls;
 pub use throttled::Throttled;
+pub use workers::Workers;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::threads::Threads;
 use crate::rate_limit::RateLimit;
-use crate::sample::{ThreadSample, ThreadState};
+use crate::sample::ThreadSample;
 use crate::stack::Role;
 
 const MAX_SCAN_TIME: Duration = Duration::from_millis(500);
@@ -34,15 +34,13 @@ impl Schedule {
 
         // A running thread may have become a worker.
         let matters = |thread: &&ThreadSample| {
-            thread.is_worker()
-                || thread.role == Some(Role::MainTask)
-                || thread.state == ThreadState::Running
+            thread.is_worker() || thread.role == Some(Role::MainTask) || thread.is_running()
         };
         let wanted: Vec<_> =
             threads.iter().filter(matters).map(|thread| (thread.id, thread.is_worker())).collect();
         let read = |(id, was_worker): (_, bool)| {
             threads.read(id, None, None);
-            threads.find_poll(id);
+            threads.find_poll(id, true);
             let thread = threads.get(id);
             self.worker_is_missing |= was_worker && !thread.is_some_and(ThreadSample::is_worker);
             thread.cloned()

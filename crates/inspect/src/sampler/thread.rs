@@ -11,7 +11,7 @@ use crate::sys;
 
 /// How long a stack that was read for a job is trusted.
 const CACHE_TIME: Duration = Duration::from_secs(2);
-const MAX_CACHED: usize = 4;
+const MAX_CACHED: usize = 8;
 
 pub(super) struct Thread {
     process: Process,
@@ -19,8 +19,11 @@ pub(super) struct Thread {
     schedstat: Option<ProcFile>,
     syscall: Option<ProcFile>,
     cached: Vec<CachedStack>,
+    /// Where it last slept inside a task, by stack pointer. A short sleep is often over before its
+    /// stack has been read, and then the one that was read at the same depth stands in for it.
+    earlier_blocks: Vec<(u64, SleepDetail)>,
     last_sp: Option<u64>,
-    running: RunningWatch,
+    pub running: RunningWatch,
 }
 
 /// A place that needs no second unwinding: where a worker parks, or where a job sleeps.
@@ -38,6 +41,7 @@ impl Thread {
             schedstat: None,
             syscall: None,
             cached: Vec::new(),
+            earlier_blocks: Vec::new(),
             last_sp: None,
             running: RunningWatch::default(),
         };
@@ -55,17 +59,25 @@ impl Thread {
 
     /// Like `read`, but with no stack unless it has `name`.
     pub fn scan(&mut self, stacks: Option<&mut StackReader>, name: Option<&str>) -> Option<()> {
-        // The probe must know of a thread that was woken for its canary, but has not run yet.
-        if self.process == Process::Own
-            && self.read_stat().is_some()
-            && self.latest.state == ThreadState::Running
-        {
-            self.latest.asleep = None;
+        if self.process == Process::Own {
+            let before = self.latest.times;
+            self.read_times()?;
+            // Only a thread that has run can have a new name, or have gone to sleep.
+            if self.latest.times != before {
+                self.read_stat()?;
+            }
         }
         let stacks = stacks.filter(|_| name.is_none_or(|name| name == &*self.latest.name));
         match (stacks, self.process) {
-            (None, Process::Own) => self.read_times(),
+            (None, Process::Own) => Some(()),
             (stacks, _) => self.read(stacks, None, None),
+        }
+    }
+
+    /// A thread that was woken shows no other change until it gets a core.
+    pub fn read_state(&mut self) {
+        if self.read_stat().is_some() && self.latest.is_running() {
+            self.latest.asleep = None;
         }
     }
 
@@ -107,7 +119,7 @@ impl Thread {
         Some(())
     }
 
-    /// Adds to `latest` the poll that it is running, if it has kept running.
+    /// Adds to `latest` the poll that it is running, if any.
     pub fn find_poll(&mut self, stacks: &mut StackReader) {
         self.running.sample(stacks, &mut self.latest, self.last_sp);
     }
@@ -141,21 +153,35 @@ impl Thread {
             Some(cached) => cached.asleep.clone(),
             None if deadline.is_some_and(|deadline| Instant::now() >= deadline) => return,
             None => {
-                let Some(asleep) = self.unwind(stacks, syscall) else {
+                let read = self.unwind(stacks, syscall);
+                read.iter().for_each(|asleep| self.remember(syscall, job, asleep));
+                let earlier = self.earlier_blocks.iter().find(|(sp, _)| *sp == syscall.sp);
+                let Some(asleep) = read.or_else(|| Some(earlier?.1.clone())) else {
                     self.latest.state = ThreadState::Running;
                     return;
                 };
-                if job.is_some() || asleep.stack.role == Role::Scheduling {
-                    let job = job.map(|job| (job, Instant::now()));
-                    self.cached.insert(0, CachedStack { syscall, job, asleep: asleep.clone() });
-                    self.cached.truncate(MAX_CACHED);
-                }
                 asleep
             }
         };
+        if self.latest.is_running() {
+            self.latest.state = ThreadState::Sleeping;
+        }
         self.latest.role = Some(asleep.stack.role);
         self.latest.current_thread = asleep.stack.current_thread;
         self.latest.asleep = Some(asleep);
+    }
+
+    fn remember(&mut self, syscall: Syscall, job: Option<u32>, asleep: &SleepDetail) {
+        if job.is_some() || asleep.stack.role == Role::Scheduling {
+            let job = job.map(|job| (job, Instant::now()));
+            self.cached.insert(0, CachedStack { syscall, job, asleep: asleep.clone() });
+            self.cached.truncate(MAX_CACHED);
+        }
+        self.earlier_blocks.retain(|(sp, _)| *sp != syscall.sp);
+        if job.is_some() || asleep.stack.role == Role::Polling {
+            self.earlier_blocks.insert(0, (syscall.sp, asleep.clone()));
+            self.earlier_blocks.truncate(MAX_CACHED);
+        }
     }
 
     /// `None` if the thread has moved on meanwhile.

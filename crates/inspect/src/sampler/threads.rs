@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::thread::Thread;
 use crate::process::Process;
 use crate::sample::{ThreadId, ThreadSample};
+use crate::stack::Role;
 use crate::stacks::StackReader;
 
 /// Threads whose files stay open between samples, which is well within the usual limit of 1,024.
@@ -19,11 +20,14 @@ pub struct Threads {
     kept_open: usize,
     /// Where the last scan ran out of time.
     first_unread: Option<ThreadId>,
+    /// The thread that does the reading, if it is one of them. Scans leave it out.
+    pub reader: Option<ThreadId>,
 }
 
 impl Threads {
     pub fn new(process: Process, stacks: Option<StackReader>) -> Self {
-        Self { process, stacks, threads: BTreeMap::new(), kept_open: 0, first_unread: None }
+        let threads = BTreeMap::new();
+        Self { process, stacks, threads, kept_open: 0, first_unread: None, reader: None }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &ThreadSample> + Clone {
@@ -37,7 +41,7 @@ impl Threads {
     /// Reads every thread, and for `max_time` the stacks of those with `name`, or of all. Returns
     /// whether that was enough. If not, the next scan goes on from there.
     pub fn scan(&mut self, name: Option<&str>, max_time: Duration) -> bool {
-        for id in self.process.threads() {
+        for id in self.process.threads().into_iter().filter(|&id| Some(id) != self.reader) {
             self.threads.entry(id).or_insert_with(|| Thread::new(self.process, id));
         }
         let (began, first) = (Instant::now(), self.first_unread.take().unwrap_or_default());
@@ -85,11 +89,28 @@ impl Threads {
         self.get(id)
     }
 
-    /// Adds the poll that a thread is running, if it has kept running since the last call.
-    pub(super) fn find_poll(&mut self, id: ThreadId) {
-        let stacks = self.stacks.as_mut().filter(|stacks| stacks.coverage().shows_roles());
-        if let (Some(stacks), Some(thread)) = (stacks, self.threads.get_mut(&id)) {
-            thread.find_poll(stacks);
+    /// Notices the threads that were woken, but have not had a core yet.
+    pub fn read_states(&mut self) {
+        self.threads.values_mut().for_each(Thread::read_state);
+    }
+
+    /// Adds the poll that a thread is running, and its role. It takes a few calls in a row, and one
+    /// that is not `wanted` ends the series.
+    pub fn find_poll(&mut self, id: ThreadId, wanted: bool) {
+        let Some(thread) = self.threads.get_mut(&id) else { return };
+        match self.stacks.as_mut().filter(|stacks| wanted && stacks.coverage().shows_roles()) {
+            Some(stacks) => thread.find_poll(stacks),
+            None => thread.running.stop(),
         }
+    }
+
+    /// Whether a worker is in a poll whose length is not known yet.
+    pub(crate) fn has_undecided_poll(&self) -> bool {
+        self.threads.values().any(|it| it.latest.is_worker() && it.running.is_undecided())
+    }
+
+    /// Takes a running thread's role from a stack that was copied by other means.
+    pub fn set_role(&mut self, id: ThreadId, role: Role) {
+        self.threads.entry(id).and_modify(|thread| thread.latest.role = Some(role));
     }
 }

@@ -8,13 +8,6 @@ pub(crate) fn thread_id() -> ThreadId {
     unsafe { libc::syscall(libc::SYS_gettid) as ThreadId }
 }
 
-/// Whether an epoll descriptor has events for whoever waits on it next.
-pub(crate) fn has_events(fd: i32) -> bool {
-    let mut asked = libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
-    // SAFETY: the call writes only to `asked`, does not wait, and consumes no event.
-    unsafe { libc::poll(&mut asked, 1, 0) == 1 && asked.revents == libc::POLLIN }
-}
-
 /// The time of the kernel's last tick, which is several times cheaper to read than the exact time.
 #[inline]
 pub(crate) fn coarse_time() -> Duration {

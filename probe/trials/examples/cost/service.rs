@@ -12,6 +12,7 @@ const WATCH: Duration = Duration::from_secs(4);
 
 pub fn measure() {
     cpu();
+    blocked_time();
     memory();
     debug_data_ceiling();
     time_to_finding();
@@ -48,6 +49,20 @@ fn cpu() {
         let mut server = start(&[]);
         server.load(clients, path);
         println!("  {label:25} {:7.2}  (the probe's threads)", cpu_percent(&server, "probe-"));
+    }
+}
+
+fn blocked_time() {
+    println!("Blocked time, in percent of what the handlers themselves measure");
+    for (label, clients, path) in [
+        ("sleeps of 1 ms", 4, "/short-sleep/1000"),
+        ("sleeps of 10 ms", 2, "/short-sleep/10000"),
+        ("sleeps of 200 ms", 1, "/short-sleep/200000"),
+        ("writes with fsync", 3, "/fsync"),
+    ] {
+        let mut server = start(&[]);
+        server.load(clients, path);
+        println!("  {label:25} {:7.0}", 100.0 * server.blocked_time_over_truth(WATCH * 2));
     }
 }
 

@@ -28,7 +28,8 @@ pub fn routes() -> Router {
         .route("/short-lock", get(locks_briefly))
         .route("/async-lock/{ms}", get(awaits_under_lock))
         .route("/one-connection", get(takes_connections_in_turn))
-        .route("/other-runtime/{ms}", get(blocks_another_runtime))
+        .route("/offload-file", get(async || drop(tokio::fs::read("/proc/self/stat").await)))
+        .route("/timeout-aborts", get(aborts_after_timeout))
 }
 
 async fn offloads_computation(ms: Millis) {
@@ -63,9 +64,8 @@ async fn takes_connections_in_turn() {
     }
 }
 
-/// Its threads have the same name as the watched runtime's.
-async fn blocks_another_runtime(ms: Millis) {
-    let other = tokio::runtime::Runtime::new().unwrap();
-    let _ = other.spawn(async { std::thread::sleep(millis(ms)) }).await;
-    other.shutdown_background();
+async fn aborts_after_timeout() {
+    let mut task = tokio::spawn(std::future::pending::<()>());
+    let _ = tokio::time::timeout(Duration::from_millis(20), &mut task).await;
+    task.abort();
 }

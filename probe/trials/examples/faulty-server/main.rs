@@ -4,6 +4,7 @@
 
 mod faults;
 mod healthy;
+mod incidents;
 
 use std::io::{Read, stderr, stdin};
 use std::net::SocketAddr;
@@ -49,11 +50,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 async fn serve() -> Result<(), Box<dyn std::error::Error>> {
-    let mut app = Router::new().merge(faults::routes()).merge(healthy::routes());
+    let mut app =
+        Router::new().merge(faults::routes()).merge(healthy::routes()).merge(incidents::routes());
     let mut probe_address = SocketAddr::from(([127, 0, 0, 1], 0));
     if !has("no-probe") {
         let probe = Monitor::builder(Handle::current())
             .sample_busy_threads(has("signals"))
+            .only_this_runtime(has("only-this-runtime"))
             .portable(has("portable"))
             .long_lived_route("/long-poll")
             .serve(probe_address)?;
@@ -68,6 +71,10 @@ async fn serve() -> Result<(), Box<dyn std::error::Error>> {
     socket.bind(([127, 0, 0, 1], 0).into())?;
     let listener = socket.listen(1024)?;
     println!("{} {probe_address}", listener.local_addr()?);
+    if has("runtime-per-thread") {
+        incidents::serve_on_two_runtimes(listener.into_std()?, &app);
+        return std::future::pending().await;
+    }
     let server = axum::serve(listener, app).into_future();
     if has("accept-in-main") {
         return Ok(tokio::join!(server, faults::blocks_main()).0?);

@@ -43,19 +43,29 @@ fn an_idle_service_has_no_findings_and_no_limits() {
     for switch in ["", "current-thread"] {
         let server = start(&[switch]);
         std::thread::sleep(Duration::from_millis(700));
-        assert_eq!(server.diagnosis(), Default::default());
+        let mut diagnosis = server.diagnosis();
+        let watched = std::mem::take(&mut diagnosis.watched).concat();
+        assert!(watched.contains(if switch.is_empty() { "4 workers" } else { "1 worker" }));
+        assert_eq!(diagnosis, Default::default());
     }
 }
 
 #[test]
+fn without_the_layer_it_says_that_waiting_requests_are_not_seen() {
+    let limits = start(&["no-layer"]).diagnosis().limits.concat();
+    assert!(limits.contains("layer is not in use"), "{limits}");
+}
+
+#[test]
 fn waiting_correctly_is_no_finding() {
-    let mut server = start(&[]);
+    let mut server = start(&["only-this-runtime"]);
     let paths = ["/long-poll", "/offload/60000", "/in-place/60000", "/other-runtime/1000"];
     let _open = paths.map(|path| server.send(path));
     server.load(4, "/await/200");
     server.load(4, "/async-lock/20");
     server.load(4, "/one-connection");
     assert_no_finding(&server, 3.0);
+    assert_eq!(server.metric("starvelab_workers"), Some(4.0));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 #![allow(clippy::disallowed_methods, reason = "none of this is asynchronous")]
 
 mod degraded;
+mod incidents;
 mod look_alikes;
 mod metrics;
 mod outside;
@@ -23,15 +24,23 @@ fn found_at(server: &Server, kind: Kind, marker: &str) -> Finding {
 }
 
 fn location_of(marker: &str) -> String {
-    let source = include_str!("../../examples/faulty-server/faults.rs");
-    let index = source.lines().position(|line| line.ends_with(&format!("// {marker}")));
-    format!("examples/faulty-server/faults.rs:{}", index.expect("a marked line") + 1)
+    let find = |(name, source): (&str, &str)| {
+        let index = source.lines().position(|line| line.ends_with(&format!("// {marker}")))?;
+        Some(format!("examples/faulty-server/{name}.rs:{}", index + 1))
+    };
+    let sources = [
+        ("faults", include_str!("../../examples/faulty-server/faults.rs")),
+        ("incidents", include_str!("../../examples/faulty-server/incidents.rs")),
+    ];
+    sources.into_iter().find_map(find).expect("a marked line")
 }
 
 /// Lets the load run, and checks that nothing but a lack of CPU was found, which may be true.
+/// A probe whose sampler has stopped finds nothing either, and fails this.
 #[track_caller]
 fn assert_no_finding(server: &Server, seconds: f64) {
     std::thread::sleep(std::time::Duration::from_secs_f64(seconds));
+    assert!(server.metric("starvelab_workers").is_some(), "{:?}", server.diagnosis().limits);
     let mut findings = server.all_findings();
     findings.retain(|found| !matches!(found.kind, Kind::CpuSaturated | Kind::CpuThrottled));
     let findings: Vec<_> = findings.iter().map(|found| (&found.summary, &found.evidence)).collect();

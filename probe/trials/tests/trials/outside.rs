@@ -163,14 +163,19 @@ fn a_replaced_program_is_read_until_it_exits() {
 }
 
 #[test]
-fn a_long_poll_is_busy_and_has_its_line_where_perf_events_are_allowed() {
-    for switch in ["", "current-thread"] {
-        let server = start(&["no-probe", switch]);
-        let _request = server.send("/compute/60000");
+fn a_long_poll_is_busy_with_its_line_or_without_perf_events_a_note() {
+    for (switch, millis) in [("", 60_000), ("current-thread", 60_000), ("", 60)] {
+        let mut server = start(&["no-probe", switch]);
+        server.load(1, &format!("/compute/{millis}"));
         let mut inspector = attach(&server);
-        let finding = watch(&mut inspector, 20, |found| found.kind == WorkerBusy).unwrap();
-        let has_line = finding.file.is_some_and(|file| file.ends_with("faulty-server/main.rs"));
-        assert_eq!(has_line, inspector.coverage().busy_lines);
+        let early = watch(&mut inspector, 1, |found| found.kind == WorkerBusy);
+        if inspector.coverage().busy_lines {
+            let finding = early.or_else(|| watch(&mut inspector, 20, |it| it.kind == WorkerBusy));
+            assert!(finding.unwrap().file.unwrap().ends_with("faulty-server/main.rs"));
+        } else if millis > 60 {
+            assert_eq!(watch(&mut inspector, 5, |found| found.kind.is_starvation()), None);
+            assert_eq!(inspector.diagnosis().notes[0].kind, "long-computation");
+        }
     }
 }
 

@@ -1,8 +1,11 @@
 //! The rules, on samples that were recorded from real processes and are replayed on made-up time.
 
+use std::sync::Arc;
+
 use super::*;
 use crate::diagnosis::{Finding, Kind, Wait};
 use crate::sample::{Poll, ThreadSample, ThreadState};
+use crate::stack::{Role, Stack};
 
 const TICK: Duration = Duration::from_millis(20);
 
@@ -13,6 +16,10 @@ const CONVOY: &str = include_str!("convoy.json");
 
 /// The findings after `ticks` samples of the recorded threads, each as `change` leaves it.
 fn replay(recorded: &str, ticks: u32, change: impl Fn(u32, &mut Sample)) -> Vec<Finding> {
+    judge(recorded, ticks, change).findings.diagnosis().findings.clone()
+}
+
+fn judge(recorded: &str, ticks: u32, change: impl Fn(u32, &mut Sample)) -> Judge {
     let threads: Vec<ThreadSample> = serde_json::from_str(recorded).unwrap();
     let mut judge = Judge::new(Instant::now(), None);
     for tick in 0..ticks {
@@ -20,7 +27,7 @@ fn replay(recorded: &str, ticks: u32, change: impl Fn(u32, &mut Sample)) -> Vec<
         change(tick, &mut sample);
         judge.add(&sample);
     }
-    judge.findings.diagnosis().findings.clone()
+    judge
 }
 
 fn waiting_on(sample: &mut Sample, wait: Wait) -> impl Iterator<Item = &mut ThreadSample> {
@@ -61,6 +68,7 @@ fn a_stopped_worker_or_one_that_may_be_in_block_in_place_is_not_blamed() {
         sample.threads.iter_mut().for_each(|thread| thread.state = ThreadState::Stopped);
     };
     assert_eq!(replay(ONE_BLOCKED, 50, stopped), []);
+    assert_eq!(replay(ONE_BLOCKED, 50, |_, sample| sample.stopped = true), [], "frozen");
     let hidden = |_, sample: &mut Sample| sample.hides_block_in_place = true;
     assert_eq!(replay(ONE_BLOCKED, 50, hidden), []);
     assert_eq!(replay(CONVOY, 50, hidden).len(), 2);
@@ -75,15 +83,22 @@ fn a_locks_waiters_are_told_from_its_holder() {
 }
 
 #[test]
-fn short_waits_for_a_lock_count_only_if_its_holder_gets_a_core() {
-    let findings = |share| {
-        replay(CONVOY, 50, |tick, sample| {
+fn short_waits_for_a_lock_count_if_its_holder_gets_a_core_or_they_never_end() {
+    // The waiters are awake in `awake` of each ten samples.
+    let findings = |share, awake| {
+        replay(CONVOY, 200, |tick, sample| {
             run_sleeper(sample, share, None);
-            waiting_on(sample, Wait::Lock).for_each(|thread| thread.times.turns += u64::from(tick));
+            for thread in waiting_on(sample, Wait::Lock) {
+                thread.times.turns += u64::from(tick);
+                if tick % 10 < awake {
+                    (thread.state, thread.asleep) = (ThreadState::Running, None);
+                }
+            }
         })
     };
-    assert_eq!(findings(0.3), []);
-    assert_eq!(findings(1.0)[0].waits_on, Some(Wait::Lock));
+    assert_eq!(findings(0.3, 6), []);
+    assert_eq!(findings(1.0, 6)[0].waits_on, Some(Wait::Lock));
+    assert_eq!(findings(0.3, 1)[0].waits_on, Some(Wait::Lock));
 }
 
 #[test]
@@ -95,8 +110,80 @@ fn a_running_worker_is_busy_only_while_it_stays_in_one_poll() {
     };
     assert_eq!(kinds(10, |_| (1, true)), [Kind::WorkerBusy]);
     assert_eq!(kinds(100, |tick| (tick.into(), true)), []);
-    assert_eq!(kinds(10, |_| (1, false)), [], "it may have yielded");
-    assert_eq!(kinds(30, |_| (1, false)), [Kind::WorkerBusy]);
+    assert_eq!(kinds(60, |tick| ((tick / 3).into(), true)), [Kind::WorkerBusy], "polls of 60 ms");
+}
+
+#[test]
+fn a_task_that_may_yield_is_only_a_note_until_connections_wait_for_it() {
+    let diagnosis = |waiting| {
+        let judge = judge(CONVOY, 100, |_, sample| {
+            run_sleeper(sample, 1.0, Some((1, false)));
+            sample.threads.retain(ThreadSample::is_running);
+            sample.accept_queue = Some(waiting);
+        });
+        judge.findings.diagnosis()
+    };
+    assert_eq!(diagnosis(0).findings, []);
+    assert_eq!(diagnosis(0).notes[0].kind, "long-computation");
+    assert_eq!(diagnosis(3).findings[0].kind, Kind::WorkerBusy);
+}
+
+#[test]
+fn workers_are_lost_only_after_a_second_without_any() {
+    let is_lost = |missing: std::ops::Range<u32>| {
+        let hide = |tick, sample: &mut Sample| sample.threads.retain(|_| !missing.contains(&tick));
+        judge(CONVOY, 100, hide).lost_workers
+    };
+    assert!(is_lost(20..100));
+    assert!(!is_lost(90..100));
+    assert!(!is_lost(20..99), "they came back");
+    assert!(!is_lost(0..100), "there never were any");
+}
+
+#[test]
+fn a_blocked_main_task_is_blamed_only_for_a_queue_that_never_shrinks() {
+    let findings = |waiting: fn(u32) -> u32| {
+        replay(ONE_BLOCKED, 50, |tick, sample| {
+            let main = waiting_on(sample, Wait::Sleep).next().unwrap();
+            let stack = &mut main.asleep.as_mut().unwrap().stack;
+            let frames = stack.frames.clone();
+            *stack = Arc::new(Stack { role: Role::MainTask, current_thread: false, frames });
+            main.role = Some(Role::MainTask);
+            sample.accept_queue = Some(waiting(tick));
+        })
+    };
+    assert!(findings(|tick| 1 + tick / 10)[0].summary.contains("the main task is blocked"));
+    assert_eq!(findings(|_| 0), []);
+    assert_eq!(findings(|tick| 1 + tick % 10), []);
+}
+
+#[test]
+fn each_runtime_is_counted_alone_and_an_idle_main_thread_not_at_all() {
+    let recorded: Vec<ThreadSample> = serde_json::from_str(ONE_BLOCKED).unwrap();
+    let parked = recorded.iter().find(|thread| thread.role == Some(Role::Scheduling)).unwrap();
+    let judge = |main_runs: bool| {
+        judge(CONVOY, 10, |tick, sample| {
+            let other = |id, name: &str| ThreadSample { id, name: name.into(), ..parked.clone() };
+            let mut main = ThreadSample { current_thread: true, ..other(1, "shop") };
+            main.times.turns += u64::from(tick) * u64::from(main_runs);
+            sample.threads.extend([main, other(2, "jobs"), other(3, "jobs")]);
+            sample.main_thread = 1;
+        })
+    };
+    assert_eq!((judge(false).workers.len(), judge(true).workers.len()), (6, 7));
+    assert!(judge(true).findings.diagnosis().findings[0].summary.starts_with("3 of 4 workers"));
+}
+
+#[test]
+fn blocked_time_is_not_inflated_by_a_long_pause_before_a_block() {
+    // A block of 200 ms that began halfway through a pause of 60 ms.
+    let judge = judge(ONE_BLOCKED, 11, |tick, sample| {
+        sample.at += TICK * 2 * tick.min(1);
+        if tick == 0 || tick == 10 {
+            run_sleeper(sample, 0.0, None);
+        }
+    });
+    assert_eq!(judge.blocked_time.as_millis(), 200);
 }
 
 #[test]

@@ -3,7 +3,13 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use crate::rules::classified::{ClassifiedSample, Stall};
 use crate::thresholds::HISTORY;
+
+/// What these stalls of the sample add to the time lost.
+pub(super) fn lost_to(stalls: &[&Stall], sample: &ClassifiedSample) -> Duration {
+    stalls.iter().map(|stall| sample.interval + stall.lost_earlier).sum()
+}
 
 /// Returns whether there was anything to forget.
 pub(super) fn forget_old(losses: &mut VecDeque<(Instant, Duration)>, now: Instant) -> bool {

@@ -13,7 +13,7 @@ use super::classified::{ClassifiedSample, Stall};
 use super::detection::Detection;
 use crate::diagnosis::Kind;
 use crate::thresholds::{HISTORY, MIN_SAMPLES, MIN_SAMPLES_AT_PLACE, MIN_SHARE, RECENT, WINDOWS};
-use losses::{forget_old, within};
+use losses::{forget_old, lost_to, within};
 use place::{Place, PlaceHistory};
 use scattered::{MinorPlace, Scattered};
 
@@ -31,11 +31,12 @@ struct PoolStalls {
 
 impl Stalls {
     pub fn record(&mut self, sample: &ClassifiedSample) {
-        for stall in sample.stalls {
+        let certain = sample.stalls.iter().filter(|stall| !stall.may_yield);
+        for stall in certain.clone() {
             self.0.entry(stall.pool.clone()).or_default();
         }
         for (name, pool) in &mut self.0 {
-            pool.record(sample.stalls.iter().filter(|stall| stall.pool == *name), sample);
+            pool.record(certain.clone().filter(|stall| stall.pool == *name), sample);
         }
     }
 
@@ -64,8 +65,9 @@ impl PoolStalls {
         for stall in stalls {
             by_place.entry(Place::of(stall)).or_default().push(stall);
         }
-        if let stalled @ 1.. = by_place.values().map(Vec::len).sum::<usize>() {
-            self.losses.push_back((now, sample.interval * stalled as u32));
+        if !by_place.is_empty() {
+            let lost = by_place.values().map(|stalls| lost_to(stalls, sample)).sum();
+            self.losses.push_back((now, lost));
         }
         for (place, stalls) in by_place {
             self.places

@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::losses::{forget_old, within};
+use super::losses::{forget_old, lost_to, within};
 use crate::diagnosis::{Finding, Kind, Wait, WorkerState};
 use crate::rules::classified::{ClassifiedSample, Stall};
 use crate::rules::detection::Detection;
 use crate::stack::Role;
-use crate::thresholds::{HISTORY, LONG_STALL};
+use crate::thresholds::{HISTORY, LONG_POLL, LONG_STALL};
 use crate::wording::{advice, count, doing, serving, time};
 
 /// Stalls with the same place are one fault.
@@ -53,7 +53,8 @@ impl PlaceHistory {
             example: stall.clone(),
             stack_read_at: None,
             since: now.checked_sub(stall.lasted).unwrap_or(now),
-            lost: stall.lasted,
+            // The first sample is counted by `record`.
+            lost: stall.lasted.saturating_sub(stall.lost_earlier + LONG_POLL),
             losses: VecDeque::new(),
             longest: Duration::ZERO,
             long_stall_at: None,
@@ -64,7 +65,7 @@ impl PlaceHistory {
     }
 
     pub fn record(&mut self, stalls: &[&Stall], sample: &ClassifiedSample) {
-        let lost = sample.interval * stalls.len() as u32;
+        let lost = lost_to(stalls, sample);
         self.lost += lost;
         self.losses.push_back((sample.at, lost));
         self.most_threads = self.most_threads.max(stalls.len());
@@ -75,7 +76,8 @@ impl PlaceHistory {
                 self.stopped_io = stall.stops_io;
             }
         }
-        if let Some(stall) = stalls.iter().find(|stall| stall.stack.is_some()) {
+        let has_frames = |stall: &Stall| stall.stack.iter().any(|stack| !stack.frames.is_empty());
+        if let Some(stall) = stalls.iter().find(|stall| has_frames(stall)) {
             (self.example, self.stack_read_at) = (Stall::clone(stall), Some(sample.at));
         }
     }
@@ -98,10 +100,6 @@ impl PlaceHistory {
         let in_state = |state| pool().filter(|worker| worker.state == state).count();
         let mut evidence = vec![
             match (place.kind, self.longest >= LONG_STALL) {
-                (Kind::WorkerBusy, _) if self.example.may_yield => format!(
-                    "A worker used {} of CPU in one task, without sleeping. A task that yields, but has the worker to itself, would look the same.",
-                    time(self.longest)
-                ),
                 (Kind::WorkerBusy, _) => {
                     format!("A worker used {} of CPU without yielding.", time(self.longest))
                 }
@@ -137,10 +135,14 @@ impl PlaceHistory {
         if self.stopped_io {
             evidence.push("Nobody drives I/O: the other workers are idle, but none of them is polling sockets or timers, so the whole runtime waits.".into());
         }
-        let doing = match self.example.may_yield {
-            true => "computing without a pause",
-            false => doing(place.kind, place.wait),
-        };
+        if let others @ 1.. = sample.workers.len() - pool().count() {
+            evidence.push(format!(
+                "The count is of the pool `{}`. Other runtimes or pools have {}.",
+                self.example.pool,
+                count(others, "more worker"),
+            ));
+        }
+        let doing = doing(place.kind, place.wait);
         let headline =
             if self.example.stack.as_ref().is_some_and(|stack| stack.role == Role::MainTask) {
                 evidence = vec![format!(

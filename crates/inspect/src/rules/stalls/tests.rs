@@ -16,12 +16,9 @@ fn first_finding(workers: usize, stalls: impl Fn(u32) -> Vec<u32>) -> Option<u32
     let stall = |age| Stall { lasted: TICK * age, ..Stall::default() };
     (0..500).find(|&tick| {
         let sample = ClassifiedSample {
-            at: start + TICK * tick,
-            interval: TICK,
-            workers: &(0..workers + 100).map(worker).collect::<Vec<_>>(),
-            stalls: &stalls(tick).into_iter().map(stall).collect::<Vec<_>>(),
-            knows_routes: false,
-            cores_used: 0.0,
+            workers: (0..workers + 100).map(worker).collect(),
+            stalls: stalls(tick).into_iter().map(stall).collect(),
+            ..ClassifiedSample::empty(start + TICK * tick, TICK)
         };
         rule.record(&sample);
         !rule.judge(&sample, false).is_empty()

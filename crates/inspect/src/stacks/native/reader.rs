@@ -64,7 +64,8 @@ impl StackReader {
             memory,
             modules,
             own,
-            coverage,
+            // A service's seccomp filter may kill it for a perf event, so the probe opens none.
+            coverage: Coverage { busy_lines: process != Process::Own, ..coverage },
             read_debug_data: true,
             resolved: HashMap::new(),
         }))

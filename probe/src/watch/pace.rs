@@ -1,0 +1,71 @@
+//! How long the sampler sleeps. Waking up is most of its cost, so it does that rarely while the
+//! workers rest, and often once one is blocked.
+
+use std::time::{Duration, Instant};
+
+use starvelab_inspect::steps::{ClassifiedSample, LONG_STALL, jittered_gap};
+use starvelab_inspect::{Kind, WorkerState};
+
+/// The gap grows by these factors while workers only run, and while they only rest.
+const RUNNING_FACTOR: f64 = 1.7;
+const IDLE_FACTOR: f64 = 3.2;
+/// How long the quicker paces last after their cause was last seen.
+const STALLED_FOR: Duration = Duration::from_secs(2);
+const RUNNING_FOR: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+pub(super) struct Pace {
+    stalled_at: Option<Instant>,
+    ran_at: Option<Instant>,
+}
+
+impl Pace {
+    pub fn is_idle(&self, now: Instant) -> bool {
+        self.ran_at.is_none_or(|at| now - at >= RUNNING_FOR)
+    }
+
+    /// The time until the sample after this one.
+    pub fn gap(&mut self, sample: &ClassifiedSample, pool_is_slow: bool) -> Duration {
+        let now = sample.at;
+        let any = |state| sample.workers.iter().any(|worker| worker.state == state);
+        let is_stalled = sample.stalls.iter().any(|stall| !stall.may_yield);
+        if is_stalled || any(WorkerState::Blocked) || pool_is_slow {
+            (self.stalled_at, self.ran_at) = (Some(now), Some(now));
+        } else if any(WorkerState::Running) {
+            self.ran_at = Some(now);
+        }
+        let factor = match self.stalled_at {
+            Some(at) if now - at < STALLED_FOR => 1.0,
+            _ if self.is_idle(now) => IDLE_FACTOR,
+            _ => RUNNING_FACTOR,
+        };
+        // A block that is about to be long enough is looked at just then, as it may soon end.
+        let blocks = sample.stalls.iter().filter(|stall| stall.kind == Kind::WorkerBlocked);
+        let until_long = blocks.filter_map(|stall| LONG_STALL.checked_sub(stall.lasted));
+        until_long.fold(jittered_gap().mul_f64(factor), Duration::min)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use starvelab_inspect::WorkerSample;
+
+    use super::*;
+
+    #[test]
+    fn it_speeds_up_at_once_and_slows_down_later() {
+        let (mut pace, start) = (Pace::default(), Instant::now());
+        let mut gap = |millis, state| {
+            let sample = ClassifiedSample {
+                workers: vec![WorkerSample::new(0, "tokio", state)],
+                ..ClassifiedSample::empty(start + Duration::from_millis(millis), Duration::ZERO)
+            };
+            pace.gap(&sample, false).as_millis()
+        };
+        assert!((44..100).contains(&gap(0, WorkerState::Parked)));
+        assert!((23..45).contains(&gap(100, WorkerState::Running)));
+        assert!(gap(200, WorkerState::Blocked) < 26);
+        assert!(gap(2000, WorkerState::Parked) < 26);
+        assert!(gap(2300, WorkerState::Parked) >= 44);
+    }
+}

@@ -1,0 +1,48 @@
+//! Says what the probe watches and what it does not, so that no findings is not taken for health.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
+
+use starvelab_inspect::Diagnosis;
+use starvelab_inspect::steps::TOKIO;
+use starvelab_inspect::wording::count;
+
+use crate::shared::Shared;
+
+const NO_LAYER: &str = "The probe's layer is not in use, so requests that wait at an await are not \
+    seen, and findings name no route.";
+
+/// The latest diagnosis, with what is watched.
+pub(crate) fn diagnosis(shared: &Shared) -> Diagnosis {
+    let latest = shared.latest();
+    let mut diagnosis = Diagnosis::clone(&latest.diagnosis);
+    if latest.workers.is_empty() {
+        return diagnosis; // The sampler has ended, and `limits` says why.
+    }
+    let mut pools = BTreeMap::<_, usize>::new();
+    for worker in &latest.workers {
+        *pools.entry(worker.pool.as_str()).or_default() += 1;
+    }
+    let pools = pools.into_iter().map(|(pool, workers)| match pool {
+        TOKIO => {
+            format!("{} of the runtime that the probe was started in", count(workers, "worker"))
+        }
+        _ => format!("{} of `{pool}`", count(workers, "worker")),
+    });
+    let pools = pools.collect::<Vec<_>>().join(", ");
+    diagnosis.watched = vec![
+        match latest.has_stacks {
+            true => format!("Threads, by their stacks: {pools}."),
+            false => format!("Threads, without stacks: {pools}. No other runtime is seen."),
+        },
+        "The blocking pool, the task queue and the number of live tasks, but only of the runtime that the probe was started in.".into(),
+    ];
+    match shared.has_layer.load(Relaxed) {
+        true => diagnosis.watched.push(format!(
+            "Requests that pass through the layer, so far on {}.",
+            count(shared.routes.iter().count(), "route")
+        )),
+        false => diagnosis.limits.push(NO_LAYER.into()),
+    }
+    diagnosis
+}
