@@ -9,14 +9,24 @@
  * @property {boolean} [streams]
  */
 
+/** A reply that is no success, with the server's own explanation. */
+export class Refusal extends Error {
+  /** @param {{ status: number, detail: string }} problem */
+  constructor({ status, detail }) {
+    super(`${status}: ${detail}`);
+    this.status = status;
+  }
+}
+
 /**
- * Throws unless the reply is a success, with the server's own explanation.
+ * Throws unless the reply is a success.
  * @param {Call} call
- * @param {AbortSignal} [signal]
+ * @param {RequestInit} [options]
  */
-export async function send({ url, method, body, headers }, signal) {
-  const reply = await fetch(url, { method, headers, body: JSON.stringify(body), signal });
-  if (!reply.ok) throw new Error(`${reply.status}: ${(await reply.json()).detail}`);
+export async function send({ url, method, body, headers }, options) {
+  const request = { method, headers, body: JSON.stringify(body), ...options };
+  const reply = await fetch(url, { cache: "no-store", ...request });
+  if (!reply.ok) throw new Refusal(await reply.json());
   return reply;
 }
 
@@ -26,7 +36,7 @@ export async function send({ url, method, body, headers }, signal) {
  */
 export function curl({ url, method, body, headers = {}, streams }, withToken = false) {
   const words = [
-    "curl",
+    "curl -i",
     streams && "-N",
     method && !body && `-X ${method}`,
     quoted(url),
@@ -38,11 +48,12 @@ export function curl({ url, method, body, headers = {}, streams }, withToken = f
 }
 
 /**
- * A fetch that gets no reply throws a TypeError, which says no more than that.
+ * A fetch that gets no reply throws a TypeError, which says no more than that. A scratch lab is
+ * called through the control port, which then answers 502.
  * @param {unknown} error
  */
 export function isUnanswered(error) {
-  return error instanceof TypeError;
+  return error instanceof TypeError || (error instanceof Refusal && error.status === 502);
 }
 
 /** @param {unknown} error */

@@ -1,20 +1,32 @@
 /** The second view: a row for each pattern, all on one time axis. */
 
-import { Attempt } from "#live/attempt.js";
+import { Client } from "#live/client.js";
+import { Distortions } from "#live/distortions.js";
+import { explain } from "#live/http.js";
+import { Lab } from "#live/labs.js";
+import { Row } from "#live/pattern-row.js";
 import { PATTERNS } from "#live/patterns.js";
-import { button, byId, command, field, fill, h } from "#shared/dom.js";
+import { sleep } from "#live/track.js";
+import { Work, watch } from "#live/work.js";
+import { byId, field, fill } from "#shared/dom.js";
+import { number } from "#shared/figures.js";
 
 /**
- * @import { Pattern, ReportSpec } from "#live/patterns.js"
+ * @import { ReportSpec } from "#live/patterns.js"
  * @import { Catalogue } from "#live/types"
  */
 
 const FRAME_MS = 100;
+/** Long enough for each client to find the lab gone. */
+const DOWN_FOR_MS = 1500;
 
 export class LongRequests {
-  #lab = { server: "", needsToken: false };
+  distortions = new Distortions();
+  /** Missing while the page is not connected. @type {Lab | undefined} */
+  #lab;
   #form = /** @type {HTMLFormElement} */ (byId("report"));
-  #rows = PATTERNS.map((pattern) => new Row(pattern, (row) => this.#submit([row])));
+  #rows = PATTERNS.map((pattern) => new Row(pattern, (row) => this.#submitHere([row])));
+  #isCrashing = false;
   #expectedS = 0;
   #timer = 0;
 
@@ -25,132 +37,99 @@ export class LongRequests {
     );
     this.#form.addEventListener("submit", (event) => {
       event.preventDefault();
-      this.#submit(this.#rows);
+      this.#submitHere(this.#rows);
     });
+    byId("crash").addEventListener("click", () => this.#crash());
+    this.#enableButtons();
   }
 
-  /** @param {Catalogue} lab */
-  offer({ subject_port, needs_token }) {
-    this.#lab = { server: `http://${location.hostname}:${subject_port}`, needsToken: needs_token };
+  /** @param {Catalogue} [lab] none when the connection is lost */
+  offer(lab) {
+    const server = `http://${location.hostname}:${lab?.subject_port}`;
+    this.#lab = lab && new Lab(server, location.origin, lab.needs_token);
+    this.#enableButtons();
+  }
+
+  #enableButtons() {
+    for (const button of document.querySelectorAll(".submits")) {
+      button.toggleAttribute("disabled", !this.#lab || this.#isCrashing);
+    }
   }
 
   /** @param {Row[]} rows */
-  #submit(rows) {
-    if (!this.#form.reportValidity()) return;
-    const [steps, stepMs] = ["steps", "step"].map((id) => field(id).valueAsNumber);
-    /** @type {ReportSpec} */
-    const report = { steps, step: `${stepMs}ms` };
-    if (field("fails").checked) report.fail_at = Math.ceil(steps / 2);
-    this.#expectedS = (steps * stepMs) / 1000;
-    for (const row of rows) {
-      row.attempt?.abandon();
-      row.attempt = new Attempt(this.#lab);
-      row.attempt.run(row.pattern, report);
+  #submitHere(rows) {
+    if (!this.#lab || !this.#form.reportValidity()) return;
+    if (rows === this.#rows) tell();
+    this.#submit(rows, this.#lab, readForm());
+  }
+
+  /** Submits all to a scratch lab, and kills that while they are being worked on. */
+  async #crash() {
+    if (!this.#lab || !this.#form.reportValidity()) return;
+    const settings = readForm();
+    this.#isCrashing = true;
+    this.#enableButtons();
+    try {
+      tell("Starting a scratch lab. This lab and its jobs are not touched.");
+      const scratch = await this.#lab.startScratch();
+      const [client] = this.#submit(this.#rows, scratch, settings);
+      const now = () => `${number(client.elapsed())} s`;
+      tell("The reports are running on a scratch lab.");
+      await sleep((1000 * settings.shortestS) / 2);
+      await scratch.post("/kill");
+      const killed = `The scratch lab was killed with kill -9 at ${now()}`;
+      tell(`${killed}.`);
+      await sleep(DOWN_FOR_MS);
+      await scratch.post("/restart");
+      tell(`${killed}, and was serving again at ${now()}.`);
+    } catch (error) {
+      tell(`The crash could not be played: ${explain(error)}.`);
     }
+    this.#isCrashing = false;
+    this.#enableButtons();
+  }
+
+  /**
+   * @param {Row[]} rows
+   * @param {Lab} lab
+   * @param {ReturnType<typeof readForm>} settings
+   */
+  #submit(rows, lab, { report, shortestS }) {
+    this.#expectedS = shortestS;
+    const clients = rows.map((row) => {
+      row.client?.abandon();
+      row.client = new Client(lab, new Work(report.steps, shortestS));
+      row.client.run(row.pattern, report);
+      return row.client;
+    });
+    watch(
+      lab,
+      clients.map((client) => client.work),
+    );
     clearTimeout(this.#timer);
     this.#draw();
+    return clients;
   }
 
   #draw() {
-    const attempts = this.#rows.flatMap((row) => row.attempt ?? []);
-    const span = Math.max(1.2 * this.#expectedS, ...attempts.map(lastMoment));
+    const tracks = this.#rows.flatMap(({ client }) => (client ? [client, client.work] : []));
+    const span = Math.max(1.2 * this.#expectedS, ...tracks.map((track) => track.lastMoment()));
     for (const row of this.#rows) row.draw(span);
-    if (attempts.some((attempt) => !attempt.isOver)) {
+    if (tracks.some((track) => !track.isOver)) {
       this.#timer = setTimeout(() => this.#draw(), FRAME_MS);
     }
   }
 }
 
-class Row {
-  /** @type {Attempt | undefined} */
-  attempt;
-  #track = h("div.track");
-  #state = h("div.state");
-  #commands = h("div.commands");
-  #log = h("ol.log");
-  #summary = h("summary");
-  #details = h("details", this.#summary, this.#log);
-  #shown = { commands: "", state: "", log: "" };
-
-  /**
-   * @param {Pattern} pattern
-   * @param {(row: Row) => void} onSubmit
-   */
-  constructor(pattern, onSubmit) {
-    this.pattern = pattern;
-    const submit = button("button.press", "Submit", () => onSubmit(this));
-    submit.ariaLabel = `Submit: ${pattern.name}`;
-    this.#details.hidden = true;
-    this.element = h(
-      "article.pattern",
-      h("header", h("h3", pattern.name), h("p.muted", pattern.about)),
-      submit,
-      h("div.course", this.#track, this.#commands, this.#details),
-      this.#state,
-    );
-  }
-
-  /** @param {number} span the seconds that the track stands for */
-  draw(span) {
-    const { attempt } = this;
-    if (!attempt) return;
-    const marks = attempt.entries.map(({ kind, from, to = attempt.elapsed() }) => {
-      const mark = h(`i.${kind}`);
-      mark.style.left = `${(100 * from) / span}%`;
-      if (kind === "request") mark.style.width = `${(100 * (to - from)) / span}%`;
-      return mark;
-    });
-    fill(this.#track, marks);
-    this.element.dataset.tone = attempt.status.tone;
-
-    const lines = attempt.entries.map(
-      ({ from, text }) => `${from.toFixed(2).padStart(6)} s  ${text}`,
-    );
-    this.#whenChanged("log", lines, () => {
-      this.#details.hidden = false;
-      fill(this.#summary, lines[lines.length - 1].trim());
-      fill(
-        this.#log,
-        lines.map((line) => h("li", line)),
-      );
-    });
-    const commands = [...attempt.commands];
-    this.#whenChanged("commands", commands, () => fill(this.#commands, commands.map(command)));
-    this.#whenChanged("state", [attempt.status.text, ...lines], () => {
-      fill(this.#state, state(attempt));
-    });
-  }
-
-  /**
-   * What is drawn anew loses its focus and its selection.
-   * @param {"commands" | "state" | "log"} part
-   * @param {string[]} content
-   * @param {() => void} draw
-   */
-  #whenChanged(part, content, draw) {
-    if (this.#shown[part] !== content.join("\n")) draw();
-    this.#shown[part] = content.join("\n");
-  }
+function readForm() {
+  const [steps, stepMs] = ["steps", "step"].map((id) => field(id).valueAsNumber);
+  /** @type {ReportSpec} */
+  const report = { steps, step: `${stepMs}ms` };
+  if (field("fails").checked) report.fail_at = Math.ceil(steps / 2);
+  return { report, shortestS: ((report.fail_at ?? steps) * stepMs) / 1000 };
 }
 
-/** @param {Attempt} attempt */
-function state({ status, progress, entries, resultUrl }) {
-  const requests = entries.filter((entry) => entry.kind === "request").length;
-  const bar = Object.assign(document.createElement("progress"), { value: progress });
-  bar.ariaLabel = "Progress, as far as the client knows";
-  const download = { href: resultUrl, download: "report.csv", target: "_blank" };
-  return [
-    h(`span.pill.${status.tone}`, status.text),
-    bar,
-    h(
-      "span.muted",
-      requests === 1 ? "1 request" : `${requests} requests`,
-      resultUrl ? [" · ", Object.assign(h("a", "CSV"), download)] : [],
-    ),
-  ];
-}
-
-/** @param {Attempt} attempt */
-function lastMoment(attempt) {
-  return attempt.isOver ? (attempt.entries.at(-1)?.to ?? 0) : attempt.elapsed();
+/** @param {string} [news] of the scratch lab */
+function tell(news) {
+  fill(byId("crash-news"), news);
 }

@@ -20,6 +20,7 @@ const handlers = {
   status(status) {
     screen.showStatus(status);
     controls.showStatus(status);
+    longRequests.distortions.set("load", status.running);
   },
   clock: (now) => screen.showTime(now),
   load(update) {
@@ -33,10 +34,14 @@ const handlers = {
   executor: (executor) => screen.beginReadings(executor),
   workers: (workers) => screen.showWorkers(workers),
   sample(reading) {
+    longRequests.distortions.set("finding", reading.findings.length > 0);
     if (screen.showSample(reading)) diagnosis.show(reading, screen, controls.variant());
   },
 };
-follow(handlers, () => controls.showOffline());
+follow(handlers, () => {
+  controls.showOffline();
+  longRequests.offer();
+});
 
 addEventListener("hashchange", showView);
 showView();

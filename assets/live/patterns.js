@@ -1,18 +1,21 @@
 /** A client for each pattern for long requests. */
 
+import { LAST_STATUSES, sleep } from "#live/track.js";
+
 /**
- * @import { Attempt } from "#live/attempt.js"
+ * @import { Client } from "#live/client.js"
  *
  * @typedef {{ steps: number, step: string, fail_at?: number }} ReportSpec
  *
  * @typedef {object} Pattern
  * @property {string} name
  * @property {string} about
- * @property {(client: Attempt, report: ReportSpec) => Promise<void>} run
+ * @property {(client: Client, report: ReportSpec) => Promise<void>} run
  *
  * @typedef {object} Job
  * @property {string} status
  * @property {{ step: number, steps: number }} progress
+ * @property {number} attempts
  * @property {string | null} error
  * @property {string | null} result_url
  */
@@ -25,8 +28,8 @@ export const PATTERNS = [
     name: "Inline",
     about: "The request stays open to the end.",
     async run(client, body) {
-      const reply = await client.request({ url: "/reports/inline", method: "POST", body });
-      client.learn("completed", { csv: await reply.text() });
+      const csv = await client.request(post("inline", body), (reply) => reply.text());
+      client.learn("completed", { csv });
     },
   },
   {
@@ -59,12 +62,14 @@ export const PATTERNS = [
     async run(client, report) {
       const id = await submit(client, "webhook", report);
       for (;;) {
+        const couldStillCome = !client.work.isOver;
         const [delivery] = (await client.retrying(() => client.checkSink(id))).deliveries;
         if (delivery) {
           const { type, data } = delivery.payload;
           return client.learn(data.status, data, `webhook ${type} arrived, with a good signature`);
         }
-        await client.sleep(SINK_EVERY_MS);
+        if (!couldStillCome) return client.show("no webhook came", "warn");
+        await sleep(SINK_EVERY_MS);
       }
     },
   },
@@ -87,40 +92,59 @@ export const PATTERNS = [
 ];
 
 /**
- * @param {Attempt} client
  * @param {string} route
  * @param {ReportSpec} body
- * @returns {Promise<string>} the job's id
+ * @returns {import("#live/http.js").Call}
  */
-async function submit(client, route, body) {
-  const reply = await client.request({ url: `/reports/${route}`, method: "POST", body });
-  client.show("accepted");
-  return (await reply.json()).id;
+function post(route, body) {
+  return { url: `/reports/${route}`, method: "POST", body };
 }
 
 /**
- * @param {Attempt} client
+ * @param {Client} client
+ * @param {string} route
+ * @param {ReportSpec} report
+ * @returns {Promise<string>} the job's id
+ */
+async function submit(client, route, report) {
+  const { id } = await client.request(post(route, report), (reply) => reply.json());
+  client.show("accepted");
+  client.work.followJob(id);
+  return id;
+}
+
+/**
+ * @param {Client} client
  * @param {string} route
  * @param {ReportSpec} report
  */
 async function submitAndForget(client, route, report) {
-  await submit(client, route, report);
+  await client.request(post(route, report), (reply) => reply.json());
   client.show("outcome unknown", "warn");
 }
 
 /**
- * @param {Attempt} client
+ * @param {Client} client
  * @param {string} id
  * @param {Record<string, string>} headers
  */
 async function poll(client, id, headers) {
+  const read = async (/** @type {Response} */ reply) => ({
+    job: /** @type {Job} */ (await reply.json()),
+    pauseS: Number(reply.headers.get("Retry-After") ?? 1),
+  });
   for (;;) {
-    const reply = await client.retrying(() => client.request({ url: `/jobs/${id}`, headers }));
-    /** @type {Job} */
-    const job = await reply.json();
-    client.note("poll", `${job.status}, step ${job.progress.step} of ${job.progress.steps}`);
-    if (!["queued", "running"].includes(job.status)) return client.learn(job.status, job);
-    client.showProgress(job.progress);
-    if (!headers.Prefer) await client.sleep(1000 * Number(reply.headers.get("Retry-After") ?? 1));
+    const { job, pauseS } = await client.retrying(() =>
+      client.request({ url: `/jobs/${id}`, headers }, read),
+    );
+    const { status, progress, attempts } = job;
+    client.note(
+      "poll",
+      `${status}, attempt ${attempts}, step ${progress.step} of ${progress.steps}`,
+    );
+    if (LAST_STATUSES.includes(status)) return client.learn(status, job);
+    if (status === "running") client.showProgress(progress.step, progress.steps, attempts);
+    else client.show(attempts > 0 ? "retrying" : "queued");
+    if (!headers.Prefer) await sleep(1000 * pauseS);
   }
 }

@@ -55,3 +55,14 @@ export interface Status {
   running: boolean;
   error: string | null;
 }
+
+/** From /live/work: see src/app/long_requests/work.rs. */
+export interface WorkState {
+  status: string;
+  steps_done: number;
+  attempts: number;
+  setbacks: string[];
+  error: string | null;
+  ended_s_ago: number | null;
+  is_settled: boolean;
+}

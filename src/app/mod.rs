@@ -11,6 +11,7 @@ mod events;
 mod lesson_server;
 pub mod lesson_source;
 pub mod live;
+mod long_requests;
 mod openapi;
 mod replies;
 mod servers;

@@ -3,10 +3,24 @@
 use axum::routing::get;
 use axum::{Json, Router};
 use http::HeaderMap;
-use utoipa::openapi::{InfoBuilder, OpenApi, Server};
+use utoipa::openapi::{InfoBuilder, OpenApi, Server, Tag};
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use crate::http::guard;
+
+/// The order of the sections. One that is not listed comes after these.
+const TAGS: [(&str, &str); 10] = [
+    ("orders", "One query, fetched in ways that starve the server and in ways that do not"),
+    ("reports", "One slow report, by each pattern for long requests"),
+    ("jobs", "A durable report's status, events and result"),
+    ("bystander", "A route that does no work, and so shows when others starve it"),
+    ("timeouts", "What goes on after a client has left"),
+    ("fan-out", "Several calls at once"),
+    ("cpu", "Computing on a worker, and off it"),
+    ("faults", "Other ways to hold a worker, each with its fix"),
+    ("control", "On the control port, which answers while the server starves"),
+    ("live page", "What the live page calls, on the control port"),
+];
 
 pub fn routes(mut api: OpenApi, server_port: u16, mut control_api: OpenApi) -> Router {
     for path in control_api.paths.paths.values_mut() {
@@ -18,6 +32,8 @@ pub fn routes(mut api: OpenApi, server_port: u16, mut control_api: OpenApi) -> R
         .version(env!("CARGO_PKG_VERSION"))
         .description(Some(env!("CARGO_PKG_DESCRIPTION")))
         .build();
+    let tag = |(name, about)| Tag::builder().name(name).description(Some(about)).build();
+    api.tags = Some(TAGS.map(tag).into());
 
     let document = async move |headers: HeaderMap| {
         // The name by which this client knows the machine: in a container, we cannot know it.

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::config::Config;
 use super::control::{self, Control};
 use super::lesson_source::is_in_a_lesson;
-use super::{lesson_server, live, webhook_sink};
+use super::{lesson_server, live, long_requests, webhook_sink};
 use crate::http::guard::Access;
 use crate::http::listener;
 use crate::lab::Lab;
@@ -96,9 +96,11 @@ impl Servers {
             config.executor,
             monitor.clone(),
         ));
+        let more_routes = more_routes.merge(long_requests::routes(jobs.clone())?);
         let control = Control::new(lab, monitor, addresses.server);
         let service = TowerToHyperService::new(control::router(control, more_routes, access, api));
-        tokio::spawn(listener::serve(control_listener, service, stop.clone()));
+        // It answers until the process ends, so that the work of the last seconds can be watched.
+        tokio::spawn(listener::serve(control_listener, service, CancellationToken::new()));
 
         let (drain, _runtimes) = (config.drain, [workers, backend_thread]);
         Ok(Self { addresses, hangs, jobs, queue, drain, stop, serving, _runtimes })

@@ -20,6 +20,8 @@ pub fn routes(jobs: Arc<Jobs>) -> OpenApiRouter {
 }
 
 /// Receives a webhook that is signed with the lab's secret. It needs no token.
+///
+/// A request from this page has no signature. To see a delivery, call `POST /reports/webhook`.
 #[utoipa::path(post, path = "/webhook-sink", tag = "control", request_body = Message, responses(
     (status = NO_CONTENT, description = "The signature is good."),
     (status = UNAUTHORIZED, description = "It is missing, wrong or too old.", body = Problem, content_type = "application/problem+json"),

@@ -38,7 +38,7 @@ async fn the_live_page_works_in_firefox() {
 }
 
 #[tokio::test]
-#[ignore = "needs chromium, node, curl and `npm ci --prefix tools/js`"]
+#[ignore = "needs chromium, node, curl, nats-server and `npm ci --prefix tools/js`"]
 async fn the_live_page_shows_long_requests() {
     run("long-requests").await;
 }

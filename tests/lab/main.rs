@@ -13,6 +13,7 @@ mod imports;
 mod jobs;
 mod k6;
 mod live;
+mod long_requests_view;
 mod robustness;
 mod run;
 mod serve;

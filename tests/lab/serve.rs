@@ -148,6 +148,14 @@ async fn openapi_covers_both_ports() {
         assert!(api["paths"][format!("/orders/{style}/{{id}}")]["get"].is_object(), "{style}");
     }
     assert_eq!(api["paths"]["/reset"]["servers"][0]["url"], "/");
+    assert_eq!([&api["tags"][0]["name"], &api["tags"][1]["name"]], ["orders", "reports"]);
+    let statuses = |path: &str, method: &str| {
+        let responses = api["paths"][path][method]["responses"].as_object().unwrap();
+        Vec::from_iter(responses.keys().cloned()).join(" ")
+    };
+    assert_eq!(statuses("/jobs/{id}/result", "get"), "200 404 409 503");
+    assert_eq!(statuses("/reports/inline", "post"), "200 400 408 413 422 500");
+    assert!(!api.to_string().contains("4XX"));
     assert!(lab.get(lab.control("/docs")).await.text().await.unwrap().contains("swagger-ui"));
 }
 

@@ -21,7 +21,7 @@ pub use self::config::{JobsConfig, WebhookConfig};
 pub use self::engine::Engine;
 pub use self::model::{
     Callback, Delivery, DeliveryStatus, Event, Job, JobId, Pattern, ReportSpec, Status, Step,
-    StepRun, Workflow, follow,
+    StepRun, Timestamp, Workflow, follow,
 };
 pub use self::render::StepFailed;
 pub use self::service::Jobs;

@@ -26,10 +26,15 @@ impl ReportSpec {
         }
     }
 
-    /// Renders the whole report, once.
-    pub async fn render(self, meter: &PatternMetrics) -> Result<String, StepFailed> {
+    /// Renders the whole report, once. Before each step, `progressed` is told how many are done.
+    pub async fn render(
+        self,
+        meter: &PatternMetrics,
+        progressed: impl Fn(u32),
+    ) -> Result<String, StepFailed> {
         let mut render = self.start(1, meter);
         while !render.is_done() {
+            progressed(render.done);
             render.step().await.inspect_err(|_| meter.finished(Status::Failed))?;
         }
         meter.finished(Status::Completed);

@@ -27,6 +27,7 @@ const HEALTH_RATE: u32 = 10;
     deny_unknown_fields,
     expecting = "expected `scenario` and `variant`, or `style` with whole numbers for `rate` and `latency_ms`"
 )]
+#[schema(examples(json!({"scenario": "incident", "variant": "blocking"})))]
 pub enum Choice {
     /// A variant of a bundled scenario, on a fresh lab.
     Scenario { scenario: String, variant: String },

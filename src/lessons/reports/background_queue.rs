@@ -14,7 +14,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::request::{ReportBody, ReportRequest};
+use super::request::{ReportBody, ReportRequest, RequestRefusals};
 use super::task::{Receipt, Task, TaskResponses};
 use crate::http::Problem;
 
@@ -22,7 +22,7 @@ const CAPACITY: usize = 100;
 const AT_ONCE: usize = 16;
 
 /// Answers 202 and queues the work in memory; 503 with `Retry-After` when the queue is full.
-#[utoipa::path(post, path = "/reports/background-queue", tag = "reports", request_body = Option<ReportBody>, responses(TaskResponses))]
+#[utoipa::path(post, path = "/reports/background-queue", tag = "reports", request_body = Option<ReportBody>, responses(TaskResponses, RequestRefusals))]
 pub async fn background_queue(
     State(BackgroundQueue(queue)): State<BackgroundQueue>,
     request: ReportRequest,

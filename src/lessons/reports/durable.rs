@@ -69,12 +69,6 @@ pub enum DurableResponses {
     /// The job is stored.
     #[response(status = ACCEPTED, headers(("Location" = String, description = "The job's URL.")))]
     Accepted(JobView),
-    /// A field is not allowed.
-    #[response(status = BAD_REQUEST, content_type = "application/problem+json")]
-    Invalid(Problem),
-    /// The key came with another request before, or the callback's origin is not allowed.
-    #[response(status = UNPROCESSABLE_ENTITY, content_type = "application/problem+json")]
-    Refused(Problem),
     /// The queue is full, or the store cannot write. `Retry-After` says when to come back.
     #[response(status = SERVICE_UNAVAILABLE, content_type = "application/problem+json")]
     Unavailable(Problem),

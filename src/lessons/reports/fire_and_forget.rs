@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use axum::extract::State;
 use starvelab_jobs::{Jobs, Pattern};
 
-use super::request::{ReportBody, ReportRequest};
+use super::request::{ReportBody, ReportRequest, RequestRefusals};
 use super::task::{Receipt, Task, TaskResponses};
 use crate::http::Problem;
 use crate::lab::bulkhead::Bulkhead;
@@ -15,7 +15,7 @@ use crate::lab::bulkhead::Bulkhead;
 static DETACHED: LazyLock<Bulkhead> = LazyLock::new(|| Bulkhead::new("detached reports", 10_000));
 
 /// Faulty: answers 202 and detaches the work.
-#[utoipa::path(post, path = "/reports/fire-and-forget", tag = "reports", request_body = Option<ReportBody>, responses(TaskResponses))]
+#[utoipa::path(post, path = "/reports/fire-and-forget", tag = "reports", request_body = Option<ReportBody>, responses(TaskResponses, RequestRefusals))]
 pub async fn fire_and_forget(
     State(jobs): State<Arc<Jobs>>,
     request: ReportRequest,

@@ -8,14 +8,15 @@ use http::StatusCode;
 use starvelab_jobs::{Jobs, Pattern};
 
 use super::csv::Csv;
-use super::request::{ReportBody, ReportRequest};
+use super::request::{ReportBody, ReportRequest, RequestRefusals};
 use super::task::Task;
 use crate::http::Problem;
 
 /// Faulty: holds the request open to the end, and answers with the CSV.
 #[utoipa::path(post, path = "/reports/inline", tag = "reports", request_body = Option<ReportBody>, responses(
     (status = OK, description = "The report.", body = str, content_type = "text/csv"),
-    (status = "default", description = "A field is not allowed, or a step failed.", body = Problem, content_type = "application/problem+json"),
+    RequestRefusals,
+    (status = INTERNAL_SERVER_ERROR, description = "A step failed.", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn inline(State(jobs): State<Arc<Jobs>>, request: ReportRequest) -> Result<Csv, Problem> {
     match Task::accept(&jobs, Pattern::Inline, request).run().await {

@@ -8,7 +8,7 @@ use futures_util::StreamExt;
 use http::StatusCode;
 use http::request::Parts;
 use starvelab_jobs::{JobId, Jobs, Status, StoreError, follow};
-use utoipa::IntoParams;
+use utoipa::{IntoParams, IntoResponses};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -29,7 +29,7 @@ pub fn routes() -> OpenApiRouter<Arc<Jobs>> {
 /// The job's status. Until it is finished, `Retry-After` says when to ask again.
 #[utoipa::path(get, path = "/jobs/{id}", tag = "jobs", params(Id, Wait), responses(
     (status = OK, description = "The job.", body = JobView),
-    (status = NOT_FOUND, description = "There is no such job, or it has expired.", body = Problem, content_type = "application/problem+json"),
+    LookupFailures,
 ))]
 async fn job_status(
     State(jobs): State<Arc<Jobs>>,
@@ -44,7 +44,8 @@ async fn job_status(
 /// Cancels the job, and stops its work in the middle of a step.
 #[utoipa::path(delete, path = "/jobs/{id}", tag = "jobs", params(Id), responses(
     (status = OK, description = "The job is cancelled.", body = JobView),
-    (status = "4XX", description = "404: there is no such job. 409: it is too late.", body = Problem, content_type = "application/problem+json"),
+    LookupFailures,
+    (status = CONFLICT, description = "It is too late.", body = Problem, content_type = "application/problem+json"),
 ))]
 async fn cancel_job(State(jobs): State<Arc<Jobs>>, Id { id }: Id) -> Result<JobView, Problem> {
     let job = jobs.cancel(id).await?;
@@ -59,7 +60,8 @@ async fn cancel_job(State(jobs): State<Arc<Jobs>>, Id { id }: Id) -> Result<JobV
 /// The report, as a download.
 #[utoipa::path(get, path = "/jobs/{id}/result", tag = "jobs", params(Id), responses(
     (status = OK, description = "The report.", body = str, content_type = "text/csv"),
-    (status = "4XX", description = "404: there is no such job. 409: it has not completed.", body = Problem, content_type = "application/problem+json"),
+    LookupFailures,
+    (status = CONFLICT, description = "The job has not completed.", body = Problem, content_type = "application/problem+json"),
 ))]
 async fn job_result(State(jobs): State<Arc<Jobs>>, Id { id }: Id) -> Result<Csv, Problem> {
     // In this order, a job that completes between the two is found with its result.
@@ -79,7 +81,7 @@ async fn job_result(State(jobs): State<Arc<Jobs>>, Id { id }: Id) -> Result<Csv,
     path = "/jobs/{id}/events",
     tag = "jobs",
     params(Id, LastEventId),
-    responses(StreamResponses)
+    responses(StreamResponses, LookupFailures)
 )]
 async fn job_events(
     State(jobs): State<Arc<Jobs>>,
@@ -113,6 +115,17 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
             Problem::invalid("id", text, "the UUID of a job").with_status(StatusCode::NOT_FOUND)
         })
     }
+}
+
+#[derive(IntoResponses)]
+#[expect(dead_code, reason = "it only describes the replies")]
+enum LookupFailures {
+    /// There is no such job, or it has expired.
+    #[response(status = NOT_FOUND, content_type = "application/problem+json")]
+    NotFound(Problem),
+    /// The store does not answer. `Retry-After` says when to come back.
+    #[response(status = SERVICE_UNAVAILABLE, content_type = "application/problem+json")]
+    Unavailable(Problem),
 }
 
 impl From<StoreError> for Problem {

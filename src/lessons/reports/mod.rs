@@ -8,6 +8,7 @@ pub mod grpc;
 mod inline;
 mod job_routes;
 mod job_view;
+pub mod journal;
 mod polling;
 mod request;
 mod sse;

@@ -8,12 +8,12 @@ use axum::response::Response;
 use starvelab_jobs::{Job, Jobs, Pattern};
 
 use super::durable::{self, DurableResponses, IdempotencyKey};
-use super::request::{ReportBody, ReportRequest};
+use super::request::{ReportBody, ReportRequest, RequestRefusals};
 use super::wait::Wait;
 use crate::http::Problem;
 
 /// Answers 202 once the job is stored durably, with its URL in `Location`.
-#[utoipa::path(post, path = "/reports/polling", tag = "reports", params(IdempotencyKey, Wait), request_body = Option<ReportBody>, responses(DurableResponses))]
+#[utoipa::path(post, path = "/reports/polling", tag = "reports", params(IdempotencyKey, Wait), request_body = Option<ReportBody>, responses(DurableResponses, RequestRefusals))]
 pub async fn polling(
     State(jobs): State<Arc<Jobs>>,
     IdempotencyKey { key }: IdempotencyKey,

@@ -7,8 +7,9 @@ use http::StatusCode;
 use serde::Deserialize;
 use serde_json::Value;
 use starvelab_jobs::{Callback, Jobs, ReportSpec, SINK_PATH, parse_http_url};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::{IntoParams, IntoResponses, ToSchema};
 
+use super::journal::ReportName;
 use crate::http::Problem;
 use crate::http::extract::{self, OptionalJson};
 
@@ -76,9 +77,27 @@ pub struct ReportBody {
     callback_url: Option<String>,
 }
 
+#[derive(IntoResponses)]
+#[expect(dead_code, reason = "it only describes the replies")]
+pub enum RequestRefusals {
+    /// A field is not allowed.
+    #[response(status = BAD_REQUEST, content_type = "application/problem+json")]
+    Invalid(Problem),
+    /// The body did not arrive within 10 s.
+    #[response(status = REQUEST_TIMEOUT, content_type = "application/problem+json")]
+    TooSlow(Problem),
+    /// The body is larger than 64 KB.
+    #[response(status = PAYLOAD_TOO_LARGE, content_type = "application/problem+json")]
+    TooLarge(Problem),
+    /// The callback's origin is not allowed. Or, for a durable job, its key came with another request before.
+    #[response(status = UNPROCESSABLE_ENTITY, content_type = "application/problem+json")]
+    Refused(Problem),
+}
+
 pub struct ReportRequest {
     pub report: ReportSpec,
     pub callback: Option<Callback>,
+    pub name: ReportName,
 }
 
 impl<S: AsRef<Jobs> + Send + Sync> FromRequest<S> for ReportRequest {
@@ -92,6 +111,7 @@ impl<S: AsRef<Jobs> + Send + Sync> FromRequest<S> for ReportRequest {
         {
             return Err(Problem::invalid("query", sent, format!("`{meant}`, in the JSON body")));
         }
+        let name = ReportName::of(request.headers());
         let OptionalJson(ReportBody { steps, step, fail_at, fail_times, callback_url }) =
             OptionalJson::from_request(request, state).await?;
         let mut report = ReportSpec::try_from(ReportFields { steps, step, fail_at })?;
@@ -100,7 +120,7 @@ impl<S: AsRef<Jobs> + Send + Sync> FromRequest<S> for ReportRequest {
             return Err(Problem::invalid("fail_times", times, "only together with fail_at"));
         }
         let callback = callback_url.map(|url| callback(state.as_ref(), &url)).transpose()?;
-        Ok(Self { report, callback })
+        Ok(Self { report, callback, name })
     }
 }
 

@@ -71,7 +71,7 @@ pub enum StreamResponses {
     /// The client has seen the last event.
     #[response(status = NO_CONTENT)]
     NothingMore,
-    /// A parameter is not allowed, or there is no such job.
-    #[response(status = "4XX", content_type = "application/problem+json")]
+    /// A parameter is not allowed.
+    #[response(status = BAD_REQUEST, content_type = "application/problem+json")]
     Invalid(Problem),
 }

@@ -8,6 +8,7 @@ use axum::response::Response;
 use futures_util::StreamExt;
 use starvelab_jobs::{Event, Jobs, Pattern, ReportSpec};
 
+use super::journal::{NoteKeeper, ReportName};
 use super::request::ReportFields;
 use super::sse::{self, LastEventId, StreamResponses};
 use crate::http::Problem;
@@ -24,6 +25,7 @@ use crate::http::extract::Query;
 pub async fn stream(
     State(jobs): State<Arc<Jobs>>,
     LastEventId { seen }: LastEventId,
+    name: ReportName,
     Query(fields): Query<ReportFields>,
 ) -> Result<Response, Problem> {
     let report = ReportSpec::try_from(fields)?;
@@ -33,7 +35,10 @@ pub async fn stream(
     }
     let meter = jobs.meter(Pattern::Stream);
     meter.accepted.inc();
-    let events = report.stream(meter).map(|event| match event {
+    let journal = NoteKeeper::open(name);
+    journal.running(0);
+    let events = report.stream(meter).inspect(move |event| journal.follow(event));
+    let events = events.map(|event| match event {
         Event::Progress { .. } => (None, event),
         last => (Some(1), last),
     });

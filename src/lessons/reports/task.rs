@@ -6,9 +6,10 @@ use axum::Json;
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use serde::Serialize;
-use starvelab_jobs::{JobId, Jobs, Message, Pattern, StepFailed};
+use starvelab_jobs::{Callback, JobId, Jobs, Message, Pattern, ReportSpec, StepFailed};
 use utoipa::{IntoResponses, ToSchema};
 
+use super::journal::NoteKeeper;
 use super::request::ReportRequest;
 use crate::http::Problem;
 
@@ -16,13 +17,17 @@ pub struct Task {
     id: JobId,
     jobs: Arc<Jobs>,
     pattern: Pattern,
-    request: ReportRequest,
+    report: ReportSpec,
+    callback: Option<Callback>,
+    journal: NoteKeeper,
 }
 
 impl Task {
     pub fn accept(jobs: &Arc<Jobs>, pattern: Pattern, request: ReportRequest) -> Self {
         jobs.meter(pattern).accepted.inc();
-        Self { id: JobId::now_v7(), jobs: jobs.clone(), pattern, request }
+        let ReportRequest { report, callback, name } = request;
+        let journal = NoteKeeper::open(name);
+        Self { id: JobId::now_v7(), jobs: jobs.clone(), pattern, report, callback, journal }
     }
 
     pub fn receipt(&self) -> Receipt {
@@ -31,8 +36,11 @@ impl Task {
 
     /// Renders the report. If that works, the callback is tried once.
     pub async fn run(self) -> Result<String, StepFailed> {
-        let csv = self.request.report.render(self.jobs.meter(self.pattern)).await?;
-        if let Some(callback) = &self.request.callback {
+        let meter = self.jobs.meter(self.pattern);
+        let rendered = self.report.render(meter, |done| self.journal.running(done)).await;
+        self.journal.ended(rendered.as_ref().err().map(StepFailed::to_string));
+        let csv = rendered?;
+        if let Some(callback) = &self.callback {
             self.jobs.sender.send(callback, &Message::completed(self.id)).await;
         }
         Ok(csv)
@@ -58,9 +66,6 @@ pub enum TaskResponses {
     /// Accepted, and kept in memory only.
     #[response(status = ACCEPTED)]
     Accepted(#[to_schema] Receipt),
-    /// A field is not allowed.
-    #[response(status = "4XX", content_type = "application/problem+json")]
-    Invalid(Problem),
     /// There is no room. `Retry-After` says when to come back.
     #[response(status = SERVICE_UNAVAILABLE, content_type = "application/problem+json")]
     Full(Problem),

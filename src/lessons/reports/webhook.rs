@@ -8,12 +8,12 @@ use axum::response::Response;
 use starvelab_jobs::{Callback, Job, Jobs, Pattern};
 
 use super::durable::{self, DurableResponses, IdempotencyKey};
-use super::request::{ReportBody, ReportRequest};
+use super::request::{ReportBody, ReportRequest, RequestRefusals};
 use super::wait::Wait;
 use crate::http::Problem;
 
 /// Like polling, then a signed callback to `callback_url`, or else to the lab's own sink.
-#[utoipa::path(post, path = "/reports/webhook", tag = "reports", params(IdempotencyKey, Wait), request_body = Option<ReportBody>, responses(DurableResponses))]
+#[utoipa::path(post, path = "/reports/webhook", tag = "reports", params(IdempotencyKey, Wait), request_body = Option<ReportBody>, responses(DurableResponses, RequestRefusals))]
 pub async fn webhook(
     State(jobs): State<Arc<Jobs>>,
     IdempotencyKey { key }: IdempotencyKey,

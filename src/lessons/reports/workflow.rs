@@ -11,7 +11,7 @@ use starvelab_jobs::{Callback, HOW_TO_ENABLE_TEMPORAL, Job, Jobs, Pattern, Step,
 use utoipa::IntoParams;
 
 use super::durable::{self, DurableResponses, IdempotencyKey};
-use super::request::{ReportBody, ReportRequest};
+use super::request::{ReportBody, ReportRequest, RequestRefusals};
 use super::wait::Wait;
 use crate::http::Problem;
 use crate::http::extract::Query;
@@ -27,6 +27,7 @@ pub struct Fault {
 /// Starts a Temporal workflow, which is followed and cancelled like any job.
 #[utoipa::path(post, path = "/reports/workflow", tag = "reports", params(Fault, IdempotencyKey, Wait), request_body = Option<ReportBody>, responses(
     DurableResponses,
+    RequestRefusals,
     (status = NOT_IMPLEMENTED, description = "The lab runs without Temporal.", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn workflow(
