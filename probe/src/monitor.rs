@@ -3,6 +3,7 @@
 use std::fmt;
 use std::panic::Location;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 #[cfg(feature = "metrics")]
@@ -13,11 +14,12 @@ use tokio::runtime::Handle;
 use crate::error::Error;
 use crate::metrics::Metrics;
 use crate::pool::Pool;
-#[cfg(feature = "tower")]
-use crate::requests::ProbeLayer;
-use crate::requests::Routes;
+use crate::requests::{RequestFuture, Routes, Tracked};
 use crate::shared::Shared;
+use crate::tasks::{self, Tasks};
 use crate::threads::lock;
+#[cfg(feature = "tower")]
+use crate::web::ProbeLayer;
 use crate::{watch, watched};
 
 /// Watches the process's Tokio runtimes from threads of its own, until the one that it was given
@@ -28,6 +30,7 @@ use crate::{watch, watched};
 #[derive(Clone)]
 pub struct Monitor {
     shared: Arc<Shared>,
+    point_at: Option<fn(&Frame) -> bool>,
     #[cfg(feature = "metrics")]
     registry: Registry,
     #[cfg(not(feature = "metrics"))]
@@ -64,8 +67,36 @@ impl Monitor {
     /// The layer that adds route names and request metrics.
     #[cfg(feature = "tower")]
     pub fn layer(&self) -> ProbeLayer {
-        self.shared.has_layer.store(true, std::sync::atomic::Ordering::Relaxed);
-        ProbeLayer { routes: self.shared.routes }
+        self.shared.has_layer.store(true, Relaxed);
+        ProbeLayer::new(self.shared.routes)
+    }
+
+    /// Watches any future under `name`, which findings show as their `route`. It is `tasks-stuck`
+    /// if it waits for a lock, a permit or room in a channel, and gets nowhere.
+    ///
+    /// Futures may share a name. Each name becomes a label, so keep ids out of it: those past the
+    /// first 500 are all `other`.
+    pub fn track<F: IntoFuture>(&self, name: impl AsRef<str>, future: F) -> Tracked<F::IntoFuture> {
+        Tracked::new(future.into_future(), self.shared.routes.tracked(name.as_ref()))
+    }
+
+    /// Watches `future` as the layer does a request, for a protocol other than HTTP. An `Err`
+    /// counts as a server error.
+    pub fn request<F, T, E>(&self, route: &str, future: F) -> RequestFuture<F>
+    where
+        F: Future<Output = Result<T, E>>,
+    {
+        if !self.shared.has_layer.load(Relaxed) {
+            self.shared.has_layer.store(true, Relaxed);
+        }
+        let routes = self.shared.routes;
+        RequestFuture::begin(routes, routes.named(route), || future)
+    }
+
+    /// Every request and tracked future, by the await at which it waits. This wakes them to find
+    /// out, for half a second at most, and needs a runtime with a timer.
+    pub async fn tasks(&self) -> Tasks {
+        tasks::list(self.shared.routes, self.point_at).await
     }
 
     /// What is wrong right now.
@@ -128,8 +159,9 @@ impl Builder {
         self
     }
 
-    /// Exempts a route template, such as a long poll's, from `requests-stuck`. A streamed
-    /// response needs no exemption: its request is over once the headers are sent.
+    /// Exempts a route template, such as a long poll's, from `requests-stuck`, or a tracked name
+    /// from `tasks-stuck`. A streamed response needs no exemption: its request is over once the
+    /// headers are sent.
     pub fn long_lived_route(mut self, template: impl Into<String>) -> Self {
         self.options.long_lived_routes.push(template.into());
         self
@@ -149,7 +181,7 @@ impl Builder {
         self
     }
 
-    /// Lets [`serve`](Self::serve) show `/diagnosis`, with its stacks, to any client.
+    /// Lets [`serve`](Self::serve) show `/diagnosis` and `/tasks`, with their stacks, to any client.
     pub fn allow_remote_diagnosis(mut self, allowed: bool) -> Self {
         self.remote_diagnosis = allowed;
         self
@@ -175,10 +207,12 @@ impl Builder {
         let metrics = Metrics::new(Arc::clone(&shared), &self.runtime);
         #[cfg(feature = "metrics")]
         crate::metrics::register(metrics, &self.registry).map_err(Error::Registry)?;
+        let point_at = self.options.point_at;
         watch::start(self.runtime, self.options, self.caller_file, Arc::clone(&shared))
             .map_err(Error::Thread)?;
         Ok(Monitor {
             shared,
+            point_at,
             #[cfg(feature = "metrics")]
             registry: self.registry,
             #[cfg(not(feature = "metrics"))]

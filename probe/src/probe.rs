@@ -8,11 +8,12 @@ use tokio::runtime::{self, Handle};
 use crate::error::Error;
 use crate::listener::serve;
 use crate::monitor::{Builder, Monitor};
-#[cfg(feature = "tower")]
-use crate::requests::ProbeLayer;
+use crate::requests::Tracked;
 use crate::threads;
+#[cfg(feature = "tower")]
+use crate::web::ProbeLayer;
 
-/// Watches the current runtime, and serves `/metrics` and `/diagnosis` from a thread of its own.
+/// Watches the current runtime, and serves `/metrics`, `/diagnosis` and `/tasks` from a thread of its own.
 ///
 /// Dropping it stops nothing: the probe runs for as long as the runtime does.
 #[derive(Clone, Debug)]
@@ -37,6 +38,11 @@ impl Probe {
         self.monitor.layer()
     }
 
+    /// Watches any future under `name`: see [`Monitor::track`].
+    pub fn track<F: IntoFuture>(&self, name: impl AsRef<str>, future: F) -> Tracked<F::IntoFuture> {
+        self.monitor.track(name, future)
+    }
+
     /// Where it listens.
     pub fn local_addr(&self) -> SocketAddr {
         self.address
@@ -49,7 +55,7 @@ impl Probe {
 }
 
 impl Builder {
-    /// Starts watching, and serves `/metrics` and `/diagnosis` on `address`.
+    /// Starts watching, and serves `/metrics`, `/diagnosis` and `/tasks` on `address`.
     pub fn serve(self, address: impl ToSocketAddrs + fmt::Debug) -> Result<Probe, Error> {
         let listen = || {
             let listener = TcpListener::bind(&address)?;

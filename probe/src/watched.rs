@@ -9,8 +9,10 @@ use starvelab_inspect::wording::count;
 
 use crate::shared::Shared;
 
-const NO_LAYER: &str = "The probe's layer is not in use, so requests that wait at an await are not \
-    seen, and findings name no route.";
+const NO_AWAITS: &str = "The probe's layer is not in use, and no future is tracked, so nothing that \
+    waits at an await is seen, and findings name no route. Add probe.layer() or probe.track().";
+const NO_LAYER: &str = "The probe's layer is not in use, so a request that waits at an await is seen \
+    only as part of a tracked future: if it waits for a lock, a permit or room in a channel.";
 
 /// The latest diagnosis, with what is watched.
 pub(crate) fn diagnosis(shared: &Shared) -> Diagnosis {
@@ -37,12 +39,16 @@ pub(crate) fn diagnosis(shared: &Shared) -> Diagnosis {
         },
         "The blocking pool, the task queue and the number of live tasks, but only of the runtime that the probe was started in.".into(),
     ];
+    let tracked = shared.routes.with_tracked().filter(|stats| stats.is_tracked).count();
+    if tracked > 0 {
+        diagnosis.watched.push(format!("Tracked futures, so far of {}.", count(tracked, "name")));
+    }
     match shared.has_layer.load(Relaxed) {
         true => diagnosis.watched.push(format!(
             "Requests that pass through the layer, so far on {}.",
             count(shared.routes.iter().count(), "route")
         )),
-        false => diagnosis.limits.push(NO_LAYER.into()),
+        false => diagnosis.limits.push(if tracked > 0 { NO_LAYER } else { NO_AWAITS }.into()),
     }
     diagnosis
 }

@@ -54,6 +54,7 @@ pub fn router(
     let (router, control_api) = OpenApiRouter::new()
         .routes(routes!(metrics))
         .routes(routes!(diagnosis))
+        .routes(routes!(tasks))
         .routes(routes!(reset))
         .routes(routes!(slow_backend))
         .with_state(control)
@@ -72,6 +73,12 @@ async fn metrics(State(control): State<Control>) -> impl IntoResponse {
 #[utoipa::path(get, path = "/diagnosis", tag = "control", responses((status = OK, body = Object)))]
 async fn diagnosis(State(control): State<Control>) -> impl IntoResponse {
     replies::diagnosis(&serde_json::json!(control.monitor.diagnosis()))
+}
+
+/// Every request in flight, grouped by the line at which it waits.
+#[utoipa::path(get, path = "/tasks", tag = "control", responses((status = OK, body = Object)))]
+async fn tasks(State(control): State<Control>) -> impl IntoResponse {
+    replies::diagnosis(&serde_json::json!(control.monitor.tasks().await))
 }
 
 /// Ends every hang, fails the requests queued behind them, and ends a slowdown of the backend.

@@ -37,6 +37,7 @@ pub use stacks::native::fuzz::fuzz_parsers;
 /// The steps one by one, for `starvelab-probe`, which adds inputs of its own between them.
 #[doc(hidden)]
 pub mod steps {
+    pub use crate::classify::{Await, Awaited};
     #[cfg(unix)]
     pub use crate::process::SourceFile;
     pub use crate::process::{Process, QuotaReader, Stat};

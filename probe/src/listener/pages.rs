@@ -21,8 +21,9 @@ impl Page {
         match path {
             "/metrics" => Self::ok("text/plain; version=0.0.4", monitor.metrics_text()),
             "/diagnosis" if trusted => Self::json(&monitor.diagnosis()),
-            "/diagnosis" => Self::error("403 Forbidden", LOOPBACK_ONLY),
-            _ => Self::error("404 Not Found", "Try /diagnosis or /metrics."),
+            "/tasks" if trusted => Self::json(&monitor.tasks().await),
+            "/diagnosis" | "/tasks" => Self::error("403 Forbidden", LOOPBACK_ONLY),
+            _ => Self::error("404 Not Found", "Try /diagnosis, /tasks or /metrics."),
         }
     }
 

@@ -12,8 +12,7 @@ pub(super) fn collect(routes: &Routes, out: &mut Families) {
         "Requests that have reached their handler and have no response yet.",
     );
     for (route, totals) in &routes {
-        let count: u32 = totals.in_flight.iter().sum();
-        in_flight.sample(&[("route", route)], count.into());
+        in_flight.sample(&[("route", route)], totals.in_flight.into());
     }
 
     let finished = out.family(

@@ -8,6 +8,7 @@ use std::pin::pin;
 use std::sync::{Arc, LazyLock};
 use std::task::{Context, Wake, Waker};
 
+use super::clock::Started;
 use crate::slots::Slot;
 
 struct HandoverWaker;
@@ -24,4 +25,11 @@ impl Wake for HandoverWaker {
 pub(super) fn watch() {
     static WAKER: LazyLock<Waker> = LazyLock::new(|| Arc::new(HandoverWaker).into());
     let _pending = pin!(tokio::task::yield_now()).poll(&mut Context::from_waker(&WAKER));
+}
+
+/// For polls that are part of no request, and so were not sampled with one.
+pub(crate) fn watch_if_sampled() {
+    if Started::now().is_sampled() {
+        watch();
+    }
 }

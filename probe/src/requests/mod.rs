@@ -1,18 +1,20 @@
-//! Everything that runs on the request's own thread. It takes no lock, and allocates only for
-//! a route's first request and for the few that are sampled for task metrics.
+//! What runs on a request's own thread. One that never waits takes no lock, and allocates only if it
+//! is its route's first, or among the few that are sampled for task metrics.
 
 mod clock;
-mod handover;
-#[cfg(feature = "tower")]
-mod layer;
+pub(crate) mod handover;
+mod request;
 mod route;
 mod stats;
 mod table;
+mod tracked;
 
 #[cfg(test)]
 pub(crate) use clock::Started;
-#[cfg(feature = "tower")]
-pub use layer::{ProbeLayer, ProbeService, ResponseFuture};
+pub use request::RequestFuture;
 pub use route::{OnRoute, Route};
-pub(crate) use stats::{BOUNDS, COHORTS, Outcome, RouteStats, Totals};
+#[cfg(test)]
+pub(crate) use stats::InFlight;
+pub(crate) use stats::{BOUNDS, Outcome, RouteStats, Totals};
 pub(crate) use table::Routes;
+pub use tracked::Tracked;

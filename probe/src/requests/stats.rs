@@ -1,17 +1,13 @@
 //! One route's counters, sharded so that workers do not fight over a cache line.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use super::clock::Started;
+use crate::awaits::Waiters;
 use crate::samples::RouteId;
-
-const SHARDS: usize = 8;
-
-/// Requests in flight are counted in cohorts: groups that began at about the same time. The sampler
-/// opens a new cohort a few times a second, and so knows their ages without a list of requests.
-pub(crate) const COHORTS: usize = 32;
+use crate::threads::{SHARDS, shard};
 
 /// The upper bounds of the duration histogram's buckets; one more bucket takes the rest.
 #[rustfmt::skip]
@@ -38,6 +34,16 @@ pub(crate) enum Outcome {
 impl Outcome {
     pub const ALL: [Self; 4] = [Self::Ok, Self::ClientError, Self::ServerError, Self::Cancelled];
 
+    #[cfg(feature = "tower")]
+    #[inline]
+    pub fn of_http_status(status: u16) -> Self {
+        match status {
+            400..500 => Self::ClientError,
+            500..600 => Self::ServerError,
+            _ => Self::Ok,
+        }
+    }
+
     pub fn label(self) -> &'static str {
         match self {
             Self::Ok => "ok",
@@ -51,15 +57,17 @@ impl Outcome {
 pub(crate) struct RouteStats {
     pub route: RouteId,
     pub template: String,
-    cohort: AtomicUsize,
+    /// It is the name of tracked futures, and counts no requests.
+    pub is_tracked: bool,
+    pub waiters: Waiters,
     shards: [Shard; SHARDS],
 }
 
 #[derive(Default)]
 #[repr(align(64))]
 struct Shard {
+    begun: AtomicU64,
     micros: AtomicU64,
-    in_flight: [AtomicU32; COHORTS],
     finished: [[AtomicU64; BUCKETS]; Outcome::ALL.len()],
 }
 
@@ -67,7 +75,7 @@ struct Shard {
 #[derive(Clone, Default)]
 pub(crate) struct Totals {
     pub time: Duration,
-    pub in_flight: [u32; COHORTS],
+    pub in_flight: u32,
     pub finished: [[u64; BUCKETS]; Outcome::ALL.len()],
 }
 
@@ -78,42 +86,34 @@ impl Totals {
 }
 
 impl RouteStats {
-    pub fn new(route: RouteId, template: &str) -> Self {
+    pub fn new(route: RouteId, template: &str, is_tracked: bool) -> Self {
         Self {
             route,
             template: template.to_owned(),
-            cohort: AtomicUsize::new(0),
+            is_tracked,
+            waiters: Waiters::default(),
             shards: Default::default(),
         }
     }
 
     #[inline]
     pub fn begin(&'static self, started: Started) -> InFlight {
-        static THREADS: AtomicUsize = AtomicUsize::new(0);
-        thread_local! {
-            static SHARD: usize = THREADS.fetch_add(1, Relaxed) % SHARDS;
-        }
-        let shard = &self.shards[SHARD.with(|shard| *shard)];
-        let cohort = &shard.in_flight[self.cohort.load(Relaxed)];
-        cohort.fetch_add(1, Relaxed);
-        InFlight { shard, cohort, started, outcome: Outcome::Cancelled }
-    }
-
-    pub fn open_cohort(&self, cohort: usize) {
-        self.cohort.store(cohort, Relaxed);
+        let shard = &self.shards[shard()];
+        shard.begun.fetch_add(1, Relaxed);
+        InFlight { shard, started, outcome: Outcome::Cancelled }
     }
 
     pub fn totals(&self) -> Totals {
         let mut totals = Totals::default();
         for shard in &self.shards {
             totals.time += Duration::from_micros(shard.micros.load(Relaxed));
-            for (sum, count) in totals.in_flight.iter_mut().zip(&shard.in_flight) {
-                *sum += count.load(Relaxed);
-            }
             let sums = totals.finished.as_flattened_mut();
+            let mut finished = 0;
             for (sum, count) in sums.iter_mut().zip(shard.finished.as_flattened()) {
-                *sum += count.load(Relaxed);
+                let count = count.load(Relaxed);
+                (*sum, finished) = (*sum + count, finished + count);
             }
+            totals.in_flight += shard.begun.load(Relaxed).saturating_sub(finished) as u32;
         }
         totals
     }
@@ -122,7 +122,6 @@ impl RouteStats {
 /// Counts its request when it is dropped, however that comes about.
 pub(crate) struct InFlight {
     shard: &'static Shard,
-    cohort: &'static AtomicU32,
     started: Started,
     pub outcome: Outcome,
 }
@@ -136,7 +135,9 @@ impl Drop for InFlight {
         let took = self.started.elapsed();
         let bucket = BOUNDS.iter().take_while(|bound| took > **bound).count();
         self.shard.finished[self.outcome as usize][bucket].fetch_add(1, Relaxed);
-        self.shard.micros.fetch_add(took.as_micros() as u64, Relaxed);
-        self.cohort.fetch_sub(1, Relaxed);
+        // Most quick requests end within the tick in which they began.
+        if !took.is_zero() {
+            self.shard.micros.fetch_add(took.as_micros() as u64, Relaxed);
+        }
     }
 }

@@ -9,10 +9,12 @@ use rustc_hash::FxHasher;
 use tokio_metrics::TaskMonitor;
 
 use super::stats::RouteStats;
+use crate::awaits::Tracer;
 use crate::samples::RouteId;
 
 /// Templates past this many share one label, which bounds memory and the size of a scrape.
 const MAX_ROUTES: usize = 1000;
+const MAX_TRACKED_NAMES: usize = 500;
 const CELLS: usize = 2048;
 const OVERFLOW: &str = "other";
 
@@ -21,7 +23,12 @@ pub(crate) struct Routes {
     /// Tells this table's [`RouteId`]s from those of another monitor in the process.
     first_id: u32,
     cells: Box<[OnceLock<Box<RouteStats>>]>,
-    len: AtomicUsize,
+    /// How many routes there are, and how many tracked names.
+    len: [AtomicUsize; 2],
+    pub tracer: Tracer,
+    /// How many new RPC names the server has answered with "unimplemented".
+    #[cfg(feature = "tower")]
+    pub unknown_rpcs: AtomicUsize,
     #[cfg(feature = "metrics")]
     pub tasks: TaskMonitor,
 }
@@ -34,7 +41,10 @@ impl Routes {
         Box::leak(Box::new(Self {
             first_id: NEXT_ID.fetch_add(CELLS as u32, Relaxed),
             cells: (0..CELLS).map(|_| OnceLock::new()).collect(),
-            len: AtomicUsize::new(0),
+            len: Default::default(),
+            tracer: Tracer::default(),
+            #[cfg(feature = "tower")]
+            unknown_rpcs: AtomicUsize::new(0),
             #[cfg(feature = "metrics")]
             tasks: TaskMonitor::new(),
         }))
@@ -42,27 +52,50 @@ impl Routes {
 
     #[inline]
     pub fn named(&self, template: &str) -> &RouteStats {
+        self.find(template, false).unwrap_or_else(|_| self.add(template, false))
+    }
+
+    pub fn tracked(&self, name: &str) -> &RouteStats {
+        self.add(name, true)
+    }
+
+    #[cfg(feature = "tower")]
+    pub fn get(&self, template: &str) -> Option<&RouteStats> {
+        self.find(template, false).ok()
+    }
+
+    /// The error is the free cell in which it would go.
+    #[inline]
+    fn find(&self, template: &str, is_tracked: bool) -> Result<&RouteStats, usize> {
         let mut hasher = FxHasher::default();
         hasher.write(template.as_bytes());
         let mut index = hasher.finish() as usize % CELLS;
-        loop {
-            match self.cells[index].get() {
-                Some(stats) if stats.template == template => return stats,
-                Some(_) => index = (index + 1) % CELLS,
-                None if template != OVERFLOW && self.len.load(Relaxed) >= MAX_ROUTES => {
-                    return self.named(OVERFLOW);
-                }
-                None => self.fill(index, template),
+        while let Some(stats) = self.cells[index].get() {
+            if stats.template == template && stats.is_tracked == is_tracked {
+                return Ok(stats);
             }
+            index = (index + 1) % CELLS;
         }
+        Err(index)
     }
 
     #[cold]
-    fn fill(&self, index: usize, template: &str) {
-        let route = RouteId::from_bits(self.first_id + index as u32).expect("ids start at 1");
-        let stats = Box::new(RouteStats::new(route, template));
-        if self.cells[index].set(stats).is_ok() {
-            self.len.fetch_add(1, Relaxed);
+    fn add(&self, template: &str, is_tracked: bool) -> &RouteStats {
+        let len = &self.len[usize::from(is_tracked)];
+        let max = if is_tracked { MAX_TRACKED_NAMES } else { MAX_ROUTES };
+        loop {
+            let index = match self.find(template, is_tracked) {
+                Ok(stats) => return stats,
+                Err(_) if template != OVERFLOW && len.load(Relaxed) >= max => {
+                    return self.add(OVERFLOW, is_tracked);
+                }
+                Err(free) => free,
+            };
+            let route = RouteId::from_bits(self.first_id + index as u32).expect("ids start at 1");
+            if self.cells[index].set(Box::new(RouteStats::new(route, template, is_tracked))).is_ok()
+            {
+                len.fetch_add(1, Relaxed);
+            }
         }
     }
 
@@ -71,7 +104,12 @@ impl Routes {
         Some(&self.cells.get(index as usize)?.get()?.template)
     }
 
+    /// The routes of requests.
     pub fn iter(&self) -> impl Iterator<Item = &RouteStats> {
+        self.with_tracked().filter(|stats| !stats.is_tracked)
+    }
+
+    pub fn with_tracked(&self) -> impl Iterator<Item = &RouteStats> {
         self.cells.iter().filter_map(|cell| Some(&**cell.get()?))
     }
 }
@@ -89,6 +127,7 @@ mod tests {
             assert_eq!(routes.template(routes.named(&template).route), Some(expected));
         }
         assert_eq!(routes.iter().count(), MAX_ROUTES + 1);
+        assert!(routes.tracked("/1").route != routes.named("/1").route);
         assert_eq!(Routes::leak().template(routes.named("/1").route), None);
     }
 }

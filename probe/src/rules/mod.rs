@@ -24,6 +24,7 @@ use starvelab_inspect::{Diagnosis, Frame, Kind, Note};
 use crate::requests::Routes;
 pub(crate) use counters::{add_unseen_workers, check_against_counters};
 pub(crate) use inputs::Inputs;
+pub(crate) use stuck::waiting_for;
 
 /// How often the text and figures of current findings are brought up to date.
 const REFRESH: Duration = Duration::from_millis(100);
@@ -62,7 +63,7 @@ impl Rules {
             saturated: saturated::Saturated::default(),
             throttled: Throttled::default(),
             quota: QuotaReader::default(),
-            stuck: stuck::Stuck::new(long_lived_routes),
+            stuck: stuck::Stuck::new(routes, long_lived_routes),
             traffic: traffic::Traffic::default(),
             #[cfg(feature = "metrics")]
             task_metrics: task_metrics::RecentTaskMetrics::default(),
@@ -101,7 +102,7 @@ impl Rules {
                     quota,
                 ));
             }
-            // The last two kinds are reported only when no other finding explains the symptom.
+            // The remaining kinds are reported only when no other finding explains the symptom.
             let explained = |detections: &[Detection], by: fn(Kind) -> bool| {
                 self.findings.has(by)
                     || detections.iter().any(|detection| by(detection.finding.kind))
@@ -109,8 +110,10 @@ impl Rules {
             if !explained(&detections, |kind| kind.is_starvation() || kind == Kind::CpuThrottled) {
                 detections.extend(self.saturated.judge(inputs.runtime.workers));
             }
-            let no_other_fault = !explained(&detections, |kind| kind != Kind::RequestsStuck);
-            detections.extend(self.stuck.judge(inputs, self.routes, no_other_fault));
+            let no_other_fault = !explained(&detections, |kind| {
+                !matches!(kind, Kind::RequestsStuck | Kind::TasksStuck)
+            });
+            detections.extend(self.stuck.judge(inputs, no_other_fault));
         }
         #[cfg(feature = "metrics")]
         for Detection { finding, .. } in &mut detections {

@@ -26,7 +26,7 @@ pub(super) fn read(routes: &'static Routes) -> Vec<RouteLoad> {
         let totals = stats.totals();
         RouteLoad {
             route: &stats.template,
-            in_flight: totals.in_flight.iter().sum(),
+            in_flight: totals.in_flight,
             succeeded: totals.count(Outcome::Ok),
             ended: Outcome::ALL.into_iter().map(|outcome| totals.count(outcome)).sum(),
         }

@@ -129,6 +129,7 @@ impl Sampler {
             }
         }
         let gap = self.pace.gap(&sample, !self.canaries.blocking_waits().0.is_zero());
+        self.shared.routes.tracer.name_new_traces(self.tracker.threads.stacks.as_mut());
         self.judge_and_publish(sample, &runtime, &current_work);
         gap
     }

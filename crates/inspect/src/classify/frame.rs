@@ -7,13 +7,18 @@ impl Frame {
     /// Whether this is in a module of Tokio's, given as a path such as `runtime/task`. An inlined
     /// function has a file and only a short name; without line tables it is the other way round.
     pub(crate) fn is_in(&self, module: &str) -> bool {
+        self.is_in_package("tokio", module)
+    }
+
+    pub(crate) fn is_in_package(&self, package: &str, module: &str) -> bool {
         match &self.file {
-            Some(file) => file.rsplit_once("/src/").is_some_and(|(package, path)| {
-                path.starts_with(module) && package.rsplit('/').next().is_some_and(is_tokio)
+            Some(file) => file.rsplit_once("/src/").is_some_and(|(folder, path)| {
+                path.starts_with(module)
+                    && folder.rsplit('/').next().map(own::package_name) == Some(package)
             }),
             None => {
-                let name = self.function.trim_start_matches('<').strip_prefix("tokio::");
-                name.is_some_and(|name| {
+                let name = self.function.trim_start_matches('<').split_once("::");
+                name.filter(|(of, _)| of.replace('_', "-") == package).is_some_and(|(_, name)| {
                     let mut parts = name.split("::");
                     let mut wanted = module.split_terminator('/');
                     wanted.all(|wanted| parts.next().is_some_and(|part| part.starts_with(wanted)))
@@ -55,8 +60,4 @@ impl Frame {
     pub(crate) fn is_std(&self) -> bool {
         self.file.as_deref().is_some_and(own::is_std)
     }
-}
-
-fn is_tokio(folder: &str) -> bool {
-    own::package_name(folder) == "tokio"
 }

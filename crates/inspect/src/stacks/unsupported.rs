@@ -36,6 +36,10 @@ impl StackReader {
         match *self {}
     }
 
+    pub fn named(&mut self, _: &[u64], _: bool) -> Arc<Stack> {
+        match *self {}
+    }
+
     pub fn copied(&mut self, _: [u64; 4], _: &[u64]) -> Arc<Stack> {
         match *self {}
     }

@@ -151,7 +151,7 @@ async fn futurelock() {
         _ = &mut queued => {}
         () = tokio::time::sleep(Duration::from_millis(10)) => {
             drop(held);
-            drop(lock.lock().await);
+            drop(lock.lock().await); // futurelock
         }
     }
 }

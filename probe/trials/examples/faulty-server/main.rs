@@ -2,7 +2,9 @@
 //! standard input closes. Each argument is a switch.
 #![allow(clippy::disallowed_methods, reason = "blocking is what it is for")]
 
+mod awaits;
 mod faults;
+mod grpc;
 mod healthy;
 mod incidents;
 
@@ -53,6 +55,7 @@ async fn serve() -> Result<(), Box<dyn std::error::Error>> {
     let mut app =
         Router::new().merge(faults::routes()).merge(healthy::routes()).merge(incidents::routes());
     let mut probe_address = SocketAddr::from(([127, 0, 0, 1], 0));
+    let mut layer = None;
     if !has("no-probe") {
         let probe = Monitor::builder(Handle::current())
             .sample_busy_threads(has("signals"))
@@ -63,14 +66,18 @@ async fn serve() -> Result<(), Box<dyn std::error::Error>> {
         probe_address = probe.local_addr();
         let pool = probe.monitor().pool("own");
         app = app.route("/own-pool/{ms}", get(|ms| faults::blocks_own_pool(pool, ms)));
-        if !has("no-layer") {
-            app = app.layer(probe.layer());
-        }
+        app = app.merge(awaits::routes(probe.monitor()));
+        layer = (!has("no-layer")).then(|| probe.layer());
     }
     let socket = TcpSocket::new_v4()?;
     socket.bind(([127, 0, 0, 1], 0).into())?;
     let listener = socket.listen(1024)?;
     println!("{} {probe_address}", listener.local_addr()?);
+    match layer {
+        Some(layer) if has("tonic") => return Ok(grpc::serve(listener, layer).await?),
+        Some(layer) => app = app.layer(layer),
+        None => {}
+    }
     if has("runtime-per-thread") {
         incidents::serve_on_two_runtimes(listener.into_std()?, &app);
         return std::future::pending().await;

@@ -2,6 +2,7 @@
 #![cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 #![allow(clippy::disallowed_methods, reason = "none of this is asynchronous")]
 
+mod awaits;
 mod degraded;
 mod incidents;
 mod look_alikes;
@@ -29,7 +30,9 @@ fn location_of(marker: &str) -> String {
         Some(format!("examples/faulty-server/{name}.rs:{}", index + 1))
     };
     let sources = [
+        ("awaits", include_str!("../../examples/faulty-server/awaits.rs")),
         ("faults", include_str!("../../examples/faulty-server/faults.rs")),
+        ("grpc", include_str!("../../examples/faulty-server/grpc.rs")),
         ("incidents", include_str!("../../examples/faulty-server/incidents.rs")),
     ];
     sources.into_iter().find_map(find).expect("a marked line")

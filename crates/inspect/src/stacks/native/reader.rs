@@ -122,7 +122,13 @@ impl StackReader {
         let (inner, rest) = chain.calls.split_at(chain.calls.len().min(CALLS_AT_EACH_END));
         let outer = &rest[rest.len().saturating_sub(CALLS_AT_EACH_END)..];
         let addresses: Vec<_> = inner.iter().chain(outer).map(|call| call.address).collect();
-        if let Some(stack) = self.resolved.get(&addresses) {
+        self.named(&addresses, chain.reaches_root())
+    }
+
+    /// The stack whose calls are at `addresses`, innermost first. It `is_whole` if they reach the
+    /// function in which the thread started.
+    pub fn named(&mut self, addresses: &[u64], is_whole: bool) -> Arc<Stack> {
+        if let Some(stack) = self.resolved.get(addresses) {
             return Arc::clone(stack);
         }
         self.read_debug_data = true;
@@ -133,11 +139,11 @@ impl StackReader {
             let file = SourceFile::of(self.process, path)?;
             (!file.is_newer_than(self.process)).then_some(file.text)
         });
-        let stack = Arc::new(classify(frames, chain.reaches_root()));
+        let stack = Arc::new(classify(frames, is_whole));
         if self.resolved.len() >= MAX_STACKS {
             self.resolved.clear();
         }
-        self.resolved.insert(addresses, Arc::clone(&stack));
+        self.resolved.insert(addresses.to_vec(), Arc::clone(&stack));
         stack
     }
 }

@@ -1,0 +1,106 @@
+//! One request, of any protocol: it is counted, runs on behalf of its route, and can be traced.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use pin_project_lite::pin_project;
+#[cfg(feature = "metrics")]
+use tokio_metrics::Instrumented;
+
+use super::clock::Started;
+use super::handover;
+use super::route::OnRoute;
+use super::stats::{InFlight, Outcome, RouteStats};
+use super::table::Routes;
+use crate::awaits::Traceable;
+use crate::slots::Slot;
+
+pin_project! {
+    /// The future of [`Monitor::request`](crate::Monitor::request).
+    #[must_use = "a future does nothing until it is awaited or spawned"]
+    pub struct RequestFuture<F> {
+        #[pin]
+        handler: OnRoute<Handler<Traceable<F>>>,
+        in_flight: Option<InFlight>,
+    }
+}
+
+pin_project! {
+    #[project = Projected]
+    enum Handler<F> {
+        Plain { #[pin] future: F },
+        Sampled { future: Pin<Box<Instrumented<F>>> },
+    }
+}
+
+#[cfg(not(feature = "metrics"))]
+type Instrumented<F> = F;
+
+impl<F> RequestFuture<F> {
+    /// Making the future, with `call`, is already part of the request.
+    #[inline]
+    #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
+    pub(crate) fn begin(
+        routes: &Routes,
+        stats: &'static RouteStats,
+        call: impl FnOnce() -> F,
+    ) -> Self {
+        let started = Started::now();
+        let in_flight = Some(stats.begin(started));
+        let _entered = Slot::current().enter(stats.route);
+        let future = || Traceable::listed_once_pending(call(), &stats.waiters);
+        let handler = if started.is_sampled() {
+            #[cfg(feature = "metrics")]
+            let future = || routes.tasks.instrument(future());
+            Handler::Sampled { future: Box::pin(future()) }
+        } else {
+            Handler::Plain { future: future() }
+        };
+        Self { handler: OnRoute::new(handler, Some(stats.route)), in_flight }
+    }
+
+    #[cfg(feature = "tower")]
+    #[inline]
+    pub(crate) fn is_sampled(&self) -> bool {
+        matches!(self.handler.inner(), Handler::Sampled { .. })
+    }
+}
+
+impl<F: Future> RequestFuture<F> {
+    #[inline]
+    pub(crate) fn poll_with(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        outcome: impl FnOnce(&F::Output) -> Outcome,
+    ) -> Poll<F::Output> {
+        let this = self.project();
+        let output = ready!(this.handler.poll(cx));
+        if let Some(mut request) = this.in_flight.take() {
+            request.outcome = outcome(&output);
+        }
+        Poll::Ready(output)
+    }
+}
+
+impl<F: Future<Output = Result<T, E>>, T, E> Future for RequestFuture<F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        self.poll_with(cx, |result| result.as_ref().map_or(Outcome::ServerError, |_| Outcome::Ok))
+    }
+}
+
+impl<F: Future> Future for Handler<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        match self.project() {
+            Projected::Plain { future } => future.poll(cx),
+            Projected::Sampled { future } => {
+                handover::watch();
+                future.as_mut().poll(cx)
+            }
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Finds the route of a request.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use http::{Request, Response};
+
+use super::grpc;
+use crate::requests::{Outcome, RouteStats, Routes};
+
+/// The label of requests that matched no route. A raw path would let clients invent labels.
+pub(super) const UNMATCHED: &str = "unmatched";
+/// A client chooses the name of an RPC. Once this many have turned out not to exist, a new name
+/// gets its label only after the server has answered it.
+const MAX_UNKNOWN_RPCS: usize = 16;
+
+pub(super) enum Protocol {
+    Http,
+    HttpOrGrpc,
+    /// An RPC whose name has not been seen before.
+    NewRpc(Box<(&'static Routes, String)>),
+}
+
+#[inline]
+pub(super) fn route_of<B>(
+    request: &Request<B>,
+    routes: &'static Routes,
+) -> (&'static RouteStats, Protocol) {
+    #[cfg(feature = "axum")]
+    let template = request.extensions().get().map(axum::extract::MatchedPath::as_str);
+    #[cfg(not(feature = "axum"))]
+    let template = None::<&str>;
+    match template {
+        // In an axum router, tonic has one such route for all the RPCs of a service.
+        Some(template) if !template.ends_with("/{*rest}") => {
+            (routes.named(template), Protocol::Http)
+        }
+        _ => match grpc::rpc_name(request) {
+            Some(name) => rpc(name, routes),
+            None => (routes.named(template.unwrap_or(UNMATCHED)), Protocol::Http),
+        },
+    }
+}
+
+fn rpc(name: &str, routes: &'static Routes) -> (&'static RouteStats, Protocol) {
+    if let Some(known) = routes.get(name) {
+        return (known, Protocol::HttpOrGrpc);
+    }
+    let is_trusted = routes.unknown_rpcs.load(Relaxed) < MAX_UNKNOWN_RPCS;
+    let stats = routes.named(if is_trusted { name } else { UNMATCHED });
+    (stats, Protocol::NewRpc(Box::new((routes, name.to_owned()))))
+}
+
+impl Protocol {
+    /// The outcome of `response`, which also shows whether a new RPC exists.
+    #[inline]
+    pub fn answered<B>(&self, response: &Response<B>) -> Outcome {
+        let by_status = || Outcome::of_http_status(response.status().as_u16());
+        match self {
+            Self::Http => return by_status(),
+            Self::HttpOrGrpc => {}
+            Self::NewRpc(new) => {
+                let (routes, name) = &**new;
+                if grpc::is_unimplemented(response) {
+                    routes.unknown_rpcs.fetch_add(1, Relaxed);
+                } else {
+                    routes.named(name);
+                }
+            }
+        }
+        grpc::outcome(response).unwrap_or_else(by_status)
+    }
+}
