@@ -1,12 +1,13 @@
 import { Controls } from "#live/controls.js";
 import { Diagnosis } from "#live/diagnosis.js";
 import { LongRequests } from "#live/long-requests.js";
-import { showPlayed } from "#live/played.js";
+import { Played } from "#live/played.js";
 import { Screen } from "#live/screen.js";
 import { follow } from "#shared/feed.js";
 
 const screen = new Screen();
 const controls = new Controls(screen);
+const played = new Played();
 const diagnosis = new Diagnosis();
 const longRequests = new LongRequests();
 
@@ -30,7 +31,7 @@ const handlers = {
       controls.warn(`The load generator could not send every request: ${update["not-sent"]}.`);
     }
   },
-  played: showPlayed,
+  played: (tables) => played.show(tables),
   executor: (executor) => screen.beginReadings(executor),
   workers: (workers) => screen.showWorkers(workers),
   sample(reading) {

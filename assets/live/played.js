@@ -1,10 +1,19 @@
 /** The figures of the variants that have been played, side by side. */
 
-import { update } from "#shared/dom.js";
-import { numbers } from "#shared/table.js";
+import { byId } from "#shared/dom.js";
+import { FittedTable } from "#shared/table.js";
 
-/** @param {import("#live/types").Events["played"]} tables */
-export function showPlayed({ summary, figures }) {
-  update("summary", figures.columns.length > 0 ? [numbers(summary)] : []);
-  update("figures", figures.groups.length > 0 ? [numbers(figures)] : []);
+export class Played {
+  #tables = { summary: new FittedTable(), figures: new FittedTable() };
+
+  constructor() {
+    for (const [id, table] of Object.entries(this.#tables)) byId(id).append(table.element);
+  }
+
+  /** @param {import("#live/types").Events["played"]} tables */
+  show({ summary, figures }) {
+    byId("figures").hidden = figures.groups.length === 0;
+    this.#tables.summary.show(summary);
+    this.#tables.figures.show(figures);
+  }
 }

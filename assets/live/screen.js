@@ -132,7 +132,8 @@ export class Screen {
     const { choice } = this;
     if (!choice) return ["this lab", "with any load that you send by curl or k6"];
     if (this.#hasEnded) return ["ended", `${describe(choice)}, in its last moment`];
-    const fresh = flags.length > 0 ? `a fresh lab with \`${flags.join(" ")}\`` : "a fresh lab";
+    const quoted = flags.map((flag) => `\`${flag}\``).join(" ");
+    const fresh = quoted ? `a fresh lab with ${quoted}` : "a fresh lab";
     return ["playing", `${describe(choice)}, on ${"style" in choice ? "this lab" : fresh}`];
   }
 

@@ -1,8 +1,7 @@
 /** Tables that show every cell at any width, since paper cannot be scrolled. */
 
-import { fill, h } from "#shared/dom.js";
-import { whenResized } from "#shared/paper.js";
-import { head, numbers } from "#shared/table.js";
+import { h } from "#shared/dom.js";
+import { FittedTable, head } from "#shared/table.js";
 
 /** @import { Table } from "#shared/types" */
 
@@ -13,19 +12,9 @@ import { head, numbers } from "#shared/table.js";
  */
 export function figures(table, together = 1) {
   if (table.groups.length === 0) return [];
-  const content = h("div.parts", split(table, table.columns.length));
-  // It has the content's width and no height, so `fit` does not resize it.
-  const ruler = h("div");
-  const sets = table.columns.length / together;
-  whenResized(ruler, () => {
-    content.classList.remove("tight");
-    for (let parts = 1; parts <= sets; parts++) {
-      fill(content, split(table, together * Math.ceil(sets / parts)));
-      if (content.scrollWidth <= content.clientWidth) return;
-    }
-    content.classList.add("tight");
-  });
-  return [h("div.card.table", ruler, content)];
+  const fitted = new FittedTable(together);
+  fitted.show(table);
+  return [h("div.card.table", fitted.element)];
 }
 
 /**
@@ -41,22 +30,4 @@ export function records(headings, rows) {
   };
   const body = rows.map((cells) => h("tr", cells.map(cell)));
   return h("div.card.table", h("table.records", head(headings), h("tbody", body)));
-}
-
-/**
- * @param {Table} table
- * @param {number} most columns in each part
- */
-function split({ columns, groups }, most) {
-  return Array.from({ length: Math.ceil(columns.length / most) }, (_, index) => {
-    /** @type {<T>(cells: T[]) => T[]} */
-    const part = (cells) => cells.slice(index * most, (index + 1) * most);
-    return numbers({
-      columns: part(columns),
-      groups: groups.map(([heading, rows]) => [
-        heading,
-        rows.map(({ label, cells }) => ({ label, cells: part(cells) })),
-      ]),
-    });
-  });
 }

@@ -77,7 +77,10 @@ export class Chart {
       this.#plot = new uPlot(this.#options(), data, this.#area);
     }
     // A line that the title names needs no legend.
-    fill(this.#legend, view.lines.filter((line) => line.label !== this.#title).map(key));
+    fill(
+      this.#legend,
+      view.lines.filter((line) => line.label !== this.#title).map((line) => key(line)),
+    );
     this.#showReadout();
   }
 
@@ -133,22 +136,23 @@ export class Chart {
   /** Each line's figure under the pointer, on the side where it hides least. */
   #showReadout() {
     const left = this.#plot?.cursor.left ?? -1;
-    this.#readout.hidden = left < 0 || this.#view.lines.length === 0;
-    if (!this.#plot || this.#readout.hidden) return;
-    const at = this.#plot.posToVal(left, "x");
-    const entry = (/** @type {Line} */ line) => {
-      const item = key(line);
-      item.append(h("b", withUnit(figureAt(line, at), this.#unit)));
-      return item;
-    };
-    fill(this.#readout, this.#view.lines.map(entry));
-    this.#readout.classList.toggle("right", left < this.#plot.over.clientWidth / 2);
+    const at = this.#plot && left >= 0 ? this.#plot.posToVal(left, "x") : Number.NaN;
+    const entries = this.#view.lines.flatMap((line) => {
+      const figure = figureAt(line, at);
+      return figure === null ? [] : [key(line, h("b", withUnit(figure, this.#unit)))];
+    });
+    fill(this.#readout, entries);
+    this.#readout.hidden = entries.length === 0;
+    this.#readout.classList.toggle("right", left < (this.#plot?.over.clientWidth ?? 0) / 2);
   }
 }
 
-/** @param {Line} line */
-function key({ label, style, colour }) {
-  const item = h(`li.${style ?? "solid"}`, label);
+/**
+ * @param {Line} line
+ * @param {HTMLElement} [figure]
+ */
+function key({ label, style, colour }, figure) {
+  const item = h(`li.${style ?? "solid"}`, label, figure);
   item.style.setProperty("--key", `var(--${colour})`);
   return item;
 }

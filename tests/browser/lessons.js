@@ -32,8 +32,16 @@ test("each variant shows what its scenario expects, beside the others", async (t
         for (const [path, expected] of expectations) check(figures, path, expected, isWhole);
       });
     }
+    assert.equal(
+      await page.locator("#charts .chart:visible", { hasText: "calls failed" }).count(),
+      Number(scenario === "fanout-errors"),
+      "only its own charts show",
+    );
     const names = variants.map(([name]) => name);
-    assert.deepEqual(await page.locator("#summary tbody th").allTextContents(), names);
+    assert.deepEqual(
+      await page.locator("#summary table:first-child tbody th").allTextContents(),
+      names,
+    );
   }
   assert.deepEqual(errors, []);
   const metrics = await (await fetch(`${lab.url}metrics`)).text();

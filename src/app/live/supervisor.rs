@@ -71,22 +71,14 @@ impl Supervisor {
         let this = self.clone();
         tokio::spawn(async move {
             let _turn = this.turn.lock().await;
-            if stop.is_cancelled() {
-                return;
+            let outcome = this.play(&request, duration, &stop).await;
+            // Pages go straight from one load to the one that replaces it.
+            let is_replaced = stop.is_cancelled() && this.latest.lock().is_some();
+            if !is_replaced {
+                let play = this.status.borrow().play.clone();
+                let error = outcome.err().map(|error| format!("{error:#}"));
+                this.status.send_replace(Status { play, error, ..Status::default() });
             }
-            let ends_at_s = now_s() + duration.as_secs_f64();
-            let play = Some(Play { choice: request.choice.clone(), ends_at_s });
-            this.status.send_replace(Status {
-                play: play.clone(),
-                running: true,
-                ..Status::default()
-            });
-            this.played.send_modify(|played| played.record(&request.choice, Default::default()));
-
-            let stopped = stop.run_until_cancelled(sleep(duration + OVERTIME));
-            let outcome = this.supervise(&request, stopped).await;
-            let error = outcome.err().map(|error| format!("{error:#}"));
-            this.status.send_replace(Status { play, error, ..Status::default() });
         });
     }
 
@@ -96,13 +88,26 @@ impl Supervisor {
         drop(self.turn.lock().await);
     }
 
-    async fn supervise(&self, request: &LoadRequest, stopped: impl Future) -> anyhow::Result<()> {
+    async fn play(
+        &self,
+        request: &LoadRequest,
+        duration: Duration,
+        stop: &CancellationToken,
+    ) -> anyhow::Result<()> {
+        if stop.is_cancelled() {
+            return Ok(());
+        }
+        let ends_at_s = now_s() + duration.as_secs_f64();
+        let play = Some(Play { choice: request.choice.clone(), ends_at_s });
+        self.status.send_replace(Status { play, running: true, ..Status::default() });
+        self.played.send_modify(|played| played.record(&request.choice, Default::default()));
+
         let mut child =
             spawn().context("cannot start the load (if starvelab was rebuilt, restart it)")?;
         let mut stdin = child.stdin.take().expect("it is piped");
         stdin.write_all((serde_json::to_string(request)? + "\n").as_bytes()).await?;
         let stopping = async {
-            stopped.await;
+            stop.run_until_cancelled(sleep(duration + OVERTIME)).await;
             drop(stdin);
             sleep(STOP_LIMIT).await;
         };
