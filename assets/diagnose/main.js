@@ -24,6 +24,7 @@ function goLive() {
       // Where no worker can be seen, "0 blocked" would be a guess.
       byId("lanes").hidden = !pools.tokio;
       lanes.add(at_s, pools);
+      lanes.showCounts(pools);
     },
   };
   follow(handlers);

@@ -3,7 +3,7 @@
 import { sum } from "#shared/figures.js";
 import { SHOWN_S } from "#shared/lanes.js";
 
-/** @import { Mark, TimeSlice, Recording, Sample } from "#shared/types" */
+/** @import { ByState, Mark, TimeSlice, Recording, Sample } from "#shared/types" */
 
 /** The big figures are taken over this long, so that they can be read. */
 const RECENT_S = 2;
@@ -16,6 +16,8 @@ export class History {
   timeline = [];
   /** @type {Mark[]} */
   events = [];
+  /** @type {ByState | undefined} those that run handlers, in the latest sample */
+  workers;
   /** @type {number[]} the times at which one lab's readings gave way to another's */
   breaks = [];
 

@@ -71,13 +71,8 @@ export class Instruments {
 /** @param {History} past */
 function tiles(past) {
   const samples = past.recentSamples();
-  // The median reading, since a single one may catch the workers between two blocking calls.
-  const readings = samples.map((sample) => sample.metrics);
-  readings.sort((a, b) => (a.workers_blocked ?? 0) - (b.workers_blocked ?? 0));
-  const median = readings[readings.length >> 1] ?? {};
-  const blocked = median.workers_blocked;
-  // Beside the .NET-style pool, Tokio's workers run no handler.
-  const workers = median.pool_threads ?? median.workers;
+  const { blocked = [], running = [], parked = [] } = past.workers ?? {};
+  const workers = blocked.length + running.length + parked.length;
   const failed = past.failedPercent();
   const latencies = past.recentMoments().flatMap((moment) => moment.p99_ms ?? []);
   const p99 = latencies.length > 0 ? Math.max(...latencies) : null;
@@ -86,7 +81,11 @@ function tiles(past) {
     tile("client latency, p99", shown(p99, " ms")),
     tile("backend latency", shown(mean(samples.map((sample) => sample.backend_ms)), " ms")),
     tile("CPU, of one core", withUnit(mean(samples.map((sample) => sample.cpu_percent)), "%")),
-    tile("workers blocked", blocked === undefined ? "n/a" : `${blocked} of ${workers}`, !!blocked),
+    tile(
+      "workers blocked",
+      workers > 0 ? `${blocked.length} of ${workers}` : "n/a",
+      blocked.length > 0,
+    ),
   ];
 }
 

@@ -88,12 +88,17 @@ export class Screen {
    * @param {Events["sample"]} reading
    */
   showSample(reading) {
-    const { sample, own_metrics } = reading;
+    const { sample, own_metrics, pools } = reading;
     if (this.#hasEnded && this.#isInUse(reading)) this.#show(null);
     if (this.#hasEnded) return false;
+    // The counts of workers come with the diagnosis, which has them too.
+    this.#lanes.setUp(this.#executor);
+    this.#lanes.showCounts(pools);
+    // Beside the .NET-style pool, Tokio's workers run no handler.
+    this.past.workers = pools[this.#executor];
+    if (sample) this.past.timeline.push(sample);
+    this.#instruments.draw(own_metrics);
     if (sample) {
-      this.past.timeline.push(sample);
-      this.#instruments.draw(own_metrics);
       const executor = this.#executor === "dotnet" ? ".NET-style pool" : "Tokio";
       fill(byId("lab"), `${executor} · ${sample.metrics.threads ?? "n/a"} threads`);
     }

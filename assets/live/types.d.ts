@@ -13,6 +13,7 @@ export interface Events {
   sample: {
     sample: Sample | null;
     own_metrics: string[];
+    pools: Record<string, ByState>;
     findings: FindingView[];
     limits: string[];
   };

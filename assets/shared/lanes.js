@@ -14,6 +14,8 @@ const STATES = /** @type {const} */ ([
 ]);
 /** A sample is drawn until the next one, unless that is further off than this. */
 const LONGEST_STEP_S = 1;
+/** @type {ByState} */
+const NO_THREADS = { parked: [], running: [], blocked: [] };
 const NUMBERED_UP_TO = 8;
 const TALLEST_LANE = 28;
 const MOST_HEIGHT = 168;
@@ -55,9 +57,18 @@ export class Lanes {
    */
   add(now, pools, shownS = SHOWN_S) {
     for (const [name, pool] of Object.entries(this.#pools)) {
-      pool.add(now, pools[name] ?? { parked: [], running: [], blocked: [] });
+      pool.add(now, pools[name] ?? NO_THREADS);
       if (!document.hidden) pool.draw(now, shownS);
     }
+  }
+
+  /**
+   * Apart from `add`, so that a page can give the same moment here as in its other figures.
+   * @param {Record<string, ByState>} pools
+   */
+  showCounts(pools) {
+    for (const [name, pool] of Object.entries(this.#pools))
+      pool.showCounts(pools[name] ?? NO_THREADS);
   }
 }
 
@@ -103,7 +114,10 @@ class Pool {
       while (stretches.length > 0 && stretches[0].to < now - SHOWN_S) stretches.shift();
     }
     this.#lanes = this.#lanes.filter((lane) => lane.stretches.length > 0);
+  }
 
+  /** @param {ByState} byState */
+  showCounts(byState) {
     const entries = STATES.map(([state, name]) => {
       const entry = h(`li.${state}`, h("b", String(byState[state].length)), ` ${state}`);
       entry.style.setProperty("--key", `var(--${name})`);

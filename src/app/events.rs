@@ -53,18 +53,21 @@ struct ByState {
 
 /// What the lanes draw.
 pub fn workers(read: impl Fn() -> Vec<WorkerSample>) -> impl Stream<Item = Event> {
-    ticks(WORKERS_EVERY).map(move |_| {
-        let mut pools = BTreeMap::<_, ByState>::new();
-        for worker in read() {
-            let pool = pools.entry(worker.pool).or_default();
-            match worker.state {
-                WorkerState::Parked => pool.parked.push(worker.id),
-                WorkerState::Running => pool.running.push(worker.id),
-                WorkerState::Blocked => pool.blocked.push(worker.id),
-            }
+    ticks(WORKERS_EVERY)
+        .map(move |_| event("workers", json!({ "at_s": now_s(), "pools": by_pool(read()) })))
+}
+
+pub fn by_pool(workers: Vec<WorkerSample>) -> impl Serialize {
+    let mut pools = BTreeMap::<_, ByState>::new();
+    for worker in workers {
+        let pool = pools.entry(worker.pool).or_default();
+        match worker.state {
+            WorkerState::Parked => pool.parked.push(worker.id),
+            WorkerState::Running => pool.running.push(worker.id),
+            WorkerState::Blocked => pool.blocked.push(worker.id),
         }
-        event("workers", json!({ "at_s": now_s(), "pools": pools }))
-    })
+    }
+    pools
 }
 
 pub fn ticks(every: Duration) -> IntervalStream {

@@ -161,4 +161,16 @@ test("when its lab is killed during a lesson, the page finds the next one", asyn
   await sees(page, "#charts", "Pool threads");
   await sees(page, "#lanes", ".NET-style pool");
   await sees(page, "#caption", "this lab");
+
+  // This pool's threads grow several times a second, so two moments would give two counts.
+  await page.getByLabel("Scenario").selectOption({ index: 0 });
+  await page.getByRole("radio", { name: "blocking", exact: true }).check();
+  await page.getByRole("button", { name: "Start" }).click();
+  await sees(page, "#lanes .blocked", /^\d\d blocked/);
+  const [inLanes, inTile] = await page.evaluate(() =>
+    ["#lanes .blocked", "#tiles div:last-child dd"].map((selector) =>
+      Number.parseInt(document.querySelector(selector).textContent, 10),
+    ),
+  );
+  assert.equal(inLanes, inTile);
 });

@@ -16,7 +16,7 @@ use super::relay::relay;
 use super::state::Live;
 use super::supervisor::Status;
 use crate::app::clock::now_s;
-use crate::app::events::{SAMPLE_EVERY, event, ticks, workers};
+use crate::app::events::{SAMPLE_EVERY, by_pool, event, ticks, workers};
 use crate::app::lesson_source;
 use crate::measure::page::FindingView;
 use crate::measure::watch::{LiveTimeline, Scrape, Selector};
@@ -84,7 +84,7 @@ fn samples(monitor: Monitor, own_metrics: BTreeMap<String, Selector>) -> impl St
     let mut timeline = LiveTimeline::default();
     ticks(SAMPLE_EVERY).map(move |_| {
         let scrape = Scrape(monitor.metrics_text());
-        let diagnosis = monitor.diagnosis();
+        let (diagnosis, pools) = (monitor.diagnosis(), by_pool(monitor.workers()));
         let findings = diagnosis
             .findings
             .iter()
@@ -92,6 +92,7 @@ fn samples(monitor: Monitor, own_metrics: BTreeMap<String, Selector>) -> impl St
         let data = json!({
             "sample": timeline.next(now_s(), &scrape, &own_metrics),
             "own_metrics": own_metrics.keys().collect::<Vec<_>>(),
+            "pools": pools,
             "findings": findings.collect::<Vec<_>>(),
             "limits": diagnosis.limits,
         });
