@@ -283,7 +283,7 @@ pub enum WorkerState {
     Parked,
     /// It is on a CPU, or ready for one.
     Running,
-    /// It is asleep in the middle of a task.
+    /// It is asleep in the middle of a task, or `block_in_place` has left it without a thread.
     Blocked,
 }
 

@@ -48,15 +48,26 @@ fn does_not_yield(stall: &mut Stall, stale_for: Duration, runtime: &RuntimeSampl
     stall.lasted >= allowance
 }
 
-/// Adds the workers that Tokio counts, but whose threads are not known.
-pub(crate) fn add_unseen_workers(workers: &mut Vec<WorkerSample>, runtime: &RuntimeSample) {
+/// Adds the workers that Tokio counts, but whose threads are not known. A thread that runs shows no
+/// stack, so it may be unknown. But in a full blocking pool, a worker that `block_in_place` has
+/// handed over has no thread at all, and is blocked until one is free.
+pub(crate) fn add_unseen_workers(
+    workers: &mut Vec<WorkerSample>,
+    runtime: &RuntimeSample,
+    pool_is_full: bool,
+) {
     let seen = workers.iter().filter(|worker| worker.pool == TOKIO);
     let missing = runtime.workers.saturating_sub(seen.clone().count());
     let active = seen.filter(|worker| worker.state != WorkerState::Parked).count();
-    let running = runtime.stale_for.len().saturating_sub(active);
+    let unparked = runtime.stale_for.len().saturating_sub(active);
+    let stalled = runtime.count_stale(Duration::ZERO).saturating_sub(active);
     let free = (0..).filter(|&id| workers.iter().all(|worker| worker.id != id));
     let unseen = |(index, id)| {
-        let state = if index < running { WorkerState::Running } else { WorkerState::Parked };
+        let state = match index {
+            _ if pool_is_full && index < stalled => WorkerState::Blocked,
+            _ if index < unparked => WorkerState::Running,
+            _ => WorkerState::Parked,
+        };
         WorkerSample::new(id, TOKIO, state)
     };
     let unseen: Vec<_> = free.take(missing).enumerate().map(unseen).collect();
@@ -107,6 +118,7 @@ mod tests {
         add_unseen_workers(
             &mut workers,
             &RuntimeSample { workers: 3, stale_for, ..Default::default() },
+            false,
         );
         let states: Vec<_> = workers.iter().map(|worker| worker.state).collect();
         assert_eq!(states, [WorkerState::Running, WorkerState::Blocked, WorkerState::Parked]);

@@ -75,6 +75,10 @@ impl Rules {
         }
     }
 
+    pub fn blocking_pool_is_full(&self) -> bool {
+        self.findings.has(|kind| kind == Kind::BlockingPoolFull)
+    }
+
     pub fn judge(&mut self, inputs: &mut Inputs) {
         let (sample, now) = (inputs.sample, inputs.sample.at);
         self.stalls.record(sample);
@@ -89,8 +93,7 @@ impl Rules {
 
         let mut detections =
             Vec::from_iter(self.blocking_pool.judge(inputs, self.routes, &self.traffic));
-        let pool_is_full =
-            !detections.is_empty() || self.findings.has(|kind| kind == Kind::BlockingPoolFull);
+        let pool_is_full = !detections.is_empty() || self.blocking_pool_is_full();
         detections
             .extend(self.stalls.judge(sample, pool_is_full || inputs.blocking_wait > REFRESH / 2));
         if now - self.slow_rules_ran >= SLOW_RULES {

@@ -50,7 +50,7 @@ pub(crate) fn start(
     let log = log::Log::start()?;
     let mut counters = counters::Counters::new(runtime.metrics(), Instant::now());
     let mut workers = Vec::new();
-    crate::rules::add_unseen_workers(&mut workers, &counters.read(Instant::now()));
+    crate::rules::add_unseen_workers(&mut workers, &counters.read(Instant::now()), false);
     *lock(&shared.latest) = Arc::new(Snapshot {
         workers,
         listeners: crate::platform::listeners().unwrap_or_default(),

@@ -118,7 +118,9 @@ impl Sampler {
             || !self.canaries.is_current_thread()
             || sample.workers.is_empty()
         {
-            rules::add_unseen_workers(&mut sample.workers, &runtime);
+            // An estimate has listed every worker that sleeps.
+            let pool_is_full = self.estimate.is_none() && self.rules.blocking_pool_is_full();
+            rules::add_unseen_workers(&mut sample.workers, &runtime, pool_is_full);
         }
         if let Some(stacks) = &mut self.busy_stacks {
             let reader = &mut self.tracker.threads;

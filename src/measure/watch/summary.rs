@@ -123,6 +123,11 @@ fn capacity(intervals: &[Interval]) -> Option<Capacity> {
     }
     let pools = starved.iter().filter_map(|interval| exhausted_pool(&interval[1]));
     let (pool, threads) = pools.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    // Workers that `block_in_place` has left without a thread are blocked, but wait for no query.
+    let blocked_in_tasks = per_second(&starved, "workers_blocked_seconds");
+    if pool == "workers" && blocked_in_tasks.is_some_and(|workers| workers < threads / 2.0) {
+        return None;
+    }
     let latency_ms = backend_ms(&starved).filter(|latency| *latency > 0.0)?;
     Some(Capacity {
         pool: pool.into(),

@@ -158,6 +158,14 @@ fn a_blocking_pool_is_full_of_stuck_or_abandoned_work() {
 }
 
 #[test]
+fn workers_that_block_in_place_has_left_without_a_thread_are_blocked() {
+    let server = start(&["small-pool"]);
+    let _requests: Vec<_> = (0..24).map(|_| server.send("/in-place/60000")).collect();
+    server.until(|| server.metric("starvelab_workers_blocked").filter(|&blocked| blocked > 0.0));
+    server.until(|| server.metric("starvelab_workers_running").filter(|&running| running == 0.0));
+}
+
+#[test]
 fn a_timed_read_is_never_interrupted() {
     let server = start(&["signals"]);
     for _ in 0..5 {
