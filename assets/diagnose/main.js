@@ -15,14 +15,14 @@ else goLive();
 
 function goLive() {
   const lanes = new Lanes(byId("lanes"));
-  lanes.setUp("tokio");
   byId("connection").hidden = false;
   /** @type {import("#shared/feed.js").Handlers<Events>} */
   const handlers = {
     report: showReport,
     workers({ at_s, pools }) {
       // Where no worker can be seen, "0 blocked" would be a guess.
-      byId("lanes").hidden = !pools.tokio;
+      byId("lanes").hidden = Object.keys(pools).length === 0;
+      lanes.addPools(Object.keys(pools));
       lanes.add(at_s, pools);
       lanes.showCounts(pools);
     },

@@ -45,6 +45,17 @@ export class Lanes {
     );
   }
 
+  /**
+   * In place of `setUp`, for a process whose pools are not known beforehand.
+   * @param {string[]} names
+   */
+  addPools(names) {
+    for (const name of names.filter((name) => !Object.hasOwn(this.#pools, name))) {
+      this.#pools[name] = new Pool(`Workers: ${name}`);
+      this.#section.append(this.#pools[name].element);
+    }
+  }
+
   /** The next `setUp` begins with empty lanes. */
   clear() {
     this.#executor = "";
