@@ -1,6 +1,7 @@
 FROM rust:1.95-slim-bookworm AS build
-# Cargo features, such as "temporal".
-ARG FEATURES=""
+RUN apt-get update && apt-get install --yes --no-install-recommends libpq-dev pkg-config
+# Cargo features, such as "postgres,temporal".
+ARG FEATURES="postgres"
 WORKDIR /src
 COPY . .
 # Not stripped: the diagnosis reads source lines from the binary.
@@ -10,6 +11,8 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
     && cp target/lto/starvelab /usr/local/bin/
 
 FROM debian:bookworm-slim
+RUN apt-get update && apt-get install --yes --no-install-recommends libpq5 \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --user-group starvelab \
     && install --directory --owner starvelab --group starvelab --mode 700 /data
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

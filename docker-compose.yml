@@ -1,4 +1,4 @@
-# docker compose up -d         the lab, Prometheus, and Grafana at http://localhost:3000
+# docker compose up -d         the lab, PostgreSQL, Prometheus, and Grafana at http://localhost:3000
 # docker compose run --rm k6   the load that starves it
 #
 # docs/grafana.md has the rest.
@@ -45,8 +45,14 @@ x-on-nats: &on-nats
 services:
   lab:
     build: .
+    depends_on:
+      postgres: {condition: service_healthy}
     command: [serve, --data-dir, /data]
     environment:
+      # Set it to nothing for the embedded database.
+      STARVELAB_DATABASE: ${STARVELAB_DATABASE-postgres://starvelab:starvelab@postgres/starvelab}
+      # The other container is not on this one's loopback.
+      STARVELAB_ALLOW_REMOTE: "true"
       STARVELAB_LISTEN: 0.0.0.0:8080
       STARVELAB_CONTROL: 0.0.0.0:9464
       STARVELAB_WORKERS: ${STARVELAB_WORKERS:-4}
@@ -57,6 +63,20 @@ services:
     ports: ["127.0.0.1:8080:8080", "127.0.0.1:9464:9464"]
     volumes: ["lab:/data"]
     cap_drop: [ALL]
+
+  postgres:
+    image: postgres:15.14-bookworm
+    # The live page's `blocking-pool` has over 1,000 queries waiting at once.
+    command: [postgres, -c, max_connections=1500]
+    environment: {POSTGRES_USER: starvelab, POSTGRES_PASSWORD: starvelab}
+    healthcheck:
+      # Over TCP, which the server that sets up the first start does not listen on.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=starvelab]
+      interval: 2s
+      start_period: 1m
+    # Not 5432, which a PostgreSQL of your own may have.
+    ports: ["127.0.0.1:5433:5432"]
+    tmpfs: [/var/lib/postgresql/data]
 
   prometheus:
     image: prom/prometheus:v3.15.1
@@ -79,6 +99,7 @@ services:
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/incident.json
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_PLUGINS_PREINSTALL_AUTO_UPDATE: "false"
     ports: ["127.0.0.1:3000:3000"]
     volumes:
       - ./dashboards:/etc/grafana/dashboards:ro

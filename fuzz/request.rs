@@ -65,7 +65,7 @@ fn start() -> anyhow::Result<Server> {
         let registry = prometheus::Registry::new();
         let jobs = Jobs::start(&config.jobs, &config.webhooks, sink.local_addr()?, &registry);
         let jobs = Arc::new(jobs.await?);
-        let backend = Backend::new(runtime.handle().clone(), None, hangs.clone(), &registry)?;
+        let backend = Backend::new(runtime.handle().clone(), None, None, hangs.clone(), &registry)?;
         let lab = Lab::new(backend, Executor::new(None, hangs.clone(), &registry)?, hangs);
         let queue = BackgroundQueue::start(jobs.clone());
         anyhow::Ok(Router::from(lesson_routes(&lab, &jobs, &queue, &config.lessons, &registry)?))

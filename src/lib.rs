@@ -17,6 +17,8 @@ pub use self::cli::main;
 pub mod internals {
     pub use crate::app::{Config, lesson_source};
     pub use crate::http::guard;
+    #[cfg(feature = "postgres")]
+    pub use crate::lab::postgres::Address as DatabaseAddress;
     pub use crate::lab::{Lab, backend::Backend, executor::Executor, hangs::Hangs};
     pub use crate::lessons::{orders::STYLES, reports::BackgroundQueue, routes as lesson_routes};
     pub use crate::measure::report::{ScenarioResult, VariantResult, html, terminal};

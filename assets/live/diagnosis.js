@@ -3,7 +3,7 @@
 import { names } from "#live/choice.js";
 import { byId, h, prose, update } from "#shared/dom.js";
 import { advice, evidence, headline, stack } from "#shared/finding.js";
-import { listing } from "#shared/source.js";
+import { changes, listing } from "#shared/source.js";
 
 /**
  * @import { Screen } from "#live/screen.js"
@@ -24,6 +24,7 @@ export class Diagnosis {
     update("headline", finding ? found(finding) : nothingFound(past.failedPercent()));
     update("code", code(finding, offer?.source, Boolean(choice)));
     update("facts", finding ? [evidence(finding), advice(finding)] : []);
+    update("change", offer ? change(offer, finding) : []);
     const [scenario, variant] = choice ? names(choice) : ["", ""];
     if (this.#latest?.scenario !== scenario) this.#latest = undefined;
     if (finding) this.#latest = { finding, scenario, variant };
@@ -51,6 +52,15 @@ function earlier(finding, variant) {
   const when = variant ? `Earlier, in ${variant}` : "Earlier";
   const heading = h("p.label", h("b", when), h("span.pill", kind));
   return h("div.other.earlier", heading, headline(finding), source && listing(source, line));
+}
+
+/**
+ * @param {VariantOffer} offer
+ * @param {FindingView | undefined} finding may be in another lesson, under load from elsewhere
+ */
+function change({ fix, diff }, finding) {
+  if (!diff || (finding?.source && finding.source.file !== diff.from_file)) return [];
+  return [h("p.label", h("b", `What ${fix} changes`)), changes(diff)];
 }
 
 /** @param {Figure} failedPercent */

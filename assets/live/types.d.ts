@@ -41,6 +41,7 @@ export interface VariantOffer {
   flags: string[];
   fix: string | null;
   source: Source | null;
+  diff: Diff | null;
 }
 
 export type Choice =

@@ -8,6 +8,7 @@ use starvelab_common::flags::{address, duration, up_to};
 use {starvelab_jobs as jobs, starvelab_pool as pool};
 
 use crate::lab::executor::ExecutorKind;
+use crate::lab::postgres;
 use crate::lessons;
 
 #[derive(Clone, Debug, Args)]
@@ -40,7 +41,7 @@ pub struct Config {
     #[arg(long, env = "STARVELAB_BLOCKING_THREADS", value_name = "N", default_value_t = 512, value_parser = up_to(4096), help_heading = lessons::HELP_HEADING)]
     pub blocking_threads: usize,
 
-    /// Queries that the simulated database runs at once; the rest queue [default: no limit]
+    /// Queries that the database runs at once; the rest queue [default: no limit]
     #[arg(long, env = "STARVELAB_BACKEND_CAPACITY", value_name = "N", value_parser = up_to(100_000), help_heading = lessons::HELP_HEADING)]
     pub backend_capacity: Option<usize>,
 
@@ -50,6 +51,9 @@ pub struct Config {
 
     #[command(flatten)]
     pub lessons: lessons::Settings,
+
+    #[command(flatten)]
+    pub postgres: postgres::Settings,
 
     #[command(flatten)]
     pub pool: pool::Settings,

@@ -24,6 +24,7 @@ use crate::lab::Lab;
 use crate::lab::backend::Backend;
 use crate::lab::executor::{self, Executor, ExecutorKind};
 use crate::lab::hangs::Hangs;
+use crate::lab::postgres::Postgres;
 use crate::lessons;
 use crate::lessons::reports::BackgroundQueue;
 use crate::measure::LabAddresses;
@@ -61,15 +62,18 @@ impl Servers {
         };
 
         let registry = Registry::new();
+        let hangs = Hangs::new(config.max_hold, backend_thread.clone());
+        let postgres =
+            Postgres::connect(&config.postgres, &backend_thread, &hangs, &registry).await?;
         let jobs = Jobs::start(&config.jobs, &config.webhooks, addresses.control, &registry);
         let jobs = Arc::new(jobs.await?);
         let monitor = start_probe(workers.clone(), &registry)?;
         let pool = (config.executor == ExecutorKind::Dotnet)
             .then(|| executor::start_pool(&config.pool, workers.clone(), &monitor, &registry))
             .transpose()?;
-        let hangs = Hangs::new(config.max_hold, backend_thread.clone());
         let backend = Backend::new(
             backend_thread.clone(),
+            postgres,
             config.backend_capacity,
             hangs.clone(),
             &registry,
@@ -93,7 +97,7 @@ impl Servers {
 
         let more_routes = webhook_sink::routes(jobs.clone()).merge(live::routes(
             addresses.clone(),
-            config.executor,
+            config,
             monitor.clone(),
         ));
         let more_routes = more_routes.merge(long_requests::routes(jobs.clone())?);

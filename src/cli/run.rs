@@ -10,6 +10,7 @@ use super::process;
 use super::progress::ProgressLine;
 use crate::app::Config;
 use crate::app::lesson_source::is_in_a_lesson;
+use crate::lab::postgres::DatabaseFlag;
 use crate::measure::report::terminal;
 use crate::measure::scenario::{self, RunningServer, Scenario, bundled};
 
@@ -45,7 +46,10 @@ pub struct Run {
     #[arg(long, requires = "target", value_parser = process::id())]
     pid: Option<u32>,
 
-    /// Allow a target that is not on loopback
+    #[command(flatten)]
+    database: DatabaseFlag,
+
+    /// Allow a target or a database that is not on loopback
     #[arg(long)]
     allow_remote: bool,
 
@@ -54,14 +58,15 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn bundled(name: &str, output: Output) -> Self {
+    pub fn bundled(name: &str, database: DatabaseFlag, allow_remote: bool, output: Output) -> Self {
         Self {
             scenarios: vec![name.into()],
             all: false,
             target: None,
             probe: None,
             pid: None,
-            allow_remote: false,
+            database,
+            allow_remote,
             output,
         }
     }
@@ -79,12 +84,18 @@ impl Run {
         let mut server = process::unless_interrupted(self.connect(&scenarios)).await?;
         self.output.prepare()?;
 
+        let environment = self.database.environment(self.allow_remote);
         let interrupted = process::interrupted()?.shared();
         let (mut results, mut outcome) = (Vec::new(), Outcome::Success);
         for (index, scenario) in scenarios.iter().enumerate() {
             let mut progress = ProgressLine::begin(scenario);
-            let running =
-                scenario::run(scenario, server.as_mut(), &mut progress, interrupted.clone());
+            let running = scenario::run(
+                scenario,
+                server.as_mut(),
+                &environment,
+                &mut progress,
+                interrupted.clone(),
+            );
             let mut result = running.await?;
             drop(progress);
             result.command = self.command(scenario, self.scenarios.get(index))?;
@@ -109,6 +120,11 @@ impl Run {
         let Some(url) = &self.target else {
             return Ok(None);
         };
+        if self.database.url().is_some() {
+            process::note(
+                "--database does nothing with --target, which has a database of its own.",
+            );
+        }
         let mut server =
             RunningServer::connect(url, self.probe.as_ref(), self.allow_remote).await?;
         if let (Some(pid), None) = (self.pid, &self.probe) {
@@ -133,6 +149,9 @@ impl Run {
         words.extend(self.target.iter().flat_map(|url| ["--target", url.as_str()]));
         words.extend(probe.iter().flat_map(|url| ["--probe", url]));
         words.extend(pid.iter().flat_map(|pid| ["--pid", pid]));
+        if self.database.url().is_some() && self.target.is_none() {
+            words.extend(["--database", "<URL>"]);
+        }
         words.extend(self.allow_remote.then_some("--allow-remote"));
         words.extend(output.iter().map(String::as_str));
 

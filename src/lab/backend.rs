@@ -1,36 +1,31 @@
-//! The "database". Its latency is the one simulated thing in the lab.
+//! The database behind the lessons: PostgreSQL with `--database`, and otherwise an embedded
+//! stand-in, whose latency is a timer.
 //!
-//! It runs on its own thread, so it stays healthy whatever happens to the server. Like most real
-//! databases, it finishes a query even when the caller has left, unless it is told to stop.
+//! Queries run on the backend's own thread, so it stays healthy whatever happens to the server.
+//! Either database finishes a query even when the caller has left, unless it is told to stop.
 
-use std::collections::BTreeSet;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use http::StatusCode;
 use parking_lot::Mutex;
-use prometheus::{
-    Histogram, IntCounter, IntGauge, PullingGauge, Registry, register_histogram_with_registry,
-    register_int_counter_with_registry, register_int_gauge_with_registry,
-};
+use prometheus::Registry;
+use starvelab_common::metrics::GaugeGuard;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, mpsc, oneshot};
-use tokio::task;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
+use super::hangs::{HangEnded, Hangs};
+use super::order::{Order, OrderQuery};
+use super::postgres::{AsyncConnection, Postgres};
+use super::query_meter::QueryMeter;
+use super::waste::TrackedWork;
 use crate::http::Problem;
-use crate::lab::hangs::{HangEnded, Hangs};
-use crate::lab::order::{Order, OrderQuery};
-use crate::lab::waste::{TrackedWork, WasteMeter};
-use starvelab_common::metrics::GaugeGuard;
 
 const MAX_QUERIES: i64 = 100_000;
-const LATENCY_BUCKETS: [f64; 21] = [
-    0.001, 0.005, 0.01, 0.025, 0.05, 0.06, 0.1, 0.11, 0.15, 0.2, 0.22, 0.3, 0.5, 0.55, 1.0, 1.1,
-    2.0, 2.2, 5.0, 10.0, 60.0,
-];
 
 type Query = BoxFuture<'static, ()>;
 
@@ -39,57 +34,74 @@ pub struct Backend(Arc<Inner>);
 
 struct Inner {
     inbox: mpsc::UnboundedSender<Query>,
+    postgres: Option<Postgres>,
     hangs: Hangs,
     slots: Option<Semaphore>,
     slowdown: Mutex<Duration>,
-    in_flight: IntGauge,
-    unfinished: Arc<UnfinishedQueries>,
-    duration: Histogram,
-    cancelled: IntCounter,
-    waste: WasteMeter,
+    meter: QueryMeter,
+}
+
+/// How an awaited query differs from the usual.
+#[derive(Default)]
+pub struct Options {
+    /// The database gives the query up when this fires.
+    pub cancel: Option<CancellationToken>,
+    /// One that the caller holds, in place of one from the driver's pool.
+    pub connection: Option<AsyncConnection>,
 }
 
 impl Backend {
     /// A backend on `runtime` that works on `capacity` queries at once, and queues the rest.
     pub fn new(
         runtime: Handle,
+        postgres: Option<Postgres>,
         capacity: Option<usize>,
         hangs: Hangs,
         registry: &Registry,
     ) -> prometheus::Result<Self> {
         let (inbox, arrivals) = mpsc::unbounded_channel();
         runtime.spawn(admit(arrivals));
-        let unfinished = Arc::<UnfinishedQueries>::default();
-        let watched = unfinished.clone();
-        registry.register(Box::new(PullingGauge::new(
-            "starvelab_backend_oldest_query_seconds",
-            "How long ago the oldest query that has not finished arrived, or 0.",
-            Box::new(move || watched.oldest_age().as_secs_f64()),
-        )?))?;
         Ok(Self(Arc::new(Inner {
             inbox,
+            postgres,
             hangs,
             slots: capacity.map(Semaphore::new),
             slowdown: Mutex::default(),
-            unfinished,
-            in_flight: register_int_gauge_with_registry!(
-                "starvelab_backend_queries_in_flight",
-                "Queries that the backend is running or has queued.",
-                registry
-            )?,
-            duration: register_histogram_with_registry!(
-                "starvelab_backend_query_duration_seconds",
-                "Time from a query's arrival at the backend to its answer.",
-                LATENCY_BUCKETS.to_vec(),
-                registry
-            )?,
-            cancelled: register_int_counter_with_registry!(
-                "starvelab_backend_queries_cancelled_total",
-                "Queries that the backend gave up at their caller's request.",
-                registry
-            )?,
-            waste: WasteMeter::new("backend", registry)?,
+            meter: QueryMeter::new(registry)?,
         })))
+    }
+
+    pub fn postgres(&self) -> Option<&Postgres> {
+        self.0.postgres.as_ref()
+    }
+
+    /// Adds `extra` to every query that starts from now on.
+    pub fn slow_down(&self, extra: Duration) {
+        *self.0.slowdown.lock() = extra;
+    }
+
+    /// At zero latency, the embedded database answers without waiting.
+    pub async fn fetch(&self, query: OrderQuery, options: Options) -> Result<Order, Problem> {
+        let Inner { postgres, hangs, slowdown, meter, inbox, .. } = &*self.0;
+        if query.latency.is_zero() && postgres.is_none() && slowdown.lock().is_zero() {
+            meter.duration.observe(0.0);
+            return Ok(Order::with_id(query.id));
+        }
+        if meter.in_flight.get() >= MAX_QUERIES {
+            return Err(Problem::busy(format!("the backend already has {MAX_QUERIES} queries")));
+        }
+        let (_caller, tracked) = meter.waste.track();
+        let (reply, answer) = oneshot::channel();
+        let (backend, arrived) = (self.0.clone(), Instant::now());
+        let in_flight = GaugeGuard::new(&meter.in_flight);
+        let query = async move {
+            let running = pin!(backend.execute(query, arrived, options.connection, tracked));
+            let outcome = backend.unless_cancelled(options.cancel, running).await;
+            drop(in_flight);
+            reply.send(outcome).ok();
+        };
+        inbox.send(Box::pin(query)).ok();
+        hangs.bound_under_block_on(answer).await?.map_err(|_| HangEnded::Reset)?
     }
 
     /// The calling thread sleeps until the answer comes. `--max-hold` counts from `since`.
@@ -98,58 +110,18 @@ impl Backend {
         query: OrderQuery,
         since: std::time::Instant,
     ) -> Result<Order, Problem> {
-        self.0.hangs.park_until(self.fetch(query, None), since)?
-    }
-
-    /// Adds `extra` to every query that starts from now on.
-    pub fn slow_down(&self, extra: Duration) {
-        *self.0.slowdown.lock() = extra;
-    }
-
-    /// The backend gives the query up when `cancel` fires. At zero latency it answers at once.
-    pub async fn fetch(
-        &self,
-        OrderQuery { id, latency }: OrderQuery,
-        cancel: Option<CancellationToken>,
-    ) -> Result<Order, Problem> {
-        if latency.is_zero() && self.0.slowdown.lock().is_zero() {
-            self.0.duration.observe(0.0);
-            return Ok(Order::with_id(id));
-        }
-        if self.0.in_flight.get() >= MAX_QUERIES {
-            return Err(Problem::busy(format!("the backend already has {MAX_QUERIES} queries")));
-        }
-        let (_caller, tracked) = self.0.waste.track();
-        let (reply, answer) = oneshot::channel();
-        let (backend, arrived) = (self.0.clone(), Instant::now());
-        let in_flight = GaugeGuard::new(&self.0.in_flight);
-        let query = async move {
-            let outcome = backend.execute(arrived, latency, cancel, tracked).await;
-            drop(in_flight);
-            reply.send(outcome).ok();
+        let Inner { postgres, hangs, meter, .. } = &*self.0;
+        let Some(postgres) = postgres else {
+            return hangs.park_until(self.fetch(query, Options::default()), since)?;
         };
-        self.0.inbox.send(Box::pin(query)).ok();
-        self.0.hangs.bound_under_block_on(answer).await?.map_err(|_| HangEnded::Reset)??;
-        Ok(Order::with_id(id))
-    }
-}
-
-/// When each arrived. A query that hangs adds nothing to the histogram, and shows only here.
-#[derive(Default)]
-struct UnfinishedQueries(Mutex<BTreeSet<(Instant, task::Id)>>);
-
-impl UnfinishedQueries {
-    /// Lists the calling task's query until the guard is dropped.
-    fn enter(&self, arrived: Instant) -> impl Drop {
-        let query = (arrived, task::id());
-        self.0.lock().insert(query);
-        scopeguard::guard((), move |()| {
-            self.0.lock().remove(&query);
-        })
-    }
-
-    fn oldest_age(&self) -> Duration {
-        self.0.lock().first().map_or(Duration::ZERO, |(arrived, _)| arrived.elapsed())
+        let on_this_thread = async {
+            let _in_flight = GaugeGuard::new(&meter.in_flight);
+            let (_caller, tracked) = meter.waste.track();
+            let connection = postgres.sync_connection(since).await?;
+            let send = |query, _| async move { connection.fetch(query) };
+            self.0.measure(query, Instant::now(), tracked, send).await
+        };
+        hangs.park_until(on_this_thread, since)?
     }
 }
 
@@ -166,29 +138,61 @@ async fn admit(mut arrivals: mpsc::UnboundedReceiver<Query>) {
 impl Inner {
     async fn execute(
         &self,
+        query: OrderQuery,
         arrived: Instant,
-        latency: Duration,
-        cancel: Option<CancellationToken>,
+        connection: Option<AsyncConnection>,
         tracked: TrackedWork,
-    ) -> Result<(), Problem> {
-        let _unfinished = self.unfinished.enter(arrived);
-        let query = self.hangs.until_reset(async {
-            let (_slot, began) = match &self.slots {
-                Some(slots) => (Some(slots.acquire().await), Instant::now()),
-                None => (None, arrived),
+    ) -> Result<Order, Problem> {
+        let Some(postgres) = &self.postgres else {
+            let wait = |query: OrderQuery, began: Instant| async move {
+                sleep_until(began + query.latency).await;
+                Ok((Order::with_id(query.id), began.elapsed()))
             };
-            let _running = tracked.begin();
-            let slowdown = *self.slowdown.lock();
-            sleep_until(began + latency + slowdown).await;
-            self.duration.observe(arrived.elapsed().as_secs_f64());
-        });
+            return self.hangs.until_reset(self.measure(query, arrived, tracked, wait)).await?;
+        };
+        let on_postgres = async {
+            let connection = match connection {
+                Some(held) => held,
+                None => postgres.pool().get().await?,
+            };
+            // The wait for a connection is no fault of the database's.
+            self.measure(query, Instant::now(), tracked, |query, _| connection.fetch(query)).await
+        };
+        // Boxed, or each of the embedded database's queries would carry room for it too.
+        Box::pin(self.hangs.bound(on_postgres)).await?
+    }
+
+    /// Waits for a slot, and then has `send` run the query and say how long the database took.
+    async fn measure<F: Future<Output = Result<(Order, Duration), Problem>>>(
+        &self,
+        query: OrderQuery,
+        arrived: Instant,
+        tracked: TrackedWork,
+        send: impl FnOnce(OrderQuery, Instant) -> F,
+    ) -> Result<Order, Problem> {
+        let _unfinished = self.meter.unfinished(arrived);
+        let (_slot, began) = match &self.slots {
+            Some(slots) => (Some(slots.acquire().await), Instant::now()),
+            None => (None, arrived),
+        };
+        let _running = tracked.begin();
+        let latency = query.latency + *self.slowdown.lock();
+        let (order, took) = send(OrderQuery { latency, ..query }, began).await?;
+        self.meter.duration.observe((began - arrived + took).as_secs_f64());
+        Ok(order)
+    }
+
+    async fn unless_cancelled(
+        &self,
+        cancel: Option<CancellationToken>,
+        query: impl Future<Output = Result<Order, Problem>>,
+    ) -> Result<Order, Problem> {
         let Some(cancel) = cancel else {
-            return Ok(query.await?);
+            return query.await;
         };
-        let Some(answer) = cancel.run_until_cancelled(query).await else {
-            self.cancelled.inc();
-            return Err(Problem::new(StatusCode::GATEWAY_TIMEOUT, "the query was cancelled"));
-        };
-        Ok(answer?)
+        cancel.run_until_cancelled(query).await.unwrap_or_else(|| {
+            self.meter.cancelled.inc();
+            Err(Problem::new(StatusCode::GATEWAY_TIMEOUT, "the query was cancelled"))
+        })
     }
 }

@@ -5,32 +5,48 @@ use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::backend::Backend;
+use super::backend::{Backend, Options};
 use super::order::{Order, OrderQuery};
+use super::postgres::{AsyncConnection, AsyncPool};
 use crate::http::Problem;
 
 #[derive(Clone)]
 pub struct ConnectionPool {
     backend: Backend,
     size: usize,
-    free: Arc<Semaphore>,
+    free: Free,
+}
+
+#[derive(Clone)]
+enum Free {
+    /// The embedded database has no connections, so permits stand for them.
+    Permits(Arc<Semaphore>),
+    Postgres(AsyncPool),
 }
 
 /// It goes back to its pool when dropped.
 pub struct Connection {
     backend: Backend,
-    _permit: OwnedSemaphorePermit,
+    postgres: Option<AsyncConnection>,
+    _permit: Option<OwnedSemaphorePermit>,
 }
 
 impl ConnectionPool {
     pub fn new(backend: &Backend, size: usize) -> Self {
-        Self { backend: backend.clone(), size, free: Arc::new(Semaphore::new(size)) }
+        let free = match backend.postgres() {
+            Some(postgres) => Free::Postgres(postgres.new_pool(size)),
+            None => Free::Permits(Arc::new(Semaphore::new(size))),
+        };
+        Self { backend: backend.clone(), size, free }
     }
 
     /// Waits until a connection is free.
     pub async fn get(&self) -> Result<Connection, Problem> {
-        let _permit = self.free.clone().acquire_owned().await?;
-        Ok(Connection { backend: self.backend.clone(), _permit })
+        let (postgres, _permit) = match &self.free {
+            Free::Permits(permits) => (None, Some(permits.clone().acquire_owned().await?)),
+            Free::Postgres(pool) => (Some(pool.get().await?), None),
+        };
+        Ok(Connection { backend: self.backend.clone(), postgres, _permit })
     }
 
     /// The same, or 503 after `limit`.
@@ -42,6 +58,6 @@ impl ConnectionPool {
 
 impl Connection {
     pub async fn fetch(&self, query: OrderQuery) -> Result<Order, Problem> {
-        self.backend.fetch(query, None).await
+        self.backend.fetch(query, Options { cancel: None, connection: self.postgres.clone() }).await
     }
 }

@@ -7,6 +7,7 @@ use axum::extract::FromRequestParts;
 use http::request::Parts;
 use tokio_util::sync::CancellationToken;
 
+use super::backend::Options;
 use super::order::{Order, OrderQuery};
 use super::shared::Lab;
 use super::ticket::Ticket;
@@ -18,7 +19,7 @@ pub struct Db(Lab);
 
 impl Db {
     pub fn fetch(&self, query: OrderQuery) -> impl Future<Output = Result<Order, Problem>> {
-        self.0.backend.fetch(query, None)
+        self.0.backend.fetch(query, Options::default())
     }
 
     /// A query that only takes time. It runs on if this future is dropped.
@@ -32,7 +33,8 @@ impl Db {
         latency: Duration,
         cancel: CancellationToken,
     ) -> Result<(), Problem> {
-        self.0.backend.fetch(OrderQuery::taking(latency), Some(cancel)).await.map(drop)
+        let options = Options { cancel: Some(cancel), connection: None };
+        self.0.backend.fetch(OrderQuery::taking(latency), options).await.map(drop)
     }
 }
 

@@ -54,6 +54,23 @@ impl Hangs {
         Self { max_hold, timers, reset: Arc::default() }
     }
 
+    #[cfg(feature = "postgres")]
+    pub fn max_hold(&self) -> Duration {
+        self.max_hold
+    }
+
+    /// Waits until the hang that began at `since` must end.
+    #[cfg(feature = "postgres")]
+    pub async fn ended(&self, since: Instant) {
+        let wait = async {
+            // The reset may have come and gone before this was first polled.
+            if self.check(since).is_ok() {
+                tokio::time::sleep_until((since + self.max_hold).into()).await;
+            }
+        };
+        self.until_reset(wait).await.ok();
+    }
+
     /// Puts the calling thread to sleep until `work` is done, or the hang that began at `since`
     /// is ended.
     pub fn park_until<T>(

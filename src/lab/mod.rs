@@ -12,6 +12,8 @@ pub mod hangs;
 pub mod hasher;
 mod offloads;
 pub mod order;
+pub mod postgres;
+mod query_meter;
 mod shared;
 pub mod sync_context;
 mod ticket;

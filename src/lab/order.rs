@@ -1,5 +1,6 @@
 //! An order: how it is asked for, and the reply.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use axum::Json;
@@ -18,15 +19,15 @@ const DEFAULT_LATENCY: Duration = Duration::from_millis(200);
 
 #[derive(Serialize, ToSchema)]
 pub struct Order {
-    id: u64,
-    item: &'static str,
-    quantity: u64,
+    pub id: u64,
+    pub item: Cow<'static, str>,
+    pub quantity: u64,
 }
 
 impl Order {
     pub fn with_id(id: u64) -> Self {
         const ITEMS: [&str; 4] = ["keyboard", "monitor", "pager", "coffee"];
-        Self { id, item: ITEMS[id as usize % ITEMS.len()], quantity: 1 + id % 3 }
+        Self { id, item: ITEMS[id as usize % ITEMS.len()].into(), quantity: 1 + id % 3 }
     }
 }
 

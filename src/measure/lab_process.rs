@@ -15,6 +15,9 @@ use tokio::process::{Child, Command};
 const START_LIMIT: Duration = Duration::from_secs(30);
 const ANY_PORT: &str = "127.0.0.1:0";
 
+/// Variables for a lab, for the settings that must not show on its command line.
+pub type LabEnvironment = Vec<(String, String)>;
+
 /// Where a client on this machine finds a running lab.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LabAddresses {
@@ -29,14 +32,21 @@ pub struct LabProcess {
     pub addresses: LabAddresses,
     child: Child,
     flags: Vec<String>,
+    environment: LabEnvironment,
     scratch: TempDir,
 }
 
 impl LabProcess {
-    pub async fn start(flags: &[String]) -> anyhow::Result<Self> {
+    pub async fn start(flags: &[String], environment: &LabEnvironment) -> anyhow::Result<Self> {
         let scratch = TempDir::with_prefix("starvelab-").context("cannot make a scratch folder")?;
-        let (child, addresses) = spawn(flags, &scratch, ANY_PORT, ANY_PORT).await?;
-        Ok(Self { addresses, child, flags: flags.to_vec(), scratch })
+        let (child, addresses) = spawn(flags, environment, &scratch, ANY_PORT, ANY_PORT).await?;
+        Ok(Self {
+            addresses,
+            child,
+            flags: flags.to_vec(),
+            environment: environment.clone(),
+            scratch,
+        })
     }
 
     pub async fn kill(&mut self) -> anyhow::Result<()> {
@@ -48,7 +58,8 @@ impl LabProcess {
         self.kill().await?;
         let (server, control) =
             (self.addresses.server.to_string(), self.addresses.control.to_string());
-        (self.child, _) = spawn(&self.flags, &self.scratch, &server, &control).await?;
+        (self.child, _) =
+            spawn(&self.flags, &self.environment, &self.scratch, &server, &control).await?;
         Ok(())
     }
 
@@ -65,18 +76,20 @@ impl LabProcess {
 
 async fn spawn(
     flags: &[String],
+    environment: &LabEnvironment,
     scratch: &TempDir,
     listen: &str,
     control: &str,
 ) -> anyhow::Result<(Child, LabAddresses)> {
     // The user's own settings would change the experiment, or aim it at their data.
-    let environment =
+    let inherited =
         std::env::vars_os().filter(|(name, _)| !name.to_string_lossy().starts_with("STARVELAB_"));
     let mut child = Command::new(std::env::current_exe()?)
         .args(["serve", "--supervised", "--listen", listen, "--control", control])
         .args(flags)
         .env_clear()
-        .envs(environment)
+        .envs(inherited)
+        .envs(environment.clone())
         .current_dir(scratch)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

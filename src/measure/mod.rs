@@ -11,4 +11,4 @@ pub mod report;
 pub mod scenario;
 pub mod watch;
 
-pub use self::lab_process::{LabAddresses, LabProcess};
+pub use self::lab_process::{LabAddresses, LabEnvironment, LabProcess};

@@ -46,6 +46,7 @@ test("a report needs no network, names the line and keeps its author's text as t
      vars.style = "blocking"
      [[variant]]
      name = "pool"
+     fix = true
      vars.style = "async"
      server.executor = "dotnet"
      event = [{ at = "1s", action = "slow-backend", extra = "10ms" }]`,
@@ -59,6 +60,8 @@ test("a report needs no network, names the line and keeps its author's text as t
   await sees(page, "#summary .about", /lab run.*is a model/);
   await sees(page, "#summary .location", /^src\/lessons\/orders\/blocking\.rs:\d+$/);
   await sees(page, "#summary mark", "block_on(");
+  await sees(page, "#fixes del", "block_on(");
+  await sees(page, "#fixes ins", ".await");
   await sees(page, "#repeat", "starvelab run mine.toml");
   await sees(page, "#repeat", "backend +10ms");
   for (const title of ["Latency", "CPU", "Pool threads", "Threads injected", "all queries"]) {

@@ -35,6 +35,8 @@ test("on a phone, the incident starves the workers at a named line, and the fix 
   await isInTheWindow(page, "#fix");
   await sees(page, "#headline", /src\/lessons\/orders\/blocking\.rs:\d+/);
   await sees(page, "#code mark", "block_on(");
+  await sees(page, "#change del", "block_on(");
+  await sees(page, "#change ins", ".await");
   await sees(page, "#tiles div", /requests failing(100|[89]\d(\.\d)?)%/);
 
   await page.getByRole("button", { name: "Switch to async" }).press("Enter");

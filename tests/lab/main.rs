@@ -14,6 +14,8 @@ mod jobs;
 mod k6;
 mod live;
 mod long_requests_view;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod robustness;
 mod run;
 mod serve;

@@ -68,6 +68,32 @@ async fn a_deadlock_lets_go_at_max_hold() {
 }
 
 #[tokio::test]
+async fn max_hold_ends_each_kind_of_hang_and_no_awaited_query() {
+    let lab = Lab::start(&["--max-hold", "200ms"]);
+    for hang in [
+        "/orders/blocking/1?latency=60s",
+        "/orders/spawn-blocking/1?latency=60s",
+        "/faults/block-on-timer/faulty/1?latency=60s",
+        "/faults/convoy/faulty/1?latency=60s",
+        "/faults/futurelock/faulty/1?latency=60s",
+        "/cpu/yielding?work=10s",
+    ] {
+        let reply = lab.get(lab.url(hang)).await;
+        assert!(reply.text().await.unwrap().contains("--max-hold"), "{hang}");
+    }
+    assert_eq!(lab.get(lab.url("/orders/async/1?latency=400ms")).await.status(), 200);
+}
+
+#[test]
+#[cfg(not(feature = "postgres"))]
+fn a_build_without_postgres_says_how_to_get_it() {
+    let folder = crate::support::Workspace::new();
+    let mut demo = folder.starvelab(["demo", "--database=postgres:///lab?host=/no/such/folder"]);
+    let stderr = finish(&mut demo).exited_with(2).stderr;
+    assert!(stderr.contains("--features postgres"), "{stderr}");
+}
+
+#[tokio::test]
 async fn a_reset_fails_blocked_and_queued_requests_and_the_lab_serves_again() {
     let _alone = machine().await;
     let (lab, requests) = starved_lab().await;
@@ -97,6 +123,7 @@ async fn a_full_bulkhead_refuses_with_retry_after() {
     let reply = lab.get(lab.url("/orders/limited/1")).await;
     assert_eq!(reply.status(), 503);
     assert_eq!(reply.headers()["retry-after"], "1");
+    assert!(reply.text().await.unwrap().contains("the limit of 2 calls"));
 }
 
 #[tokio::test]

@@ -42,7 +42,7 @@ const now = [
   }),
   stat({
     title: "Database latency",
-    description: "The mean time of a query, measured by the lab's simulated database.",
+    description: "The mean time of a query, measured by the database itself.",
     unit: "s",
     query: database,
     redFrom: 1,
@@ -83,11 +83,24 @@ const resources = [
   graph({
     title: "Database latency",
     description:
-      "Query times, measured by the lab's simulated database. It has its own thread, so starved workers do not slow it.",
+      "Query times, measured by the database itself: PostgreSQL, or the lab's embedded one. Starved workers do not slow it.",
     unit: "s",
     empty: LAB_ONLY,
     atLeast: 2,
     lines: { mean: database, p99: percentile(99, chosen(`${queries}_bucket`), "le") },
+  }),
+  graph({
+    title: "Database connections",
+    description:
+      "The lab's connections, as PostgreSQL's pg_stat_activity shows them, and the queries that wait for one. A starved server leaves the database with little to do.",
+    unit: "short",
+    empty: "Only with --database",
+    atLeast: 10,
+    lines: {
+      "{{state}}": sum(chosen("starvelab_database_connections"), "state"),
+      "queries waiting": sum(chosen("starvelab_database_pool_waiting")),
+    },
+    colors: { active: "blue", idle: "text", "queries waiting": "red" },
   }),
 ];
 

@@ -7,7 +7,7 @@ use crate::app::Config;
 use crate::app::lesson_source;
 use crate::lessons::orders::STYLES;
 use crate::measure::LabAddresses;
-use crate::measure::page::{LabRequest, Source};
+use crate::measure::page::{Diff, LabRequest, Source};
 use crate::measure::scenario::{Scenario, Variant, bundled};
 
 #[derive(Serialize)]
@@ -39,16 +39,22 @@ struct VariantOffer {
     fix: Option<String>,
     /// The handler that its first load calls.
     source: Option<Source>,
+    /// What its fix changes in that handler.
+    diff: Option<Diff>,
 }
 
 impl Catalogue {
     pub fn new(addresses: &LabAddresses, executor: &'static str) -> Self {
         let offer = |scenario: Scenario| {
-            let variants = scenario.variants.iter().map(|variant| VariantOffer {
-                name: variant.name.clone(),
-                flags: variant.shown_server_flags.clone(),
-                fix: scenario.fix_for(&variant.name).map(|fix| fix.name.clone()),
-                source: lesson_source::of_handler(first_request(variant)),
+            let variants = scenario.variants.iter().map(|variant| {
+                let (request, fix) = (first_request(variant), scenario.fix_for(&variant.name));
+                VariantOffer {
+                    name: variant.name.clone(),
+                    flags: variant.shown_server_flags.clone(),
+                    fix: fix.map(|fix| fix.name.clone()),
+                    source: lesson_source::of_handler(request),
+                    diff: fix.and_then(|fix| lesson_source::diff(request, first_request(fix))),
+                }
             });
             Offer {
                 variants: variants.collect(),
@@ -58,14 +64,19 @@ impl Catalogue {
             }
         };
         let own_flags = [format!("--executor={executor}")];
-        let style = |style: &str| VariantOffer {
-            name: style.into(),
-            flags: Vec::new(),
-            fix: (style != "async").then(|| "async".into()),
-            source: lesson_source::of_handler(LabRequest {
-                path: &format!("/orders/{style}/42"),
-                server_flags: &own_flags,
-            }),
+        let style = |style: &str| {
+            let request =
+                LabRequest { path: &format!("/orders/{style}/42"), server_flags: &own_flags };
+            VariantOffer {
+                name: style.into(),
+                flags: Vec::new(),
+                fix: (style != "async").then(|| "async".into()),
+                source: lesson_source::of_handler(request),
+                diff: lesson_source::diff(
+                    request,
+                    LabRequest { path: "/orders/async/42", ..request },
+                ),
+            }
         };
         let scenarios = bundled::all(&Config::parser()).expect("the bundled scenarios are valid");
         Self {

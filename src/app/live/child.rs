@@ -19,14 +19,14 @@ use crate::measure::watch::{Observer, ProbeClient};
 pub async fn run(tell: impl Fn(Update)) -> anyhow::Result<()> {
     let mut lines = BufReader::new(stdin()).lines();
     let request = lines.next_line().await?.context("no request on stdin")?;
-    let LoadRequest { lab, choice } = serde_json::from_str(&request)?;
+    let LoadRequest { lab, environment, choice } = serde_json::from_str(&request)?;
     let variant = choice.resolve()?;
     let stop = async { drop(lines.next_line().await) };
     let mut updates = Updates::new(&tell, variant.slice());
 
     match choice {
         Choice::Scenario { .. } => {
-            let mut fresh = FreshLab::start(&variant).await?;
+            let mut fresh = FreshLab::start(&variant, &environment).await?;
             tell(Update::FreshLab(fresh.addresses().clone()));
             fresh.measure(&mut updates, stop).await?;
             fresh.end().await

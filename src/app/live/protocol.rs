@@ -4,13 +4,15 @@ use serde::{Deserialize, Serialize};
 use starvelab_load::TimeSlice;
 
 use super::choice::Choice;
-use crate::measure::LabAddresses;
 use crate::measure::report::{EventResult, VariantResult};
+use crate::measure::{LabAddresses, LabEnvironment};
 
 #[derive(Serialize, Deserialize)]
 pub struct LoadRequest {
     /// The lab that asks.
     pub lab: LabAddresses,
+    /// For a fresh lab, so that it has the same database.
+    pub environment: LabEnvironment,
     pub choice: Choice,
 }
 

@@ -15,19 +15,19 @@ use super::choice::{Choice, bundled_scenario};
 use super::feed;
 use super::protocol::LoadRequest;
 use super::state::Live;
+use crate::app::Config;
 use crate::app::replies;
 use crate::http::extract::{OptionalJson, Query};
 use crate::http::{Problem, ServerSentEvent};
-use crate::lab::executor::ExecutorKind;
 use crate::measure::LabAddresses;
 
-pub fn routes(addresses: LabAddresses, executor: ExecutorKind, monitor: Monitor) -> OpenApiRouter {
+pub fn routes(addresses: LabAddresses, config: &Config, monitor: Monitor) -> OpenApiRouter {
     OpenApiRouter::new()
         .routes(routes!(live_page))
         .routes(routes!(live_events))
         .routes(routes!(live_readings))
         .routes(routes!(start_load, stop_load))
-        .with_state(Arc::new(Live::new(addresses, executor, monitor)))
+        .with_state(Arc::new(Live::new(addresses, config, monitor)))
 }
 
 /// The live page.
@@ -78,8 +78,8 @@ async fn start_load(
     let example = r#"JSON such as {"scenario": "incident", "variant": "blocking"}"#;
     let choice = choice.ok_or_else(|| Problem::invalid("body", "", example))?;
     let variant = choice.resolve()?;
-    let lab = live.addresses.clone();
-    live.supervisor.start(LoadRequest { lab, choice }, variant.duration());
+    let (lab, environment) = (live.addresses.clone(), live.environment.clone());
+    live.supervisor.start(LoadRequest { lab, environment, choice }, variant.duration());
     Ok(StatusCode::ACCEPTED)
 }
 

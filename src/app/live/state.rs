@@ -6,12 +6,14 @@ use starvelab_probe::Monitor;
 
 use super::catalogue::Catalogue;
 use super::supervisor::Supervisor;
+use crate::app::Config;
 use crate::app::events::OpenPages;
 use crate::lab::executor::ExecutorKind;
-use crate::measure::LabAddresses;
+use crate::measure::{LabAddresses, LabEnvironment};
 
 pub struct Live {
     pub addresses: LabAddresses,
+    pub environment: LabEnvironment,
     pub monitor: Monitor,
     pub supervisor: Arc<Supervisor>,
     pub pages: OpenPages,
@@ -21,13 +23,14 @@ pub struct Live {
 }
 
 impl Live {
-    pub fn new(addresses: LabAddresses, executor: ExecutorKind, monitor: Monitor) -> Self {
+    pub fn new(addresses: LabAddresses, config: &Config, monitor: Monitor) -> Self {
         Self {
             addresses,
+            environment: config.postgres.database.environment(config.postgres.allow_remote),
             monitor,
             supervisor: Supervisor::new(),
             pages: OpenPages::default(),
-            executor: if executor == ExecutorKind::Dotnet { "dotnet" } else { "tokio" },
+            executor: if config.executor == ExecutorKind::Dotnet { "dotnet" } else { "tokio" },
             catalogue: OnceLock::new(),
         }
     }

@@ -29,7 +29,7 @@ impl ScratchLab {
         let mut current = self.0.lock().await;
         *current = None;
         let id = format!("{:08x}", fastrand::u32(..));
-        let process = LabProcess::start(&[]).await?;
+        let process = LabProcess::start(&[], &Vec::new()).await?;
         *current = Some(Current { id: id.clone(), process, used_at: Instant::now() });
         tokio::spawn(self.clone().end_when_idle(id.clone()));
         Ok(id)

@@ -151,6 +151,7 @@ fn server_rows(variants: &[&VariantResult]) -> Vec<Row> {
     rows.extend(
         Row::new("database query, longest", " ms", each(|one| one.backend_longest_ms)).if_known(),
     );
+    rows.extend(Row::new("peak active in PostgreSQL", "", peaks("database_active")).if_known());
     let mut blocked = Row::of_trouble("peak workers blocked", "", peaks("workers_blocked"));
     for (cell, variant) in blocked.cells.iter_mut().zip(variants) {
         // Beside the .NET-style pool, Tokio's workers run no handler.
@@ -165,6 +166,7 @@ fn server_rows(variants: &[&VariantResult]) -> Vec<Row> {
     for (label, name) in [
         ("peak accept queue", "accept_queue"),
         ("peak blocking calls queued", "offloads_waiting"),
+        ("peak waiting for a connection", "database_pool_waiting"),
         ("peak pool queue", "pool_queue"),
         ("peak pool threads", "pool_threads"),
     ] {

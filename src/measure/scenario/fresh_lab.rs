@@ -5,7 +5,7 @@ use starvelab_load::{Receiver, Target};
 use super::file::Action;
 use super::measurement::{ProgressDisplay, measure};
 use super::plan::Variant;
-use crate::measure::lab_process::{LabAddresses, LabProcess};
+use crate::measure::lab_process::{LabAddresses, LabEnvironment, LabProcess};
 use crate::measure::report::VariantResult;
 use crate::measure::watch::{Observer, ProbeClient};
 
@@ -17,14 +17,14 @@ pub struct FreshLab {
 }
 
 impl FreshLab {
-    pub async fn start(variant: &Variant) -> anyhow::Result<Self> {
+    pub async fn start(variant: &Variant, environment: &LabEnvironment) -> anyhow::Result<Self> {
         let (mut variant, mut receivers) = (variant.clone(), Vec::new());
         for load in &mut variant.loads {
             receivers.extend(Receiver::start_for(load).await?);
         }
         let mut flags = variant.server_flags.clone();
         flags.extend(receivers.iter().map(|one| format!("--allow-callback={}", one.origin)));
-        let process = LabProcess::start(&flags).await?;
+        let process = LabProcess::start(&flags, environment).await?;
         Ok(Self { process, variant, _webhook_receivers: receivers })
     }
 

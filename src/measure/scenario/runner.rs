@@ -9,6 +9,7 @@ use super::fresh_lab::FreshLab;
 use super::measurement::{ProgressDisplay, measure};
 use super::plan::{Scenario, Variant};
 use super::running_server::RunningServer;
+use crate::measure::lab_process::LabEnvironment;
 use crate::measure::process::listening_on;
 use crate::measure::report::{self, ScenarioResult, VariantResult};
 use crate::measure::watch::verify_probe;
@@ -18,6 +19,7 @@ use crate::measure::watch::verify_probe;
 pub async fn run(
     scenario: &Scenario,
     server: Option<&mut RunningServer>,
+    environment: &LabEnvironment,
     display: &mut impl ProgressDisplay,
     interrupted: impl Future<Output = ()>,
 ) -> anyhow::Result<ScenarioResult> {
@@ -27,7 +29,7 @@ pub async fn run(
     let ended = tokio::select! {
         biased;
         () = interrupted => Err(anyhow!("the run was interrupted")),
-        ended = run_variants(scenario, server, display, &mut result) => ended,
+        ended = run_variants(scenario, server, environment, display, &mut result) => ended,
     };
     for (variant, measured) in scenario.variants.iter().zip(&mut result.variants) {
         measured.expectations = Expectation::judge_all(&variant.expectations, measured);
@@ -44,13 +46,14 @@ pub async fn run(
 async fn run_variants(
     scenario: &Scenario,
     mut server: Option<&mut RunningServer>,
+    environment: &LabEnvironment,
     display: &mut impl ProgressDisplay,
     result: &mut ScenarioResult,
 ) -> anyhow::Result<()> {
     for variant in &scenario.variants {
         let ran = match server.as_deref_mut() {
             Some(server) => run_on(server, variant, display, result).await,
-            None => run_on_fresh_lab(variant, display, result).await,
+            None => run_on_fresh_lab(variant, environment, display, result).await,
         };
         ran.with_context(|| format!("variant `{}`", variant.name))?;
     }
@@ -91,10 +94,11 @@ async fn run_on(
 
 async fn run_on_fresh_lab(
     variant: &Variant,
+    environment: &LabEnvironment,
     display: &mut impl ProgressDisplay,
     result: &mut ScenarioResult,
 ) -> anyhow::Result<()> {
-    let mut lab = FreshLab::start(variant).await?;
+    let mut lab = FreshLab::start(variant, environment).await?;
     result.variants.push(lab.measure(display, pending()).await?);
     lab.end().await
 }

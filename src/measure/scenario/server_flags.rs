@@ -11,10 +11,11 @@ use super::variables::text;
 use starvelab_common::spelling::suggestion;
 
 /// The runner sets these, so that a run never takes the user's ports or touches their data.
-const RESERVED: [&str; 4] = ["listen", "control", "token", "data-dir"];
+const RESERVED: [&str; 6] = ["listen", "control", "token", "data-dir", "database", "allow-remote"];
 
 pub fn flags(serve: &Command, key: &str, value: &Value) -> anyhow::Result<Vec<String>> {
     let name = key.replace('_', "-");
+    ensure!(name != "database", "a scenario cannot choose the database; pass --database to `run`");
     ensure!(
         !RESERVED.contains(&name.as_str()),
         "a run chooses `{key}` itself; to use a server of your own, pass --target"

@@ -27,6 +27,8 @@ const STANDARD_METRICS: &[(&str, &str)] = &[
     ("backend_oldest_query_seconds", "starvelab_backend_oldest_query_seconds"),
     ("backend_queries", "starvelab_backend_query_duration_seconds_count"),
     ("backend_seconds", "starvelab_backend_query_duration_seconds_sum"),
+    ("database_active", r#"starvelab_database_connections{state="active"}"#),
+    ("database_pool_waiting", "starvelab_database_pool_waiting"),
     ("pool_threads", "starvelab_pool_threads"),
     ("pool_goal", "starvelab_pool_thread_goal"),
     ("pool_queue", "starvelab_pool_queue_length"),

@@ -45,7 +45,8 @@ impl Compose {
             .collect()
     }
 
-    /// The `lab` service, but on free ports and with a scratch folder as its volume.
+    /// The `lab` service, but on free ports, on the embedded database, and with a scratch folder as
+    /// its volume.
     pub fn lab(&self) -> Lab {
         let mut serve = starvelab();
         let command = self.command("lab");
@@ -53,7 +54,7 @@ impl Compose {
         for (name, value) in self.environment("lab") {
             serve.env(name, value.replace(":8080", ":0").replace(":9464", ":0"));
         }
-        Lab::start_with(&mut serve)
+        Lab::start_with(serve.env("STARVELAB_DATABASE", ""))
     }
 
     /// Runs one of the k6 services, which finds the lab by its name in compose.
@@ -78,19 +79,25 @@ impl Compose {
             .iter()
             .find(|(name, _)| *name == RECEIVER)
             .map(|(_, url)| url.replace("http://prometheus:9090", &prometheus.url));
+        let manual = std::fs::read_to_string(repository().join("docs/k6.md")).unwrap();
         let mut k6 = K6::new(script.unwrap_or(own_script), lab, &environment);
         k6.command
             .args(flags)
             .arg("--config")
             .arg(config.path())
+            .envs(documented_settings(&manual))
             .env(RECEIVER, receiver.unwrap())
-            .env("NO_PROXY", "lab")
-            // What K6_FEATURES=native-histograms was called before k6 2.1.
-            .env("K6_PROMETHEUS_RW_TREND_AS_NATIVE_HISTOGRAM", "true");
+            .env("NO_PROXY", "lab");
         let finished = k6.run().await.finished;
         // Prometheus refuses the samples of runners whose series collide.
         let said = &finished.stderr;
         assert!(!said.contains("Failed to send"), "{said}");
         finished
     }
+}
+
+/// What docs/k6.md has users export. The k6 that is tested needs more than the pinned image does.
+fn documented_settings(manual: &str) -> impl Iterator<Item = (&str, &str)> {
+    let exports = manual.lines().filter_map(|line| line.strip_prefix("export "));
+    exports.flat_map(str::split_whitespace).filter_map(|setting| setting.split_once('='))
 }

@@ -24,7 +24,9 @@ fn images_are_pinned_ports_are_local_and_mounted_files_exist() {
         let list = |key: &str| service[key].as_array().into_iter().flatten();
         if service["build"].is_null() {
             let (_, tag) = service["image"].as_str().unwrap().split_once(':').unwrap();
-            assert!(tag.split('.').count() >= 3, "{name} has the tag {tag}");
+            // PostgreSQL's releases have two numbers.
+            let numbers = if name == "postgres" { 2 } else { 3 };
+            assert!(tag.split('.').count() >= numbers, "{name} has the tag {tag}");
         }
         for port in list("ports") {
             assert_eq!(port["host_ip"], "127.0.0.1", "{name}");
@@ -50,6 +52,18 @@ fn the_binary_knows_each_flag_and_variable_that_compose_gives_it() {
             assert!(words.any(|word| word == flag), "{name}: {variable}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs docker-compose"]
+fn the_lab_uses_composes_postgres_unless_told_not_to() {
+    let database =
+        |compose: &Compose| compose.services()["lab"]["environment"]["STARVELAB_DATABASE"].clone();
+    let compose = Compose::read(&[]);
+    let [(_, password), (_, user)] = compose.environment("postgres")[..] else { panic!() };
+    assert_eq!(database(&compose), format!("postgres://{user}:{password}@postgres/{user}"));
+    assert_eq!(database(&Compose::read(&[("STARVELAB_DATABASE", "")])), "");
+    assert!(read("Dockerfile").contains(r#"ARG FEATURES="postgres""#));
 }
 
 #[tokio::test]
@@ -88,6 +102,7 @@ fn grafana_opens_on_the_incident_for_viewing_only() {
     let home = format!("{folder}/{}", Dashboard::NAMES[0]);
     assert!(settings.contains(&("GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH", &home)));
     assert!(settings.contains(&("GF_AUTH_ANONYMOUS_ORG_ROLE", "Viewer")));
+    assert!(settings.contains(&("GF_PLUGINS_PREINSTALL_AUTO_UPDATE", "false")));
     let provider = read("deploy/grafana/provisioning/dashboards/starvelab.yml");
     assert!(provider.contains(&format!("path: {folder}\n")));
     let datasource = read("deploy/grafana/provisioning/datasources/prometheus.yml");
@@ -133,6 +148,7 @@ fn the_dashboards_are_built_from_source_that_fits_grafanas_schema() {
 #[ignore = "needs promtool"]
 fn the_alert_rules_pass_their_cases() {
     succeeds("promtool", &["check", "config", "deploy/prometheus/prometheus.yml"]);
+    succeeds("promtool", &["check", "config", "deploy/prometheus/local/prometheus.yml"]);
     succeeds("promtool", &["test", "rules", "deploy/prometheus/alerts.test.yml"]);
 }
 

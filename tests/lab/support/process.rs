@@ -21,6 +21,10 @@ impl Process {
         lines.nth(number).expect("the program ended before it had started up").unwrap()
     }
 
+    pub fn wait(&mut self) {
+        self.0.wait().ok();
+    }
+
     pub async fn ended(&mut self) -> ExitStatus {
         eventually("the program has ended", async || self.0.try_wait().unwrap()).await
     }
@@ -35,6 +39,6 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.0.kill().ok();
-        self.0.wait().ok();
+        self.wait();
     }
 }

@@ -73,3 +73,15 @@ pub fn sentences(variants: &[&VariantResult]) -> impl Iterator<Item = String> {
         ))
     })
 }
+
+/// The database's own figures, for the first variant in which requests timed out.
+pub fn measured_by_postgres(variants: &[&VariantResult]) -> Option<String> {
+    let variant = variants.iter().find(|one| one.timed_out_loads().next().is_some())?;
+    let active = variant.metrics.get("database_active")?.peak;
+    let text = format!(
+        "By PostgreSQL's own account, queries took {} ms on average, and it was seen to run up to {} at once.",
+        number(variant.backend_ms?),
+        number(active)
+    );
+    Some(about(&[variant], &text))
+}

@@ -39,6 +39,7 @@ pub fn draw(variants: &[VariantResult]) -> Vec<String> {
         None => variants.iter().copied().filter_map(paragraph).collect(),
     };
     paragraphs.extend(backend::sentences(&variants));
+    paragraphs.extend(backend::measured_by_postgres(&variants));
     paragraphs.extend(failures::none_failed(&variants));
     paragraphs.extend(loaded.iter().copied().flat_map(jobs::sentences));
     paragraphs.extend(own_metrics(&loaded));
