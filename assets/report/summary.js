@@ -52,7 +52,9 @@ export function summary(report) {
     conclusions.map((sentence) => h("p.conclusion", prose(sentence))),
     what_to_do && h("p.conclusion", h("b", "What to do: "), prose(what_to_do)),
   );
-  const [first] = everyFinding(report);
+  // A check's first steps may have a finding that did no harm yet.
+  const all = everyFinding(report);
+  const first = all.find(({ tone }) => tone === "bad") ?? all[0];
   const why = lesson.split("\n\n").flatMap((text) => (text ? h("p.lesson", prose(text)) : []));
   if (!first) return [words, why.length > 0 && h("aside.card", h("b", "Why"), why)];
   words.append(...why);
@@ -79,9 +81,9 @@ export function diagnosis(report) {
 }
 
 /** @param {Report} report */
-function everyFinding({ result, findings }) {
+function everyFinding({ result, findings, cards }) {
   return result.variants.flatMap(({ name }, index) =>
-    findings[index].map((finding) => ({ variant: name, finding })),
+    findings[index].map((finding) => ({ variant: name, tone: cards[index].tone, finding })),
   );
 }
 

@@ -13,10 +13,12 @@ const MOST_COLUMNS = 5;
  * @param {HTMLElement} section
  * @param {Report} report
  */
-export function showVariants(section, { result: { variants }, cards: outcomes }) {
+export function showVariants(section, { result: { variants }, cards: outcomes, findings }) {
   const rows = Math.ceil(variants.length / MOST_COLUMNS);
   section.style.setProperty("--columns", String(Math.ceil(variants.length / rows)));
-  const cards = variants.map((variant, index) => card(variant, outcomes[index]));
+  const cards = variants.map((variant, index) =>
+    card(variant, outcomes[index], findings[index][0]?.kind),
+  );
   fill(section, cards);
 
   const end = Math.max(...variants.map(lastMoment));
@@ -65,11 +67,13 @@ function lastMoment({ duration_s, timeline, loads }) {
 /**
  * @param {VariantResult} variant
  * @param {Card} card
+ * @param {string} [found] the kind of its first finding
  */
-function card(variant, { tone, outcome, note, missed, stalled_percent }) {
+function card(variant, { tone, outcome, note, missed, stalled_percent }, found) {
   const pills = [
     variant.fix && h("span.pill", "fix"),
     missed.length > 0 ? h("span.pill.bad", "expectation failed") : h(`span.pill.${tone}`, outcome),
+    (missed.length > 0 || found !== outcome) && found && h("span.pill.bad", found),
   ];
   const header = h(
     "header",
