@@ -20,6 +20,7 @@ export function showReport(report) {
 
   update("findings", report.findings.length > 0 ? report.findings.map(found) : [none(report)]);
   const notes = [
+    note("Worth a look", report.notes),
     note("Ended earlier", report.earlier ?? []),
     note("Watched", report.observed),
     note("Threads", report.threads),

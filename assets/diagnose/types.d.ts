@@ -8,6 +8,7 @@ export interface Report {
   verdict: "nothing-found" | "findings" | "cannot-judge";
   without_findings: string | null;
   findings: FindingView[];
+  notes: string[];
   observed: string[];
   threads: string[];
   limits: string[];

@@ -20,7 +20,7 @@ export class Diagnosis {
    * @param {Screen} screen
    * @param {VariantOffer | undefined} offer the variant on the screen, or else the one chosen
    */
-  show({ findings: [finding, ...others], limits }, { choice, past }, offer) {
+  show({ findings: [finding, ...others], notes, limits }, { choice, past }, offer) {
     update("headline", finding ? found(finding) : nothingFound(past.failedPercent()));
     update("code", code(finding, offer?.source, Boolean(choice)));
     update("facts", finding ? [evidence(finding), advice(finding)] : []);
@@ -31,6 +31,7 @@ export class Diagnosis {
     update("also", [
       ...(!finding && this.#latest ? [earlier(this.#latest.finding, this.#latest.variant)] : []),
       ...others.map((other) => h("div.other", found(other))),
+      ...notes.map(({ summary }) => h("p.advice", h("b", "Worth a look: "), prose(summary))),
       ...limits.map((limit) => h("p.advice", prose(limit))),
     ]);
     byId("diagnosis").classList.toggle("ill", Boolean(finding));

@@ -15,6 +15,7 @@ export interface Events {
     own_metrics: string[];
     pools: Record<string, ByState>;
     findings: FindingView[];
+    notes: { kind: string; summary: string }[];
     limits: string[];
   };
 }

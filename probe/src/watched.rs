@@ -1,11 +1,10 @@
 //! Says what the probe watches and what it does not, so that no findings is not taken for health.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
-use starvelab_inspect::Diagnosis;
 use starvelab_inspect::steps::TOKIO;
 use starvelab_inspect::wording::count;
+use starvelab_inspect::{Diagnosis, workers_by_pool};
 
 use crate::shared::Shared;
 
@@ -21,11 +20,7 @@ pub(crate) fn diagnosis(shared: &Shared) -> Diagnosis {
     if latest.workers.is_empty() {
         return diagnosis; // The sampler has ended, and `limits` says why.
     }
-    let mut pools = BTreeMap::<_, usize>::new();
-    for worker in &latest.workers {
-        *pools.entry(worker.pool.as_str()).or_default() += 1;
-    }
-    let pools = pools.into_iter().map(|(pool, workers)| match pool {
+    let pools = workers_by_pool(&latest.workers).into_iter().map(|(pool, workers)| match pool {
         TOKIO => {
             format!("{} of the runtime that the probe was started in", count(workers, "worker"))
         }

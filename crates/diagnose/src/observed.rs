@@ -2,7 +2,7 @@
 
 use starvelab_common::figures::number;
 use starvelab_inspect::wording::{count, doing, time};
-use starvelab_inspect::{Kind, PoolLine, Runtime, ThreadGroup};
+use starvelab_inspect::{Kind, PoolLine, Runtime, ThreadGroup, workers_by_pool};
 
 use crate::snapshot::Snapshot;
 
@@ -46,10 +46,12 @@ fn watched(snapshot: &Snapshot) -> String {
         _ => String::new(),
     };
     let threads = count(counters.threads, "thread");
-    let threads = match workers.len() {
-        0 => threads,
-        workers => {
-            format!("{threads}, including {} across its runtimes", count(workers, "Tokio worker"))
+    let threads = match &workers_by_pool(workers)[..] {
+        [] => threads,
+        [(_, workers)] => format!("{threads}, including {}", count(*workers, "Tokio worker")),
+        pools => {
+            let each = pools.iter().map(|(pool, workers)| format!("{workers} of `{pool}`"));
+            format!("{threads}, including these Tokio workers: {}", Vec::from_iter(each).join(", "))
         }
     };
     format!(

@@ -63,9 +63,16 @@ impl Report {
     pub fn without_findings(&self) -> Option<&'static str> {
         match self.verdict {
             Verdict::Findings => None,
-            Verdict::NothingFound => Some("No worker was found blocked, or computing for long."),
+            Verdict::NothingFound => {
+                Some("No worker was found blocked, or computing without yielding.")
+            }
             Verdict::CannotJudge => Some("Whether a worker is blocked could not be judged."),
         }
+    }
+
+    /// What was measured, and proves no fault.
+    pub fn notes(&self) -> Vec<String> {
+        self.diagnosis.notes.iter().map(|note| note.summary.clone()).collect()
     }
 
     pub fn source(&self, finding: &Finding) -> Option<Source> {

@@ -28,6 +28,7 @@ pub fn render(report: &Report) -> String {
     }
     let summaries = Vec::from_iter(rest.iter().map(|finding| finding.summary.clone()));
     paragraphs.push(section("Also found", &summaries));
+    paragraphs.push(section("Worth a look", &report.notes()));
 
     let watched = section("Watched", &report.observed);
     let threads = section("Threads", &report.threads);

@@ -29,7 +29,7 @@ pub use coverage::{Coverage, Detail, MissingRight, Runtime};
 pub use diagnosis::{Diagnosis, Finding, Frame, Kind, Note, Wait, WorkerSample, WorkerState};
 pub use inspector::{Counters, Exited, Inspector};
 pub use options::{AttachError, Options};
-pub use overview::{Overview, PoolLine, ThreadGroup};
+pub use overview::{Overview, PoolLine, ThreadGroup, workers_by_pool};
 pub use sample::ThreadState;
 #[cfg(all(fuzzing, target_os = "linux"))]
 pub use stacks::native::fuzz::fuzz_parsers;

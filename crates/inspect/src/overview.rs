@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::diagnosis::{Frame, Wait};
+use crate::diagnosis::{Frame, Wait, WorkerSample};
 use crate::sample::{ThreadSample, ThreadState};
 
 /// All threads, as they were when last read.
@@ -41,6 +41,15 @@ pub struct PoolLine {
     pub waits_on: Wait,
     /// The innermost frame of the service's own code.
     pub frame: Option<Frame>,
+}
+
+/// Each pool's name and its number of workers, the largest first.
+pub fn workers_by_pool(workers: &[WorkerSample]) -> Vec<(&str, usize)> {
+    let mut pools = BTreeMap::<_, usize>::new();
+    workers.iter().for_each(|worker| *pools.entry(worker.pool.as_str()).or_default() += 1);
+    let mut pools = Vec::from_iter(pools);
+    pools.sort_by_key(|(_, workers)| Reverse(*workers));
+    pools
 }
 
 pub(crate) fn groups<'a>(threads: impl Iterator<Item = &'a ThreadSample>) -> Vec<ThreadGroup> {

@@ -21,6 +21,7 @@ pub fn view(report: &Report) -> Value {
         "verdict": report.verdict,
         "without_findings": report.without_findings(),
         "findings": Vec::from_iter(report.diagnosis.findings.iter().map(with_source)),
+        "notes": report.notes(),
         "observed": report.observed,
         "threads": report.threads,
         "limits": report.diagnosis.limits,

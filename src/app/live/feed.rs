@@ -94,6 +94,7 @@ fn samples(monitor: Monitor, own_metrics: BTreeMap<String, Selector>) -> impl St
             "own_metrics": own_metrics.keys().collect::<Vec<_>>(),
             "pools": pools,
             "findings": findings.collect::<Vec<_>>(),
+            "notes": diagnosis.notes,
             "limits": diagnosis.limits,
         });
         event("sample", data)

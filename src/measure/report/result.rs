@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use starvelab_probe::{Finding, Kind};
+use starvelab_probe::{Finding, Kind, Note};
 
 use starvelab_common::figures::list;
 use starvelab_load::LoadResult;
@@ -66,6 +66,10 @@ pub struct VariantResult {
     pub backend_ms: Option<f64>,
     /// The longest that a query was seen to take, finished or not.
     pub backend_longest_ms: Option<f64>,
+    /// By tokio-metrics: how long a request that was woken waited for a worker, on average.
+    pub scheduling_delay_ms: Option<f64>,
+    /// By tokio-metrics: the share of the requests' finished polls that took 50 µs or more.
+    pub slow_polls_percent: Option<f64>,
     /// How long a request blocks a worker on average, when all the blocking is on one route.
     pub blocked_ms_each: Option<f64>,
     /// Present when workers block, and the blocking grows with the load.
@@ -82,6 +86,9 @@ pub struct VariantResult {
     pub metrics: BTreeMap<String, MetricSummary>,
     /// Each cause that the probe named during the run, the most important first.
     pub diagnosis: Option<Vec<Finding>>,
+    /// The latest note of each kind: what was measured, and proves no fault.
+    #[serde(default)]
+    pub notes: Vec<Note>,
     /// What the probe cannot see in that build or on that machine.
     #[serde(default)]
     pub probe_limits: Vec<String>,

@@ -163,6 +163,11 @@ fn server_rows(variants: &[&VariantResult]) -> Vec<Row> {
     rows.extend(Row::new("workers needed at this rate", "", needed).if_known());
     let full_at = each(|variant| Some(variant.headroom.as_ref()?.full_at_per_s));
     rows.extend(Row::new("all workers are blocked at", "/s", full_at).if_known());
+    let delay = each(|variant| variant.scheduling_delay_ms);
+    rows.extend(Row::new("scheduling delay, mean", " ms", delay).if_known());
+    let slow_polls = each(|variant| variant.slow_polls_percent);
+    rows.extend(Row::new("polls of 50 µs or more", "%", slow_polls).if_known());
+    rows.extend(Row::new("peak live tasks", "", peaks("live_tasks")).if_known());
     for (label, name) in [
         ("peak accept queue", "accept_queue"),
         ("peak blocking calls queued", "offloads_waiting"),

@@ -7,7 +7,7 @@ use starvelab_diagnose::same_cause;
 use starvelab_probe::Finding;
 
 use super::baseline::Comparison;
-use super::conclusions::shown_findings;
+use super::conclusions::{notes, shown_findings};
 use super::result::ScenarioResult;
 use super::table::Table;
 
@@ -24,6 +24,8 @@ pub fn render(result: &ScenarioResult, comparison: Option<&Comparison>) -> Strin
     }
     paragraphs.extend(result.conclusions.iter().map(|sentence| wrap(sentence, "")));
     paragraphs.push(diagnosis(result));
+    let notes = notes(&result.variants).into_iter();
+    paragraphs.extend(notes.map(|note| wrap(&note.replace(char::is_control, " "), "")));
     paragraphs.extend(result.lesson.split("\n\n").map(|paragraph| wrap(paragraph, "")));
     paragraphs
         .extend(result.warnings.iter().map(|text| style(wrap(text, "")).yellow().to_string()));

@@ -50,9 +50,13 @@ fn cpu_percent(intervals: &[Interval]) -> Option<f64> {
     per_second(intervals, "cpu_seconds").map(|share| round(100.0 * share))
 }
 
+/// How much one counter rose for each step of another.
+fn mean(intervals: &[Interval], sum: &str, count: &str) -> Option<f64> {
+    Some(total(intervals, sum)? / total(intervals, count).filter(|count| *count > 0.0)?)
+}
+
 fn backend_ms(intervals: &[Interval]) -> Option<f64> {
-    let queries = total(intervals, "backend_queries").filter(|queries| *queries > 0.0)?;
-    Some(round(1000.0 * total(intervals, "backend_seconds")? / queries))
+    mean(intervals, "backend_seconds", "backend_queries").map(|mean| round(1000.0 * mean))
 }
 
 /// A query that never finishes is in no mean, and shows only by its age.
@@ -100,6 +104,10 @@ pub fn summarize(
         peak_memory_mb: peak("memory_bytes").map(|bytes| round(bytes / 1e6)),
         context_switches_per_s: per_second(&intervals, "context_switches").map(round),
         backend_ms: backend_ms(&intervals),
+        scheduling_delay_ms: mean(&intervals, "scheduling_delay_seconds", "wake_ups")
+            .map(|mean| round(1000.0 * mean)),
+        slow_polls_percent: mean(&intervals, "slow_polls", "polls")
+            .map(|share| round(100.0 * share)),
         capacity: capacity(&intervals),
         backend_longest_ms: backend_longest_ms(&intervals),
         restarted: intervals.iter().any(|[before, after]| {

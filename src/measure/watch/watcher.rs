@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use starvelab_common::figures::round;
 use starvelab_load::slice_of;
-use starvelab_probe::{Finding, Kind};
+use starvelab_probe::{Finding, Kind, Note};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -31,6 +31,8 @@ struct Recording {
     first_scrape: Scrape,
     last_scrape: Scrape,
     findings: FindingLog,
+    /// The latest of each kind.
+    notes: BTreeMap<String, Note>,
     /// `None` until a diagnosis has been read during the load.
     limits: Option<Vec<String>>,
 }
@@ -52,6 +54,7 @@ impl Watcher {
             first_scrape: scrape.clone(),
             last_scrape: scrape,
             findings,
+            notes: BTreeMap::new(),
             limits: None,
         };
         let stop = CancellationToken::new();
@@ -89,6 +92,7 @@ impl Recording {
         if is_sampling {
             let diagnosis = self.observer.diagnosis().await?;
             self.limits = Some(diagnosis.limits.clone());
+            self.notes.extend(diagnosis.notes.iter().map(|note| (note.kind.clone(), note.clone())));
             self.findings.add(diagnosis);
         }
         Ok(())
@@ -102,6 +106,7 @@ impl Recording {
         VariantResult {
             blocked_ms_each: blocked_s.and_then(|all| blocked_ms_each(all, &findings, first, last)),
             diagnosis: self.limits.is_some().then_some(findings),
+            notes: self.notes.into_values().collect(),
             probe_limits: self.limits.unwrap_or_default(),
             from_outside: self.observer.is_outside(),
             ..summary

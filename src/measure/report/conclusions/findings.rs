@@ -16,11 +16,22 @@ pub fn shown_findings(variant: &VariantResult) -> impl Iterator<Item = &Finding>
     findings.filter(move |found| !(backend_is_the_cause && found.kind == Kind::RequestsStuck))
 }
 
+/// What was measured, and proves no fault.
+pub fn notes(variants: &[VariantResult]) -> Vec<String> {
+    let of = |variant: &VariantResult| {
+        let notes = variant.notes.iter();
+        Vec::from_iter(
+            notes.map(|note| format!("Worth a look, in {}: {}", names(&[variant]), note.summary)),
+        )
+    };
+    variants.iter().flat_map(of).collect()
+}
+
 pub fn what_was_not_found(variants: &[VariantResult]) -> Vec<String> {
     let watched = || variants.iter().filter(|variant| variant.diagnosis.is_some());
     let quiet: Vec<_> =
         watched().filter(|variant| shown_findings(variant).next().is_none()).collect();
-    let mut sentences = Vec::new();
+    let mut sentences = notes(variants);
     let is_outside = watched().any(|variant| variant.from_outside);
     if !quiet.is_empty() && is_outside {
         sentences.push(format!("During {}, no worker was found held for long.", names(&quiet)));

@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 
 use starvelab_common::figures::{list, number};
 
-pub use self::findings::{shown_findings, what_was_not_found};
+pub use self::findings::{notes, shown_findings, what_was_not_found};
 pub use self::next_step::what_to_do;
 pub use self::retries::was_sending_after_the_fault;
 use self::wording::about;

@@ -237,6 +237,8 @@ fn the_probes_silence_comes_with_what_it_could_not_see() {
     let note = |changes| what_was_not_found(&[variant(changes)]).concat();
     let quiet = note(json!({ "probe_limits": ["No stacks."] }));
     assert!(quiet.contains("not a slow dependency") && quiet.contains("No stacks."), "{quiet}");
+    let noted = note(json!({ "notes": [{ "kind": "tasks-growing", "summary": "Tasks grow." }] }));
+    assert!(noted.starts_with("Worth a look") && noted.contains("Tasks grow."), "{noted}");
     assert_eq!(note(found("worker-blocked")) + &note(json!({ "diagnosis": null })), "");
 }
 
