@@ -153,7 +153,7 @@ impl Builder {
         self
     }
 
-    /// Leaves the process's other runtimes out, if their threads have another name.
+    /// Leaves the process's other runtimes out.
     pub fn only_this_runtime(mut self, enabled: bool) -> Self {
         self.options.only_this_runtime = enabled;
         self

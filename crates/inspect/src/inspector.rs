@@ -15,6 +15,7 @@ use crate::sample::{Sample, TOKIO, ThreadId, ThreadState};
 use crate::sampler::{Schedule, Threads};
 use crate::stack::Role;
 use crate::stacks::StackReader;
+use crate::sys::wake_on_time;
 
 /// How often the accept queue and the CPU quota are read, at most.
 const SLOW_READINGS: Duration = Duration::from_millis(200);
@@ -146,6 +147,7 @@ impl Inspector {
         // Threads that end with their process are no sample of it.
         let stat = alive(&self.stat)?;
         if self.counters.samples == 0 {
+            wake_on_time();
             (self.started, self.cpu_at_start) = (Instant::now(), stat.cpu);
         }
         let at = self.started.elapsed();

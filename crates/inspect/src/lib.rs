@@ -49,5 +49,6 @@ pub mod steps {
     pub use crate::sampler::Threads;
     pub use crate::stack::{Role, SleepDetail, Stack};
     pub use crate::stacks::{Landmarks, StackReader};
+    pub use crate::sys::wake_on_time;
     pub use crate::thresholds::LONG_STALL;
 }

@@ -52,6 +52,9 @@ pub struct ThreadSample {
     pub role: Option<Role>,
     /// That stack was in a current-thread runtime.
     pub current_thread: bool,
+    /// Addresses that it shares with the other threads of its runtime. Empty if none is known.
+    #[serde(default)]
+    pub runtime_marks: Arc<[u64]>,
     /// Where it sleeps, if that has been read since it last ran.
     pub asleep: Option<SleepDetail>,
     /// The poll that it is running, if that was looked for.
@@ -74,6 +77,12 @@ pub struct Work {
 impl ThreadSample {
     pub fn is_running(&self) -> bool {
         self.state == ThreadState::Running
+    }
+
+    /// Whether it is in the runtime of the thread that has `marks`, if both have any.
+    pub fn shares_runtime(&self, marks: &[u64]) -> Option<bool> {
+        let is_known = !marks.is_empty() && !self.runtime_marks.is_empty();
+        is_known.then(|| marks.iter().any(|mark| self.runtime_marks.contains(mark)))
     }
 
     /// Whether it is a worker that sleeps inside a task.

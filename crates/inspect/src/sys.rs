@@ -1,4 +1,4 @@
-//! A thread's CPU clock, which the standard library does not wrap.
+//! A thread's CPU clock and timer slack, which the standard library does not wrap.
 #![allow(unsafe_code)]
 
 use std::time::Duration;
@@ -22,4 +22,14 @@ pub fn cpu_time(thread: ThreadId) -> Option<Duration> {
 #[cfg(not(target_os = "linux"))]
 pub fn cpu_time(_: ThreadId) -> Option<Duration> {
     None
+}
+
+/// Linux lets a timer be 50 µs late, so that it can fire along with another. A sampler would then
+/// wake just when a worker's sleep has ended, and find fewer of them asleep than there are.
+pub fn wake_on_time() {
+    // SAFETY: takes numbers, touches no memory, and affects only the calling thread.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::prctl(libc::PR_SET_TIMERSLACK, 1 as libc::c_ulong);
+    }
 }

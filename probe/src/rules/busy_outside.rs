@@ -8,13 +8,17 @@ use starvelab_inspect::steps::{ClassifiedSample, Stack};
 use starvelab_inspect::wording::{count, time};
 use starvelab_inspect::{Frame, Note, WorkerState};
 
-use super::thresholds::{BUSY_WINDOW, BUSY_WORKERS, MIN_CORES, SERVER_TIME_PER_REQUEST};
+use super::thresholds::{
+    BUSY_WINDOW, BUSY_WORKERS, MIN_CORES, SERVER_TIME_PER_REQUEST, SLEEPS_OF_A_SERVER,
+};
 use super::traffic::Traffic;
 
 #[derive(Default)]
 pub(super) struct BusyOutside {
     /// For recent samples: the time that workers ran outside requests, and the process's CPU time.
     samples: VecDeque<(Instant, Duration, Duration)>,
+    /// The count of sleeps at the last judgement.
+    sleeps: Option<(Instant, u64)>,
     pub is_noted: bool,
     /// How often a worker was found at each line, while the note lasts.
     lines: HashMap<String, usize>,
@@ -37,20 +41,28 @@ impl BusyOutside {
         }
     }
 
-    /// `traffic` is `None` without the layer. With `is_explained`, a finding says why workers run.
-    pub fn judge(&mut self, traffic: Option<&Traffic>, is_explained: bool) -> Option<Note> {
+    /// `traffic` is `None` without the layer, and `sleeps` is how often the process's threads have
+    /// gone to sleep so far. With `is_explained`, something else says why workers run.
+    pub fn judge(
+        &mut self,
+        traffic: Option<&Traffic>,
+        sleeps: u64,
+        is_explained: bool,
+        now: Instant,
+    ) -> Option<Note> {
+        let (before, slept) = self.sleeps.replace((now, sleeps)).unwrap_or((now, sleeps));
         let ran: Duration = self.samples.iter().map(|(_, ran, _)| *ran).sum();
         let cpu: Duration = self.samples.iter().map(|(.., cpu)| *cpu).sum();
         let (workers, cores) =
             (ran.div_duration_f64(BUSY_WINDOW), cpu.div_duration_f64(BUSY_WINDOW));
         let requests = traffic.map(|traffic| (traffic.in_flight(), traffic.ended()));
-        let for_requests =
-            SERVER_TIME_PER_REQUEST.mul_f64(requests.map_or(0, |(_, ended)| ended) as f64);
-        if is_explained
-            || workers < BUSY_WORKERS
-            || cores < MIN_CORES
-            || ran.min(cpu) < for_requests
-        {
+        let serves = match requests {
+            Some((_, ended)) => ran.min(cpu) < SERVER_TIME_PER_REQUEST.mul_f64(ended as f64),
+            None => {
+                (sleeps - slept) as f64 >= SLEEPS_OF_A_SERVER * cores * (now - before).as_secs_f64()
+            }
+        };
+        if is_explained || serves || workers < BUSY_WORKERS || cores < MIN_CORES {
             (self.is_noted, self.lines) = Default::default();
             return None;
         }
@@ -58,7 +70,9 @@ impl BusyOutside {
         let busy = match requests {
             Some((0, 0)) => "Workers are busy with no request in progress",
             Some(_) => "Workers are busy outside any request",
-            None => "Workers are busy, and without the layer it is not known whether for requests",
+            None => {
+                "Workers are busy and hardly ever wait, though without the layer that may be for requests"
+            }
         };
         let seen: usize = self.lines.values().sum();
         let place = match self.lines.iter().max_by_key(|(line, times)| (**times, *line)) {
@@ -81,28 +95,40 @@ mod tests {
     use super::super::traffic::RouteLoad;
     use super::*;
 
-    /// After 2 s in which one worker always ran, for `route`, and so many requests `ended`.
-    fn note(route: Option<&str>, ended: u64) -> Option<Note> {
-        let (mut rule, mut traffic, start) =
-            (BusyOutside::default(), Traffic::default(), Instant::now());
-        let tick = BUSY_WINDOW / 100;
+    /// The rule after 2 s in which one worker always ran, for `route`.
+    fn after_running(route: Option<&str>, start: Instant) -> BusyOutside {
+        let (mut rule, tick) = (BusyOutside::default(), BUSY_WINDOW / 100);
+        rule.judge(None, 0, false, start);
         for index in 0..100 {
             let mut sample = ClassifiedSample::empty(start + tick * index, tick);
             sample.workers.push(WorkerSample::new(0, "tokio", WorkerState::Running));
             (sample.workers[0].route, sample.cores_used) = (route.map(str::to_owned), 0.7);
             rule.record(&sample);
         }
-        for ended in [0, ended] {
-            traffic.record(vec![RouteLoad { ended, ..RouteLoad::default() }], start);
-        }
-        rule.judge(Some(&traffic), false)
+        rule
     }
 
     #[test]
     fn running_is_noted_only_if_requests_do_not_account_for_it() {
+        let note = |route, ended| {
+            let (mut traffic, start) = (Traffic::default(), Instant::now());
+            for ended in [0, ended] {
+                traffic.record(vec![RouteLoad { ended, ..RouteLoad::default() }], start);
+            }
+            after_running(route, start).judge(Some(&traffic), 0, false, start + BUSY_WINDOW)
+        };
         assert!(note(None, 0).unwrap().summary.contains("no request in progress"));
         assert!(note(None, 20).unwrap().summary.contains("70% of one core"), "health checks");
         assert_eq!(note(None, 5000), None);
         assert_eq!(note(Some("/hash"), 0), None);
+    }
+
+    #[test]
+    fn without_the_layer_workers_that_often_wait_are_taken_to_serve() {
+        let start = Instant::now();
+        let note =
+            |sleeps| after_running(None, start).judge(None, sleeps, false, start + BUSY_WINDOW);
+        assert!(note(100).is_some());
+        assert_eq!(note(20_000), None);
     }
 }

@@ -136,11 +136,11 @@ impl Rules {
         self.traffic.record(traffic::read(self.routes), now);
         #[cfg(feature = "metrics")]
         self.task_metrics.record(self.routes.tasks.cumulative());
-        let is_explained =
-            self.findings.has(|kind| matches!(kind, Kind::WorkerBusy | Kind::CpuSaturated));
-        notes.extend(
-            self.busy_outside.judge(sample.knows_routes.then_some(&self.traffic), is_explained),
-        );
+        let is_explained = !notes.is_empty()
+            || self.findings.has(|kind| matches!(kind, Kind::WorkerBusy | Kind::CpuSaturated));
+        let sleeps = crate::platform::usage().map_or(0, |usage| usage.voluntary_switches);
+        let traffic = sample.knows_routes.then_some(&self.traffic);
+        notes.extend(self.busy_outside.judge(traffic, sleeps, is_explained, now));
         // Tasks also pile up behind starved workers.
         let growing =
             self.live_tasks.judge(inputs.runtime.live_tasks, self.traffic.in_flight(), now);

@@ -13,6 +13,7 @@ mod counters;
 mod estimate;
 mod log;
 mod options;
+mod own_workers;
 mod pace;
 mod sampler;
 mod self_test;

@@ -7,7 +7,7 @@ use starvelab_inspect::steps::{ClassifiedSample, LONG_STALL, jittered_gap};
 use starvelab_inspect::{Kind, WorkerState};
 
 /// The gap grows by these factors while workers only run, and while they only rest.
-const RUNNING_FACTOR: f64 = 1.7;
+const RUNNING_FACTOR: f64 = 1.5;
 const IDLE_FACTOR: f64 = 3.2;
 /// How long the quicker paces last after their cause was last seen.
 const STALLED_FOR: Duration = Duration::from_secs(2);
@@ -27,11 +27,10 @@ impl Pace {
     /// The time until the sample after this one.
     pub fn gap(&mut self, sample: &ClassifiedSample, pool_is_slow: bool) -> Duration {
         let now = sample.at;
-        let any = |state| sample.workers.iter().any(|worker| worker.state == state);
         let is_stalled = sample.stalls.iter().any(|stall| !stall.may_yield);
-        if is_stalled || any(WorkerState::Blocked) || pool_is_slow {
+        if is_stalled || pool_is_slow {
             (self.stalled_at, self.ran_at) = (Some(now), Some(now));
-        } else if any(WorkerState::Running) {
+        } else if sample.workers.iter().any(|worker| worker.state != WorkerState::Parked) {
             self.ran_at = Some(now);
         }
         let factor = match self.stalled_at {
@@ -57,13 +56,14 @@ mod tests {
         let (mut pace, start) = (Pace::default(), Instant::now());
         let mut gap = |millis, state| {
             let sample = ClassifiedSample {
+                stalls: Vec::from_iter((state == WorkerState::Blocked).then(Default::default)),
                 workers: vec![WorkerSample::new(0, "tokio", state)],
                 ..ClassifiedSample::empty(start + Duration::from_millis(millis), Duration::ZERO)
             };
             pace.gap(&sample, false).as_millis()
         };
         assert!((44..100).contains(&gap(0, WorkerState::Parked)));
-        assert!((23..45).contains(&gap(100, WorkerState::Running)));
+        assert!((20..40).contains(&gap(100, WorkerState::Running)));
         assert!(gap(200, WorkerState::Blocked) < 26);
         assert!(gap(2000, WorkerState::Parked) < 26);
         assert!(gap(2300, WorkerState::Parked) >= 44);

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use starvelab_inspect::steps::{
     ClassifiedSample, Landmarks, RateLimit, Sample, StackReader, ThreadSample, Workers,
+    wake_on_time,
 };
 
 use super::busy_stacks::BusyStacks;
@@ -87,6 +88,7 @@ impl Sampler {
 
     /// Drops `ready` after the first sample.
     pub fn run(mut self, ready: mpsc::Sender<()>) {
+        wake_on_time();
         let mut ready = Some(ready);
         while !self.canaries.runtime_is_gone() {
             let began = Instant::now();
@@ -99,10 +101,6 @@ impl Sampler {
     /// Takes one sample and judges it. Returns the time until the next.
     fn step(&mut self, now: Instant) -> Duration {
         let mut runtime = self.counters.read(now);
-        runtime.queue_delay = self.canaries.queue_delay(runtime.stale_for.len() == runtime.workers);
-        self.canaries.check_blocking_pool(self.counters.changed, |id| self.tracker.is_idle(id));
-        self.do_periodic_work(now, &runtime);
-
         let labels =
             WorkLabels { routes: self.shared.routes, pools: lock(&self.shared.pools).clone() };
         // Another monitor in the process may have pools too.
@@ -110,6 +108,14 @@ impl Sampler {
         current_work
             .retain(|it| it.pool == 0 || labels.pools.iter().any(|pool| pool.id == it.pool));
         let threads = self.read_threads(now, &current_work, &labels, &runtime);
+
+        // All else comes after that reading, which it would disturb.
+        runtime.queue_delay = self.canaries.queue_delay(runtime.stale_for.len() == runtime.workers);
+        self.canaries.check_blocking_pool(self.counters.changed, |id| self.tracker.is_idle(id));
+        self.do_periodic_work(now, &runtime);
+        if self.estimate.is_none() {
+            self.tracker.find_workers(&runtime, &self.canaries);
+        }
 
         let mut sample = self.workers.classify(&threads);
         let has_exact_stacks = self.estimate.is_none() && !self.tracker.hides_block_in_place();

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use starvelab_inspect::steps::{RateLimit, TOKIO, ThreadSample, Threads};
 
 use super::canary::Canaries;
+use super::own_workers::OwnWorkers;
 use super::work::WorkLabels;
 use crate::samples::{CurrentWork, Role, RouteId, RuntimeSample, ThreadId};
 use crate::slots;
@@ -22,6 +23,8 @@ pub(super) struct Tracker {
     pub threads: Threads,
     only_this_runtime: bool,
     tokio: Arc<str>,
+    /// From a thread of the own runtime's blocking pool.
+    own_marks: Arc<[u64]>,
     scan_limit: RateLimit,
     /// In the last sample: the threads that ran, each with its count of polls.
     running: HashMap<ThreadId, u64>,
@@ -37,6 +40,7 @@ impl Tracker {
             threads,
             only_this_runtime,
             tokio: TOKIO.into(),
+            own_marks: Arc::default(),
             scan_limit: RateLimit::default(),
             running: HashMap::new(),
             known: 0,
@@ -65,7 +69,11 @@ impl Tracker {
             return Some(false);
         };
         let is_idle = asleep.stack.is_idle_in_blocking_pool();
-        (is_idle || asleep.stack.role != Role::Other).then_some(is_idle)
+        let is_known = is_idle || asleep.stack.role != Role::Other;
+        if self.own_marks.is_empty() {
+            self.own_marks = self.threads.runtime_marks(thread).unwrap_or_default();
+        }
+        is_known.then_some(is_idle)
     }
 
     /// The threads of the registered pools.
@@ -96,26 +104,20 @@ impl Tracker {
         runtime: &RuntimeSample,
         canaries: &Canaries,
     ) -> Vec<ThreadSample> {
-        // `block_in_place` moves a worker to another thread.
-        let is_missing = !canaries.is_current_thread() && self.known < runtime.workers;
-        let (gap, ratio) = match (is_missing, runtime.count_stale(UNEXPLAINED) > self.active) {
-            (_, true) => (60, 20),
-            (true, _) => (100, 200),
-            _ => (400, 1000),
-        };
         let name = canaries.thread_base_name().filter(|_| self.only_this_runtime);
-        self.scan_limit
-            .run(Duration::from_millis(gap), ratio, || self.threads.scan(name, SCAN_TIME));
-
         let slots: HashMap<_, _> = current_work.iter().map(|work| (work.thread, work)).collect();
-        let own = OwnWorkers::new(&self.threads, canaries);
+        let own = OwnWorkers::new(&self.threads, canaries, &self.own_marks);
         let ran_before = std::mem::take(&mut self.running);
         let (mut sampled, mut handed_over) = (Vec::new(), HashSet::new());
-        for id in self.candidates(&slots, is_missing, name) {
+        let candidates = self.candidates(&slots, self.is_missing(runtime, canaries), name);
+        let locate = |id| {
             // Read now, so that route and stack belong to the same moment.
             let work = slots.get(&id).and_then(|work| slots::read(work.slot));
-            let work = work.filter(|work| work.thread == id).unwrap_or_default();
-            let Some(thread) = self.threads.read(id, None, None) else { continue };
+            self.threads.locate(id, None);
+            (id, work.filter(|work| work.thread == id).unwrap_or_default())
+        };
+        for (id, work) in Vec::from_iter(candidates.into_iter().map(locate)) {
+            let Some(thread) = self.threads.read_stack(id, None, None) else { continue };
             if thread.is_running() {
                 self.running.insert(id, work.polls);
             }
@@ -146,6 +148,24 @@ impl Tracker {
         self.known = own.clone().count();
         self.active = own.filter(|thread| thread.is_running() || thread.is_blocked()).count();
         sampled
+    }
+
+    /// Looks through all threads for new workers: now and then, and soon if one is missing.
+    pub fn find_workers(&mut self, runtime: &RuntimeSample, canaries: &Canaries) {
+        let is_unexplained = runtime.count_stale(UNEXPLAINED) > self.active;
+        let (gap, ratio) = match (self.is_missing(runtime, canaries), is_unexplained) {
+            (_, true) => (60, 20),
+            (true, _) => (100, 200),
+            _ => (400, 1000),
+        };
+        let name = canaries.thread_base_name().filter(|_| self.only_this_runtime);
+        self.scan_limit
+            .run(Duration::from_millis(gap), ratio, || self.threads.scan(name, SCAN_TIME));
+    }
+
+    /// `block_in_place` moves a worker to another thread.
+    fn is_missing(&self, runtime: &RuntimeSample, canaries: &Canaries) -> bool {
+        !canaries.is_current_thread() && self.known < runtime.workers
     }
 
     fn candidates(
@@ -198,32 +218,5 @@ impl Tracker {
         unproven.sort();
         unproven.truncate(excess);
         sampled.retain(|thread| unproven.iter().all(|(.., id)| *id != thread.id));
-    }
-}
-
-/// Tells the workers of the probe's own runtime from those of others.
-enum OwnWorkers<'a> {
-    CurrentThread(ThreadId),
-    /// Without a name, any worker of a multi-thread runtime.
-    Named(Option<&'a str>),
-}
-
-impl<'a> OwnWorkers<'a> {
-    fn new(threads: &Threads, canaries: &'a Canaries) -> Self {
-        if canaries.is_current_thread() {
-            return Self::CurrentThread(canaries.main_thread());
-        }
-        let is_used = |name: &&str| threads.iter().any(|it| it.is_worker() && &*it.name == *name);
-        Self::Named(canaries.thread_base_name().filter(is_used))
-    }
-
-    fn has(&self, thread: &ThreadSample) -> bool {
-        thread.is_worker()
-            && match self {
-                Self::CurrentThread(id) => thread.id == *id,
-                Self::Named(name) => {
-                    !thread.current_thread && name.is_none_or(|name| name == &*thread.name)
-                }
-            }
     }
 }

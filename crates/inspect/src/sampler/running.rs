@@ -9,6 +9,8 @@ use crate::thresholds::LONG_POLL;
 
 /// After this many tries without a long poll, the thread is left alone for a while.
 const MAX_TRIES: u32 = 6;
+/// Without perf events a try costs more, and only very long polls can be found anyway.
+const MAX_SEARCHES: u32 = 2;
 const FIRST_REST: Duration = Duration::from_millis(100);
 const LONGEST_REST: Duration = Duration::from_secs(2);
 
@@ -62,7 +64,8 @@ impl RunningWatch {
         } else if !is_same || has_used_enough {
             (self.tries, attempt.cpu_at_start) = (self.tries + 1, Some(cpu));
         }
-        if !in_task || self.tries > MAX_TRIES {
+        let max_tries = if stacks.coverage().busy_lines { MAX_TRIES } else { MAX_SEARCHES };
+        if !in_task || self.tries > max_tries {
             self.rest = (self.rest * 2).clamp(FIRST_REST, LONGEST_REST);
             (self.attempt, self.tries) = (None, 0);
             self.rest_until = Some(Instant::now() + self.rest);

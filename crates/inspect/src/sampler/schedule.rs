@@ -38,8 +38,9 @@ impl Schedule {
         };
         let wanted: Vec<_> =
             threads.iter().filter(matters).map(|thread| (thread.id, thread.is_worker())).collect();
+        wanted.iter().for_each(|(id, _)| threads.locate(*id, None));
         let read = |(id, was_worker): (_, bool)| {
-            threads.read(id, None, None);
+            threads.read_stack(id, None, None);
             threads.find_poll(id, true);
             let thread = threads.get(id);
             self.worker_is_missing |= was_worker && !thread.is_some_and(ThreadSample::is_worker);

@@ -12,6 +12,7 @@ use crate::sys;
 /// How long a stack that was read for a job is trusted.
 const CACHE_TIME: Duration = Duration::from_secs(2);
 const MAX_CACHED: usize = 8;
+const MAX_MARK_TRIES: u32 = 8;
 
 pub(super) struct Thread {
     process: Process,
@@ -22,7 +23,12 @@ pub(super) struct Thread {
     /// Where it last slept inside a task, by stack pointer. A short sleep is often over before its
     /// stack has been read, and then the one that was read at the same depth stands in for it.
     earlier_blocks: Vec<(u64, SleepDetail)>,
+    /// Where it was found asleep, until that stack has been read.
+    unread: Option<Syscall>,
     last_sp: Option<u64>,
+    mark_tries: u32,
+    /// How often it had gone to sleep when its poll was last looked for.
+    sleeps: Option<u64>,
     pub running: RunningWatch,
 }
 
@@ -42,7 +48,10 @@ impl Thread {
             syscall: None,
             cached: Vec::new(),
             earlier_blocks: Vec::new(),
+            unread: None,
             last_sp: None,
+            mark_tries: 0,
+            sleeps: None,
             running: RunningWatch::default(),
         };
         thread.read_stat();
@@ -88,6 +97,14 @@ impl Thread {
         job: Option<u32>,
         deadline: Option<Instant>,
     ) -> Option<()> {
+        self.locate(stacks.is_some(), job)?;
+        stacks.into_iter().for_each(|stacks| self.read_stack(stacks, job, deadline));
+        Some(())
+    }
+
+    /// The quick first half of `read`: whether it sleeps, and at which address.
+    pub fn locate(&mut self, has_stacks: bool, job: Option<u32>) -> Option<()> {
+        self.unread = None;
         self.read_times()?;
         // A thread that was woken shows no change until it gets a core. That matters only in a task.
         let in_task = |asleep: &SleepDetail| {
@@ -96,10 +113,10 @@ impl Thread {
         if self.latest.asleep.as_ref().is_some_and(|asleep| !in_task(asleep)) {
             return Some(());
         }
-        if stacks.is_some() && self.syscall.is_none() {
+        if has_stacks && self.syscall.is_none() {
             self.syscall = self.open("syscall");
         }
-        let (Some(stacks), Some(file)) = (stacks, &self.syscall) else {
+        let Some(file) = self.syscall.as_ref().filter(|_| has_stacks) else {
             return self.read_stat();
         };
         let Some(syscall) = Syscall::read(file) else {
@@ -113,14 +130,46 @@ impl Thread {
         };
         self.last_sp = Some(syscall.sp);
         if self.latest.asleep.is_none() {
-            self.latest.state = ThreadState::Sleeping;
-            self.find_stack(stacks, syscall, job, deadline);
+            (self.latest.state, self.unread) = (ThreadState::Sleeping, Some(syscall));
         }
         Some(())
     }
 
+    /// The second half.
+    pub fn read_stack(
+        &mut self,
+        stacks: &mut StackReader,
+        job: Option<u32>,
+        deadline: Option<Instant>,
+    ) {
+        let Some(syscall) = self.unread.take() else { return };
+        self.find_stack(stacks, syscall, job, deadline);
+        if self.latest.is_worker() && !self.latest.current_thread {
+            self.find_runtime_marks(stacks);
+        }
+    }
+
+    /// A thread never changes its runtime, so one success is enough.
+    pub fn find_runtime_marks(&mut self, stacks: &mut StackReader) {
+        if self.latest.runtime_marks.is_empty()
+            && self.mark_tries < MAX_MARK_TRIES
+            && let Some(syscall) = self.open("syscall").and_then(|file| Syscall::read(&file))
+        {
+            self.mark_tries += 1;
+            self.latest.runtime_marks = stacks.runtime_marks(syscall).unwrap_or_default().into();
+        }
+    }
+
     /// Adds to `latest` the poll that it is running, if any.
     pub fn find_poll(&mut self, stacks: &mut StackReader) {
+        // Without perf events that takes a search of its stack, which a thread that still sleeps
+        // now and then is not worth.
+        if !stacks.coverage().busy_lines && self.latest.is_running() {
+            let sleeps = self.process.status_field(Some(self.latest.id), "voluntary_ctxt_switches");
+            if std::mem::replace(&mut self.sleeps, sleeps) != sleeps {
+                return self.running.stop();
+            }
+        }
         self.running.sample(stacks, &mut self.latest, self.last_sp);
     }
 
@@ -190,8 +239,10 @@ impl Thread {
         if self.process != Process::Own {
             self.read_stat().filter(|()| self.latest.state != ThreadState::Running)?;
         }
+        // A process with very many workers keeps only some of their files open.
+        let reopened = self.syscall.is_none().then(|| self.open("syscall")).flatten();
         stacks.asleep(syscall, || {
-            self.syscall.as_ref().and_then(Syscall::read) == Some(syscall)
+            self.syscall.as_ref().or(reopened.as_ref()).and_then(Syscall::read) == Some(syscall)
                 && self.times() == Some(self.latest.times)
         })
     }

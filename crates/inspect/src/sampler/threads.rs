@@ -1,6 +1,7 @@
 //! The threads of one process, each as it was when last read.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::thread::Thread;
@@ -75,18 +76,42 @@ impl Threads {
         job: Option<u32>,
         deadline: Option<Instant>,
     ) -> Option<&ThreadSample> {
+        self.locate(id, job);
+        self.read_stack(id, job, deadline)
+    }
+
+    /// The first half of `read`. Reading a stack takes long enough to disturb the other threads, so
+    /// a sample first locates them all.
+    pub fn locate(&mut self, id: ThreadId, job: Option<u32>) {
         let thread = self.threads.entry(id).or_insert_with(|| Thread::new(self.process, id));
         let was_open = thread.has_open_files();
-        if thread.read(self.stacks.as_mut(), job, deadline).is_none() {
+        if thread.locate(self.stacks.is_some(), job).is_none() {
             self.threads.remove(&id);
-            return None;
+        } else if !was_open {
+            self.kept_open += 1;
+            if self.kept_open > MAX_KEPT_OPEN {
+                thread.close_files();
+            }
         }
-        match (was_open, self.kept_open < MAX_KEPT_OPEN) {
-            (true, _) => {}
-            (false, true) => self.kept_open += 1,
-            (false, false) => thread.close_files(),
-        }
-        self.get(id)
+    }
+
+    /// The second half of `read`.
+    pub fn read_stack(
+        &mut self,
+        id: ThreadId,
+        job: Option<u32>,
+        deadline: Option<Instant>,
+    ) -> Option<&ThreadSample> {
+        let thread = self.threads.get_mut(&id)?;
+        self.stacks.iter_mut().for_each(|stacks| thread.read_stack(stacks, job, deadline));
+        Some(&thread.latest)
+    }
+
+    /// The runtime marks of any thread that Tokio started. Workers get theirs unasked.
+    pub fn runtime_marks(&mut self, id: ThreadId) -> Option<Arc<[u64]>> {
+        let thread = self.threads.get_mut(&id)?;
+        thread.find_runtime_marks(self.stacks.as_mut()?);
+        Some(Arc::clone(&thread.latest.runtime_marks))
     }
 
     /// Notices the threads that were woken, but have not had a core yet.

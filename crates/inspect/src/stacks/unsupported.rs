@@ -40,6 +40,10 @@ impl StackReader {
         match *self {}
     }
 
+    pub fn runtime_marks(&mut self, _: Syscall) -> Option<Vec<u64>> {
+        match *self {}
+    }
+
     pub fn copied(&mut self, _: [u64; 4], _: &[u64]) -> Arc<Stack> {
         match *self {}
     }

@@ -40,8 +40,9 @@ pub fn serve_on_two_runtimes(listener: TcpListener, app: &Router) {
     }
 }
 
+/// Its threads have the same name as the first runtime's.
 async fn blocks_another_runtime(ms: Millis) {
-    let other = Builder::new_multi_thread().worker_threads(2).thread_name("jobs").build().unwrap();
+    let other = Builder::new_multi_thread().worker_threads(2).build().unwrap();
     let job = async {
         thread::sleep(millis(ms)); // other-runtime
     };
@@ -85,8 +86,8 @@ async fn sleeps_briefly(Path(micros): Path<u64>) {
 }
 
 async fn syncs_a_file() {
-    let mut file = tempfile::tempfile().unwrap();
     count_time_asleep(|| {
+        let mut file = tempfile::tempfile().unwrap();
         for _ in 0..4 {
             file.write_all(&[0; 4096]).and_then(|()| file.sync_all()).unwrap();
         }

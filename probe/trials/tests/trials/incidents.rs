@@ -64,6 +64,11 @@ fn a_spin_that_yields_is_a_note_with_its_line() {
     note(&server, "busy-outside-requests", &location_of("spin"));
     note(&server, "busy-outside-requests", "no request in progress");
     assert_no_finding(&server, 0.0);
+    drop(server);
+
+    let server = start(&["no-layer"]);
+    server.get("/spin");
+    note(&server, "busy-outside-requests", "hardly ever wait");
 }
 
 #[test]

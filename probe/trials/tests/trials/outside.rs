@@ -55,6 +55,7 @@ fn each_kind_of_wait_is_named_with_its_line() {
         ("", "/deep/60000", "deep", Wait::Sleep, "1 of 4"),
         ("", "/deadlock", "deadlock", Wait::Lock, "1 of 4"),
         ("", "/lifo", "lifo", Wait::Channel, "1 of 4"),
+        ("", "/other-runtime/60000", "other-runtime", Wait::Sleep, "1 of 2"),
         ("current-thread", "/block-on", "block-on", Wait::BlockOn, "1 of 1"),
     ] {
         let server = start(&["no-probe", switch]);

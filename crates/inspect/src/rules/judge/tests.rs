@@ -175,6 +175,20 @@ fn each_runtime_is_counted_alone_and_an_idle_main_thread_not_at_all() {
 }
 
 #[test]
+fn runtimes_with_one_name_are_told_apart_by_what_their_threads_share() {
+    let first_words = |marks: [&[u64]; 4]| {
+        let findings = replay(CONVOY, 10, |_, sample| {
+            let threads = sample.threads.iter_mut().filter(|thread| thread.is_worker());
+            threads.zip(marks).for_each(|(thread, marks)| thread.runtime_marks = marks.into());
+        });
+        let holder = findings.into_iter().find(|found| found.waits_on == Some(Wait::Sleep));
+        holder.unwrap().summary[..6].to_owned()
+    };
+    assert_eq!(first_words([&[1, 7], &[1], &[2], &[2, 9]]), "1 of 2");
+    assert_eq!(first_words([&[1], &[1], &[1], &[]]), "1 of 4", "one has not slept yet");
+}
+
+#[test]
 fn blocked_time_is_not_inflated_by_a_long_pause_before_a_block() {
     // A block of 200 ms that began halfway through a pause of 60 ms.
     let judge = judge(ONE_BLOCKED, 11, |tick, sample| {

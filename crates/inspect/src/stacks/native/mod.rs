@@ -18,6 +18,7 @@ mod perf;
 mod program;
 mod reader;
 mod running;
+mod runtime_marks;
 mod symbols;
 mod unwind;
 mod wait;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::memory::Memory;
 use super::modules::Modules;
 use super::unwind::{Call, Chain, UNKNOWN, Walk};
-use super::{program, wait};
+use super::{program, runtime_marks, wait};
 use crate::classify::{OwnCode, classify, is_std, name_inlined};
 use crate::coverage::Coverage;
 use crate::options::{AttachError, Options};
@@ -90,6 +90,12 @@ impl StackReader {
         let in_kernel_housekeeping = wait::is_kernel_housekeeping(syscall, &stack.frames);
         let poller = wait::polls_io(syscall).then_some(syscall.first_argument as i32);
         Some(SleepDetail { stack, wait, call, in_kernel_housekeeping, poller })
+    }
+
+    /// What a thread that sleeps in `syscall` shares with the other threads of its runtime.
+    pub fn runtime_marks(&mut self, syscall: Syscall) -> Option<Vec<u64>> {
+        let chain = walk(&mut self.modules, &self.memory, syscall);
+        runtime_marks::read(&self.modules, &self.memory, &chain)
     }
 
     /// The stack of a running thread, from a copy of its program counter, its stack, frame and

@@ -68,6 +68,9 @@ pub(super) fn of(process: Process, syscall: Syscall, frames: &[Frame]) -> (Wait,
         libc::SYS_statx | libc::SYS_newfstatat | libc::SYS_getdents64 => {
             (Wait::File, "a file system lookup".into())
         }
+        libc::SYS_renameat2 | libc::SYS_unlinkat | libc::SYS_mkdirat | libc::SYS_ftruncate => {
+            (Wait::File, "a change to the file system".into())
+        }
         libc::SYS_wait4 | libc::SYS_waitid => (Wait::Process, "wait".into()),
         libc::SYS_ppoll | libc::SYS_pselect6 => (Wait::Socket, "poll".into()),
         _ if polls_io(syscall) && mentions(&["block_on"]) => (Wait::BlockOn, "epoll_wait".into()),
@@ -93,6 +96,9 @@ fn modern(call: i64) -> i64 {
     #[cfg(target_arch = "x86_64")]
     match call {
         libc::SYS_open => return libc::SYS_openat,
+        libc::SYS_rename => return libc::SYS_renameat2,
+        libc::SYS_unlink => return libc::SYS_unlinkat,
+        libc::SYS_mkdir => return libc::SYS_mkdirat,
         libc::SYS_stat => return libc::SYS_statx,
         libc::SYS_poll | libc::SYS_select => return libc::SYS_ppoll,
         libc::SYS_epoll_wait => return libc::SYS_epoll_pwait,
