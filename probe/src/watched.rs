@@ -35,9 +35,11 @@ pub(crate) fn diagnosis(shared: &Shared) -> Diagnosis {
         "The blocking pool, the task queue and the number of live tasks, but only of the runtime that the probe was started in.".into(),
     ];
     let tracked = shared.routes.with_tracked().filter(|stats| stats.is_tracked).count();
-    if tracked > 0 {
-        diagnosis.watched.push(format!("Tracked futures, so far of {}.", count(tracked, "name")));
-    }
+    diagnosis.watched.push(match tracked {
+        0 => "No future is tracked, so a background task that is stuck at an await is not seen."
+            .into(),
+        _ => format!("Tracked futures, so far of {}.", count(tracked, "name")),
+    });
     match shared.has_layer.load(Relaxed) {
         true => diagnosis.watched.push(format!(
             "Requests that pass through the layer, so far on {}.",

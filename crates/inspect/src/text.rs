@@ -2,7 +2,8 @@
 pub(crate) fn printable(text: &str, max_bytes: usize) -> String {
     let steers =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text[..text.floor_char_boundary(max_bytes)].replace(steers, "?")
+    let end = (0..=max_bytes.min(text.len())).rfind(|&end| text.is_char_boundary(end));
+    text[..end.unwrap_or(0)].replace(steers, "?")
 }
 
 /// The names of generic functions run to kilobytes.

@@ -19,6 +19,8 @@ pub(super) struct BusyOutside {
     samples: VecDeque<(Instant, Duration, Duration)>,
     /// The count of sleeps at the last judgement.
     sleeps: Option<(Instant, u64)>,
+    /// The names of tracked futures, which show as routes and are no requests.
+    pub tracked: Vec<&'static str>,
     pub is_noted: bool,
     /// How often a worker was found at each line, while the note lasts.
     lines: HashMap<String, usize>,
@@ -27,12 +29,18 @@ pub(super) struct BusyOutside {
 impl BusyOutside {
     pub fn record(&mut self, sample: &ClassifiedSample) {
         let running = sample.workers.iter().filter(|worker| worker.state == WorkerState::Running);
-        if let outside @ 1.. = running.filter(|worker| worker.route.is_none()).count() {
+        if let outside @ 1.. =
+            running.filter(|worker| self.is_outside(worker.route.as_deref())).count()
+        {
             let cpu = sample.interval.mul_f64(sample.cores_used);
             self.samples.push_back((sample.at, sample.interval * outside as u32, cpu));
         }
         let old = self.samples.partition_point(|(at, ..)| sample.at - *at >= BUSY_WINDOW);
         self.samples.drain(..old);
+    }
+
+    pub fn is_outside(&self, route: Option<&str>) -> bool {
+        route.is_none_or(|route| self.tracked.contains(&route))
     }
 
     pub fn add_stack(&mut self, stack: &Stack) {

@@ -136,6 +136,8 @@ impl Rules {
         self.traffic.record(traffic::read(self.routes), now);
         #[cfg(feature = "metrics")]
         self.task_metrics.record(self.routes.tasks.cumulative());
+        let tracked = self.routes.with_tracked().filter(|stats| stats.is_tracked);
+        self.busy_outside.tracked = tracked.map(|stats| &*stats.template).collect();
         let is_explained = !notes.is_empty()
             || self.findings.has(|kind| matches!(kind, Kind::WorkerBusy | Kind::CpuSaturated));
         let sleeps = crate::platform::usage().map_or(0, |usage| usage.voluntary_switches);
@@ -148,9 +150,10 @@ impl Rules {
         notes
     }
 
-    /// Whether workers are busy outside requests, and a stack would show where.
-    pub fn wants_stack_outside_requests(&self) -> bool {
-        self.busy_outside.is_noted
+    /// Whether the stack of a worker that runs for `route` would show where workers are busy
+    /// outside requests.
+    pub fn wants_stack_outside_requests(&self, route: Option<&str>) -> bool {
+        self.busy_outside.is_noted && self.busy_outside.is_outside(route)
     }
 
     pub fn add_stack_outside_requests(&mut self, stack: &Stack) {

@@ -46,15 +46,23 @@ impl BusyStacks {
         Some(())
     }
 
-    /// The stack of a worker that runs a task outside any request.
-    pub fn outside_requests(
+    /// Gives the rules the stack of a worker that runs outside any request, if they want one.
+    pub fn add_outside_requests(
         &mut self,
         workers: &[ThreadSample],
         threads: &mut Threads,
-    ) -> Option<Arc<Stack>> {
-        let thread = workers.iter().find(|it| it.is_running() && it.work.route.is_none())?;
-        let stack = self.read(thread.id, GAP_OUTSIDE_REQUESTS, threads);
-        stack.filter(|stack| stack.role == Role::Polling)
+        rules: &mut Rules,
+    ) {
+        let is_wanted = |it: &&ThreadSample| {
+            it.is_running() && rules.wants_stack_outside_requests(it.work.route)
+        };
+        let stack = workers
+            .iter()
+            .find(is_wanted)
+            .and_then(|thread| self.read(thread.id, GAP_OUTSIDE_REQUESTS, threads));
+        if let Some(stack) = stack.filter(|stack| stack.role == Role::Polling) {
+            rules.add_stack_outside_requests(&stack);
+        }
     }
 
     fn read(

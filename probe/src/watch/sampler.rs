@@ -131,10 +131,7 @@ impl Sampler {
         if let Some(stacks) = &mut self.busy_stacks {
             let reader = &mut self.tracker.threads;
             stacks.add_to_a_stall(&mut sample, reader, &current_work, &self.rules);
-            if self.rules.wants_stack_outside_requests() {
-                let stack = stacks.outside_requests(&threads.threads, reader);
-                stack.iter().for_each(|stack| self.rules.add_stack_outside_requests(stack));
-            }
+            stacks.add_outside_requests(&threads.threads, reader, &mut self.rules);
         }
         let gap = self.pace.gap(&sample, !self.canaries.blocking_waits().0.is_zero());
         self.shared.routes.tracer.name_new_traces(self.tracker.threads.stacks.as_mut());
