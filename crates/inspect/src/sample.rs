@@ -30,6 +30,7 @@ pub struct Sample {
     pub without_stacks: bool,
     /// A signal, a debugger or a freezer has stopped the whole process.
     pub stopped: bool,
+    /// A thread that may only be waiting for the workers, or 0.
     pub main_thread: ThreadId,
     /// All threads that are on a CPU or wait for one, if that may be more than `threads` shows.
     pub runnable: Option<usize>,

@@ -51,3 +51,8 @@ pub(crate) fn is_runnable(thread: ThreadId) -> bool {
 pub(crate) fn thread_stat(thread: ThreadId) -> Option<Stat> {
     Process::Own.open_for(thread, "stat")?.stat()
 }
+
+/// How often the thread has gone to sleep.
+pub(crate) fn times_slept(thread: ThreadId) -> Option<u64> {
+    Process::Own.status_field(Some(thread), "voluntary_ctxt_switches")
+}

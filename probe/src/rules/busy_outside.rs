@@ -8,17 +8,16 @@ use starvelab_inspect::steps::{ClassifiedSample, Stack};
 use starvelab_inspect::wording::{count, time};
 use starvelab_inspect::{Frame, Note, WorkerState};
 
-use super::thresholds::{
-    BUSY_WINDOW, BUSY_WORKERS, MIN_CORES, SERVER_TIME_PER_REQUEST, SLEEPS_OF_A_SERVER,
-};
+use super::thresholds::{BUSY_WINDOW, BUSY_WORKERS, MIN_CORES, SERVER_TIME_PER_REQUEST};
 use super::traffic::Traffic;
+use crate::samples::ThreadId;
 
 #[derive(Default)]
 pub(super) struct BusyOutside {
     /// For recent samples: the time that workers ran outside requests, and the process's CPU time.
     samples: VecDeque<(Instant, Duration, Duration)>,
-    /// The count of sleeps at the last judgement.
-    sleeps: Option<(Instant, u64)>,
+    /// As given to the last judgement.
+    sleeps: Vec<(ThreadId, u64)>,
     /// The names of tracked futures, which show as routes and are no requests.
     pub tracked: Vec<&'static str>,
     pub is_noted: bool,
@@ -49,16 +48,16 @@ impl BusyOutside {
         }
     }
 
-    /// `traffic` is `None` without the layer, and `sleeps` is how often the process's threads have
-    /// gone to sleep so far. With `is_explained`, something else says why workers run.
+    /// `traffic` is `None` without the layer. Then `sleeps` must say how often each running worker
+    /// has gone to sleep so far. With `is_explained`, something else says why workers run.
     pub fn judge(
         &mut self,
         traffic: Option<&Traffic>,
-        sleeps: u64,
+        sleeps: Vec<(ThreadId, u64)>,
         is_explained: bool,
-        now: Instant,
     ) -> Option<Note> {
-        let (before, slept) = self.sleeps.replace((now, sleeps)).unwrap_or((now, sleeps));
+        let one_never_slept = sleeps.iter().any(|worker| self.sleeps.contains(worker));
+        self.sleeps = sleeps;
         let ran: Duration = self.samples.iter().map(|(_, ran, _)| *ran).sum();
         let cpu: Duration = self.samples.iter().map(|(.., cpu)| *cpu).sum();
         let (workers, cores) =
@@ -66,9 +65,7 @@ impl BusyOutside {
         let requests = traffic.map(|traffic| (traffic.in_flight(), traffic.ended()));
         let serves = match requests {
             Some((_, ended)) => ran.min(cpu) < SERVER_TIME_PER_REQUEST.mul_f64(ended as f64),
-            None => {
-                (sleeps - slept) as f64 >= SLEEPS_OF_A_SERVER * cores * (now - before).as_secs_f64()
-            }
+            None => !one_never_slept,
         };
         if is_explained || serves || workers < BUSY_WORKERS || cores < MIN_CORES {
             (self.is_noted, self.lines) = Default::default();
@@ -78,9 +75,7 @@ impl BusyOutside {
         let busy = match requests {
             Some((0, 0)) => "Workers are busy with no request in progress",
             Some(_) => "Workers are busy outside any request",
-            None => {
-                "Workers are busy and hardly ever wait, though without the layer that may be for requests"
-            }
+            None => "A worker never waits, though without the layer that may be for requests",
         };
         let seen: usize = self.lines.values().sum();
         let place = match self.lines.iter().max_by_key(|(line, times)| (**times, *line)) {
@@ -88,7 +83,7 @@ impl BusyOutside {
             None => String::new(),
         };
         let summary = format!(
-            "{busy}: on average {workers:.1} ran during the last {}, and the process used {:.0}% of one core.{place} Unless that is meant, look for a loop that yields but never waits, such as one that keeps reading at the end of a stream.",
+            "{busy}: on average {workers:.1} workers ran during the last {}, and the process used {:.0}% of one core.{place} Unless that is meant, look for a loop that yields but never waits, such as one that keeps reading at the end of a stream.",
             time(BUSY_WINDOW),
             cores * 100.0,
         );
@@ -106,7 +101,7 @@ mod tests {
     /// The rule after 2 s in which one worker always ran, for `route`.
     fn after_running(route: Option<&str>, start: Instant) -> BusyOutside {
         let (mut rule, tick) = (BusyOutside::default(), BUSY_WINDOW / 100);
-        rule.judge(None, 0, false, start);
+        rule.judge(None, vec![(7, 40)], false);
         for index in 0..100 {
             let mut sample = ClassifiedSample::empty(start + tick * index, tick);
             sample.workers.push(WorkerSample::new(0, "tokio", WorkerState::Running));
@@ -123,7 +118,7 @@ mod tests {
             for ended in [0, ended] {
                 traffic.record(vec![RouteLoad { ended, ..RouteLoad::default() }], start);
             }
-            after_running(route, start).judge(Some(&traffic), 0, false, start + BUSY_WINDOW)
+            after_running(route, start).judge(Some(&traffic), Vec::new(), false)
         };
         assert!(note(None, 0).unwrap().summary.contains("no request in progress"));
         assert!(note(None, 20).unwrap().summary.contains("70% of one core"), "health checks");
@@ -134,9 +129,8 @@ mod tests {
     #[test]
     fn without_the_layer_workers_that_often_wait_are_taken_to_serve() {
         let start = Instant::now();
-        let note =
-            |sleeps| after_running(None, start).judge(None, sleeps, false, start + BUSY_WINDOW);
-        assert!(note(100).is_some());
-        assert_eq!(note(20_000), None);
+        let note = |sleeps| after_running(None, start).judge(None, vec![(7, sleeps)], false);
+        assert!(note(40).is_some());
+        assert_eq!(note(90), None);
     }
 }

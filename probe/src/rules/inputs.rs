@@ -10,6 +10,8 @@ pub(crate) type ScanThreads<'a> = dyn FnMut() -> Vec<ThreadSample> + 'a;
 /// What the rules are given with each sample.
 pub(crate) struct Inputs<'a> {
     pub sample: &'a ClassifiedSample,
+    /// The workers' threads, as far as they are known.
+    pub threads: &'a [ThreadSample],
     pub runtime: &'a RuntimeSample,
     pub current_work: &'a [CurrentWork],
     /// How long the blocking pool's canary has been waiting.

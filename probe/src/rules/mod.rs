@@ -140,9 +140,10 @@ impl Rules {
         self.busy_outside.tracked = tracked.map(|stats| &*stats.template).collect();
         let is_explained = !notes.is_empty()
             || self.findings.has(|kind| matches!(kind, Kind::WorkerBusy | Kind::CpuSaturated));
-        let sleeps = crate::platform::usage().map_or(0, |usage| usage.voluntary_switches);
         let traffic = sample.knows_routes.then_some(&self.traffic);
-        notes.extend(self.busy_outside.judge(traffic, sleeps, is_explained, now));
+        let running = inputs.threads.iter().filter(|it| traffic.is_none() && it.is_running());
+        let sleeps = running.filter_map(|it| Some((it.id, crate::platform::times_slept(it.id)?)));
+        notes.extend(self.busy_outside.judge(traffic, sleeps.collect(), is_explained));
         // Tasks also pile up behind starved workers.
         let growing =
             self.live_tasks.judge(inputs.runtime.live_tasks, self.traffic.in_flight(), now);

@@ -49,8 +49,6 @@ pub const BUSY_WINDOW: Duration = ms(2000);
 pub const BUSY_WORKERS: f64 = 0.5;
 /// Reading a request and writing its response happen outside the layer, and may take this long.
 pub const SERVER_TIME_PER_REQUEST: Duration = ms(10);
-/// Without the layer: threads that go to sleep this often, for each second of CPU, wait for input.
-pub const SLEEPS_OF_A_SERVER: f64 = 500.0;
 
 // The note on live tasks.
 

@@ -135,7 +135,7 @@ impl Sampler {
         }
         let gap = self.pace.gap(&sample, !self.canaries.blocking_waits().0.is_zero());
         self.shared.routes.tracer.name_new_traces(self.tracker.threads.stacks.as_mut());
-        self.judge_and_publish(sample, &runtime, &current_work);
+        self.judge_and_publish(sample, &threads.threads, &runtime, &current_work);
         gap
     }
 
@@ -177,6 +177,9 @@ impl Sampler {
         if self.estimate.as_ref().is_none_or(|estimate| estimate.has_thread_states) {
             threads.extend(self.tracker.pools(current_work, labels));
         }
+        // A main thread that has served a request is a worker like any other, however long it rests.
+        let main_serves =
+            current_work.iter().any(|it| it.thread == std::process::id() && it.polls > 0);
         let is_alone = self.canaries.is_current_thread() && self.estimate.is_none();
         Sample {
             at: now - self.started,
@@ -184,7 +187,7 @@ impl Sampler {
             accept_queue: platform::accept_queue(&self.listeners),
             hides_block_in_place: self.tracker.hides_block_in_place(),
             without_stacks: self.estimate.is_some(),
-            main_thread: std::process::id(),
+            main_thread: if main_serves { 0 } else { std::process::id() },
             runnable: only_waits_for_locks(&threads).then(platform::runnable_threads),
             reserved_numbers: if is_alone { 0 } else { runtime.workers },
             threads,
@@ -195,6 +198,7 @@ impl Sampler {
     fn judge_and_publish(
         &mut self,
         mut sample: ClassifiedSample,
+        threads: &[ThreadSample],
         runtime: &RuntimeSample,
         current_work: &[CurrentWork],
     ) {
@@ -202,6 +206,7 @@ impl Sampler {
         sample.knows_routes = self.shared.has_layer.load(Relaxed);
         let mut inputs = Inputs {
             sample: &sample,
+            threads,
             runtime,
             current_work,
             blocking_wait: waiting,

@@ -68,7 +68,7 @@ fn a_spin_that_yields_is_a_note_with_its_line() {
 
     let server = start(&["no-layer"]);
     server.get("/spin");
-    note(&server, "busy-outside-requests", "hardly ever wait");
+    note(&server, "busy-outside-requests", "never waits, though");
 }
 
 #[test]
