@@ -50,7 +50,8 @@ export class Chart {
     this.element = h("figure.chart", h("figcaption", h("b", title), this.#legend), this.#area);
     this.#area.role = "img";
     this.#area.ariaLabel = `${title}, over time`;
-    whenResized(this.#area, () => this.#plot?.setSize(this.#size()));
+    // A batch is drawn at once. Firefox would print before uPlot's usual microtask.
+    whenResized(this.#area, () => this.#plot?.batch(() => this.#plot?.setSize(this.#size())));
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
       this.#plot?.redraw(true, true);
     });
