@@ -53,8 +53,8 @@ fn write(line: Line) {
         Line::Finding(finding) => tracing::warn!(
             target: "starvelab_probe",
             kind = finding.kind.as_str(),
-            route = finding.route,
-            file = finding.file,
+            route = finding.route.as_deref(),
+            file = finding.file.as_deref(),
             line = finding.line,
             "{}",
             finding.summary,

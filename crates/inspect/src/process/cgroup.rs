@@ -47,7 +47,8 @@ fn tightest(memberships: &str, its_root: &Path, our_root: &Path) -> Option<(f64,
             // A container has its own cgroup mounted at the top, whatever the path says.
             folders.push(mount(its_root));
             let ancestors = Path::new(path.trim_start_matches('/')).ancestors();
-            let below_top = ancestors.filter(|path| *path != "" && !path.starts_with(".."));
+            let below_top =
+                ancestors.filter(|path| !path.as_os_str().is_empty() && !path.starts_with(".."));
             folders.extend(below_top.map(|path| mount(our_root).join(path)));
         }
     }
