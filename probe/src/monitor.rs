@@ -14,7 +14,7 @@ use tokio::runtime::Handle;
 use crate::error::Error;
 use crate::metrics::Metrics;
 use crate::pool::Pool;
-use crate::requests::{RequestFuture, Routes, Tracked};
+use crate::requests::{RequestFuture, Routes, Started, Tracked};
 use crate::shared::Shared;
 use crate::tasks::{self, Tasks};
 use crate::threads::lock;
@@ -90,11 +90,11 @@ impl Monitor {
             self.shared.has_layer.store(true, Relaxed);
         }
         let routes = self.shared.routes;
-        RequestFuture::begin(routes, routes.named(route), || future)
+        RequestFuture::begin(routes, routes.named(route), Started::now(), || future)
     }
 
     /// Every request and tracked future, by the await at which it waits. This wakes them to find
-    /// out, for half a second at most, and needs a runtime with a timer.
+    /// out, for about half a second at most, and needs a runtime with a timer.
     pub async fn tasks(&self) -> Tasks {
         tasks::list(self.shared.routes, self.point_at).await
     }

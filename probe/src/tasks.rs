@@ -17,6 +17,8 @@ use crate::rules::waiting_for;
 
 /// Futures are traced this many at a time, so that real work never queues behind many.
 const BATCH: usize = 128;
+/// A future that was woken may never be polled, as in a futurelock.
+const BATCH_TIME: Duration = Duration::from_millis(100);
 const TRACING_TIME: Duration = Duration::from_millis(500);
 /// The first look at a part of the debug data can take this long.
 const NAMING_TIME: Duration = Duration::from_secs(2);
@@ -38,7 +40,8 @@ pub struct Tasks {
     pub limits: Vec<String>,
 }
 
-/// The requests to one route, or the tracked futures of one name, that wait at one await.
+/// The requests to one route, or the tracked futures of one name, that wait at one await with the
+/// same callers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -108,19 +111,19 @@ async fn trace_all(routes: &'static Routes, asked: Instant) {
         waiters.into_iter().map(|(waiter, _)| waiter).collect()
     };
     let lists: Vec<_> = routes.with_tracked().map(untraced).filter(|it| !it.is_empty()).collect();
-    let waiters: Vec<_> = in_turns(&lists).collect();
-    let mut last_batch: &[_] = &[];
-    for batch in waiters.chunks(BATCH) {
-        if !routes.tracer.may_trace() || asked.elapsed() > TRACING_TIME {
+    let mut waiters = in_turns(&lists);
+    let mut traced = Vec::new();
+    while routes.tracer.may_trace() && asked.elapsed() < TRACING_TIME {
+        let woken = waiters.by_ref().filter(|waiter| waiter.trace(&routes.tracer));
+        let batch: Vec<_> = woken.take(BATCH).collect();
+        if batch.is_empty() {
             break;
         }
-        batch.iter().for_each(|waiter| waiter.trace(&routes.tracer));
-        until(asked + TRACING_TIME, || !batch.iter().any(|waiter| waiter.awaits_its_trace())).await;
-        last_batch = batch;
+        until(Instant::now() + BATCH_TIME, || !batch.iter().any(|it| it.awaits_its_trace())).await;
+        traced.extend(batch);
     }
-    // Traces are named in the order in which they were made.
     let is_named = |future: WaiterSample| future.trace.is_none() || future.at().is_some();
-    until(asked + NAMING_TIME, || last_batch.iter().all(|waiter| is_named(waiter.sample()))).await;
+    until(asked + NAMING_TIME, || traced.iter().rev().all(|it| is_named(it.sample()))).await;
 }
 
 async fn until(deadline: Instant, is_done: impl Fn() -> bool) {
@@ -145,7 +148,8 @@ fn groups_of(stats: &RouteStats, asked: Instant, point_at: PointAt) -> Vec<(Task
         let at = trace.and_then(|trace| trace.at()).filter(|_| !future.in_poll);
         let without_await = if future.in_poll { State::Running } else { State::Untraced };
         let state = at.map_or(without_await, |at| State::Waiting(at));
-        let key = (future.in_poll, at.map(|at| at.place()));
+        let lines = |at: &Arc<Await>| Vec::from_iter(at.own_frames().map(|frame| frame.line));
+        let key = (future.in_poll, at.map(|at| (at.place(), lines(at))));
         let (_, group) = places.entry(key).or_insert_with(|| (state, TaskGroup::default()));
         group.count += 1;
         group.oldest_ms = group.oldest_ms.max(millis_since(future.began));
@@ -172,7 +176,7 @@ fn described(group: TaskGroup, stats: &RouteStats, state: State, point_at: Point
         State::Untraced => format!("{who}: not traced"),
         State::Waiting(at) => {
             place.waits_on = Some(at.awaited.wait());
-            place.frames = at.stack.frames.iter().filter(|frame| frame.own).cloned().collect();
+            place.frames = at.own_frames().cloned().collect();
             format!("{who}: waiting for {}", waiting_for(at.awaited))
         }
     };

@@ -146,7 +146,7 @@ fn progress(waits: &[Wait], events: &[Event], probed: bool) -> Vec<Vec<usize>> {
         }
         false => Task::new(future),
     };
-    let trace = |list: usize| all(lists[list]).iter().for_each(|waiter| waiter.trace(tracer));
+    let trace = |list: usize| all(lists[list]).iter().for_each(|waiter| _ = waiter.trace(tracer));
     task.run();
     let after = |event: &Event| {
         match *event {

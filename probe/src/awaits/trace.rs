@@ -28,8 +28,7 @@ impl Trace {
 
     /// `before` is the trace of the future's wait just before this one.
     pub(super) fn name(&self, mut branches: Vec<(usize, Arc<Await>)>, before: Option<&Self>) {
-        let depth = |at: &Await| at.stack.frames.iter().filter(|frame| frame.own).count();
-        branches.sort_by_key(|(_, at)| (at.awaited, Reverse(depth(at))));
+        branches.sort_by_key(|(_, at)| (at.awaited, Reverse(at.own_frames().count())));
         if branches.is_empty() {
             branches.push((UNKNOWN_BRANCH, Arc::new(Await::nothing())));
         }

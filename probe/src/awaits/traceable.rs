@@ -33,18 +33,25 @@ impl<F: Future> Future for Traceable<F> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
-        let mut this = self.project();
-        let Some(listed) = this.listed else {
-            let poll = this.future.poll(cx);
-            if poll.is_pending() {
-                *this.listed = Some(this.waiters.add(Some(cx.waker())));
-            }
-            return poll;
-        };
-        let mut output = None;
-        listed.waiter.poll(cx, &mut |cx| this.future.as_mut().poll(cx).map(|it| output = Some(it)));
-        let Some(output) = output else { return Poll::Pending };
-        *this.listed = None;
-        Poll::Ready(output)
+        let this = self.project();
+        if let Some(listed) = this.listed {
+            return poll_listed(this.future, listed, cx);
+        }
+        let poll = this.future.poll(cx);
+        if poll.is_pending() {
+            *this.listed = Some(this.waiters.add(Some(cx.waker())));
+        }
+        poll
     }
+}
+
+#[inline(never)]
+fn poll_listed<F: Future>(
+    mut future: Pin<&mut F>,
+    listed: &Listed,
+    cx: &mut Context<'_>,
+) -> Poll<F::Output> {
+    let mut output = Poll::Pending;
+    listed.waiter.poll(cx, &mut |cx| future.as_mut().poll(cx).map(|it| output = Poll::Ready(it)));
+    output
 }

@@ -17,6 +17,7 @@ pub(crate) struct Waiter(Mutex<State>);
 
 struct State {
     sample: WaiterSample,
+    /// None during a poll.
     waker: Option<Waker>,
     /// Who asked for the next poll to be traced.
     asked_by: Option<&'static Tracer>,
@@ -81,17 +82,17 @@ impl Waiter {
         wanted(sample).then(|| sample.clone())
     }
 
-    /// Wakes the future, for a traced poll. One that is being polled is left alone.
-    pub fn trace(&self, tracer: &'static Tracer) {
+    /// Wakes the future for a traced poll, and says whether it did. It does not if the future is
+    /// being polled, has never been, or has yet to answer an earlier call.
+    pub fn trace(&self, tracer: &'static Tracer) -> bool {
         let mut state = lock(&self.0);
-        if state.asked_by.is_none()
-            && !state.sample.in_poll
-            && let Some(waker) = state.waker.clone()
-        {
-            state.asked_by = Some(tracer);
-            drop(state);
-            waker.wake();
-        }
+        let Some(waker) = state.waker.clone().filter(|_| state.asked_by.is_none()) else {
+            return false;
+        };
+        state.asked_by = Some(tracer);
+        drop(state);
+        waker.wake();
+        true
     }
 
     pub fn awaits_its_trace(&self) -> bool {
@@ -109,7 +110,6 @@ impl Waiter {
             state.sample.in_poll = true;
             (state.asked_by, state.sample.current_trace().cloned(), state.waker.take())
         };
-        // Cloning or dropping a waker runs the executor's code, so neither is done under the lock.
         let waker = waker.filter(|old| old.will_wake(cx.waker()));
         let waker = waker.unwrap_or_else(|| cx.waker().clone());
 

@@ -52,7 +52,9 @@ impl Waiters {
                 let places = lock(&shard.0);
                 let Some(chunk) = places.all.chunks(CHUNK).nth(chunk) else { break };
                 waiters.extend(chunk.iter().flatten().filter_map(|waiter| {
-                    waiter.sample_if(&mut wanted).map(|sample| (Arc::clone(waiter), sample))
+                    waiter
+                        .sample_if(|it| it.end.is_none() && wanted(it))
+                        .map(|sample| (Arc::clone(waiter), sample))
                 }));
             }
         }

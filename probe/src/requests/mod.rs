@@ -9,7 +9,6 @@ mod stats;
 mod table;
 mod tracked;
 
-#[cfg(test)]
 pub(crate) use clock::Started;
 pub use request::RequestFuture;
 pub use route::{OnRoute, Route};

@@ -37,32 +37,26 @@ pin_project! {
 type Instrumented<F> = F;
 
 impl<F> RequestFuture<F> {
-    /// Making the future, with `call`, is already part of the request.
-    #[inline]
-    #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
+    /// Making the future, with `call`, is already part of the request. A handler's future is large,
+    /// and copying it is much of the layer's cost, so the usual path has a return of its own.
+    #[inline(always)]
     pub(crate) fn begin(
         routes: &Routes,
         stats: &'static RouteStats,
+        started: Started,
         call: impl FnOnce() -> F,
     ) -> Self {
-        let started = Started::now();
-        let in_flight = Some(stats.begin(started));
+        let (in_flight, route) = (Some(stats.begin(started)), Some(stats.route));
         let _entered = Slot::current().enter(stats.route);
-        let future = || Traceable::listed_once_pending(call(), &stats.waiters);
-        let handler = if started.is_sampled() {
-            #[cfg(feature = "metrics")]
-            let future = || routes.tasks.instrument(future());
-            Handler::Sampled { future: Box::pin(future()) }
-        } else {
-            Handler::Plain { future: future() }
-        };
-        Self { handler: OnRoute::new(handler, Some(stats.route)), in_flight }
-    }
-
-    #[cfg(feature = "tower")]
-    #[inline]
-    pub(crate) fn is_sampled(&self) -> bool {
-        matches!(self.handler.inner(), Handler::Sampled { .. })
+        if started.is_sampled() {
+            let future = Traceable::listed_once_pending(call(), &stats.waiters);
+            return Self {
+                handler: OnRoute::new(Handler::sampled(future, routes), route),
+                in_flight,
+            };
+        }
+        let future = Traceable::listed_once_pending(call(), &stats.waiters);
+        Self { handler: OnRoute::new(Handler::Plain { future }, route), in_flight }
     }
 }
 
@@ -87,6 +81,16 @@ impl<F: Future<Output = Result<T, E>>, T, E> Future for RequestFuture<F> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         self.poll_with(cx, |result| result.as_ref().map_or(Outcome::ServerError, |_| Outcome::Ok))
+    }
+}
+
+impl<F> Handler<F> {
+    #[cold]
+    #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
+    fn sampled(future: F, routes: &Routes) -> Self {
+        #[cfg(feature = "metrics")]
+        let future = routes.tasks.instrument(future);
+        Self::Sampled { future: Box::pin(future) }
     }
 }
 

@@ -13,7 +13,7 @@ use pin_project_lite::pin_project;
 use super::body::RouteBody;
 use super::layer::ProbeLayer;
 use super::naming::UNMATCHED;
-use crate::requests::{Outcome, RequestFuture, Routes};
+use crate::requests::{Outcome, RequestFuture, Routes, Started};
 use crate::samples::RouteId;
 
 impl<S, B> Transform<S, ServiceRequest> for ProbeLayer
@@ -48,7 +48,8 @@ where
 
     fn call(&self, request: ServiceRequest) -> Self::Future {
         let stats = self.routes.named(request.match_pattern().as_deref().unwrap_or(UNMATCHED));
-        let request = RequestFuture::begin(self.routes, stats, || self.inner.call(request));
+        let request =
+            RequestFuture::begin(self.routes, stats, Started::now(), || self.inner.call(request));
         MiddlewareFuture { request, route: stats.route }
     }
 }

@@ -12,10 +12,8 @@ use tower_layer::Layer;
 use tower_service::Service;
 
 use super::body::{Answered, Bodies, SameBodies, WrappedBodies};
-use super::naming::{Protocol, route_of};
-use crate::requests::{Outcome, RequestFuture, Routes};
-
-type RouteName = fn(&Parts) -> Option<&str>;
+use super::naming::{Protocol, RouteName, custom_route, route_of};
+use crate::requests::{Outcome, RequestFuture, Routes, Started};
 
 /// Adds route names to findings, finds requests that are stuck, and counts them all.
 ///
@@ -85,21 +83,16 @@ where
     #[inline]
     fn call(&mut self, mut request: Request<In>) -> Self::Future {
         let routes = self.layer.routes;
-        let (stats, protocol) = match self.layer.route_name {
-            None => route_of(&request, routes),
-            Some(route_name) => {
-                let (parts, body) = request.into_parts();
-                let named = route_name(&parts).map(|name| routes.named(name));
-                request = Request::from_parts(parts, body);
-                named.map_or_else(
-                    || route_of(&request, routes),
-                    |stats| (stats, Protocol::HttpOrGrpc),
-                )
-            }
-        };
-        let request = RequestFuture::begin(routes, stats, || self.inner.call(request));
-        let answered = Answered { route: stats.route, is_sampled: request.is_sampled() };
-        ResponseFuture { request, protocol, answered, bodies: PhantomData }
+        let custom =
+            self.layer.route_name.and_then(|name| custom_route(&mut request, name, routes));
+        let (stats, protocol) = custom.unwrap_or_else(|| route_of(&request, routes));
+        let started = Started::now();
+        ResponseFuture {
+            request: RequestFuture::begin(routes, stats, started, || self.inner.call(request)),
+            protocol,
+            answered: Answered { route: stats.route, is_sampled: started.is_sampled() },
+            bodies: PhantomData,
+        }
     }
 }
 

@@ -1,7 +1,9 @@
 //! Finds the route of a request.
 
+use std::mem::swap;
 use std::sync::atomic::Ordering::Relaxed;
 
+use http::request::Parts;
 use http::{Request, Response};
 
 use super::grpc;
@@ -12,6 +14,8 @@ pub(super) const UNMATCHED: &str = "unmatched";
 /// A client chooses the name of an RPC. Once this many have turned out not to exist, a new name
 /// gets its label only after the server has answered it.
 const MAX_UNKNOWN_RPCS: usize = 16;
+
+pub(super) type RouteName = fn(&Parts) -> Option<&str>;
 
 pub(super) enum Protocol {
     Http,
@@ -39,6 +43,29 @@ pub(super) fn route_of<B>(
             None => (routes.named(template.unwrap_or(UNMATCHED)), Protocol::Http),
         },
     }
+}
+
+/// The route that the service's own `name` gives.
+#[inline(never)]
+pub(super) fn custom_route<B>(
+    request: &mut Request<B>,
+    name: RouteName,
+    routes: &'static Routes,
+) -> Option<(&'static RouteStats, Protocol)> {
+    let mut parts = Request::new(()).into_parts().0;
+    swap_head(request, &mut parts);
+    let stats = name(&parts).map(|name| routes.named(name));
+    swap_head(request, &mut parts);
+    Some((stats?, Protocol::HttpOrGrpc))
+}
+
+/// A request lends its head only field by field.
+fn swap_head<B>(request: &mut Request<B>, parts: &mut Parts) {
+    swap(request.method_mut(), &mut parts.method);
+    swap(request.uri_mut(), &mut parts.uri);
+    swap(request.version_mut(), &mut parts.version);
+    swap(request.headers_mut(), &mut parts.headers);
+    swap(request.extensions_mut(), &mut parts.extensions);
 }
 
 fn rpc(name: &str, routes: &'static Routes) -> (&'static RouteStats, Protocol) {

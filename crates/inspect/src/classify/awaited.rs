@@ -99,6 +99,11 @@ impl Await {
     pub fn place(&self) -> (Awaited, Option<(&str, Option<u32>)>) {
         (self.awaited, self.stack.line())
     }
+
+    /// The service's own frames, innermost first. Awaits in one helper differ only in these.
+    pub fn own_frames(&self) -> impl Iterator<Item = &Frame> {
+        self.stack.frames.iter().filter(|frame| frame.own)
+    }
 }
 
 fn uses(frames: &[Frame], modules: &[&str]) -> bool {

@@ -93,10 +93,8 @@ impl Stuck {
 
         self.traces_saved = MAX_TRACES_SAVED.min(self.traces_saved + TRACES_EARNED);
         if tracer.may_trace() {
-            for waiter in in_turns(&untraced).take(self.traces_saved.min(MAX_TRACES_AT_ONCE)) {
-                waiter.trace(tracer);
-                self.traces_saved -= 1;
-            }
+            let woken = in_turns(&untraced).filter(|waiter| waiter.trace(tracer));
+            self.traces_saved -= woken.take(self.traces_saved.min(MAX_TRACES_AT_ONCE)).count();
         }
         detections
     }

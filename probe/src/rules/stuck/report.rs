@@ -1,5 +1,6 @@
 //! Puts stuck futures into words: one finding for each thing that they wait for.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -31,7 +32,7 @@ pub(super) struct Report {
     pub times_out: bool,
     pub evidence: Vec<String>,
     /// How many wait for the same kind of thing at each other line.
-    elsewhere: Vec<(Arc<Await>, usize)>,
+    elsewhere: BTreeMap<String, usize>,
 }
 
 impl Reports {
@@ -46,7 +47,7 @@ impl Reports {
                 waited: Duration::ZERO,
                 times_out: false,
                 evidence: Vec::new(),
-                elsewhere: Vec::new(),
+                elsewhere: BTreeMap::new(),
             });
             self.0.len() - 1
         });
@@ -58,13 +59,11 @@ impl Reports {
         let report = self.for_await(at, since);
         report.waiters += 1;
         report.waited += now - since;
-        if let Some((at, first)) = at.zip(report.at.as_ref())
-            && at.place() != first.place()
-        {
-            match report.elsewhere.iter_mut().find(|(known, _)| known.place() == at.place()) {
-                Some((_, waiters)) => *waiters += 1,
-                None => report.elsewhere.push((Arc::clone(at), 1)),
-            }
+        let differs = at.zip(report.at.as_ref()).and_then(|(at, first)| {
+            at.own_frames().find(|frame| first.own_frames().all(|of_first| of_first != *frame))
+        });
+        if let Some(line) = differs.and_then(Frame::location) {
+            *report.elsewhere.entry(line).or_default() += 1;
         }
     }
 
@@ -86,11 +85,8 @@ impl Report {
             }
             (Some(what), _) => format!("requests to {name} are stuck waiting for {what}"),
         };
-        for (at, waiters) in self.elsewhere.iter().take(MAX_OTHER_LINES) {
-            let line = at.stack.innermost_own_frame().and_then(Frame::location);
-            let line = line.unwrap_or_else(|| "another await".into());
-            self.evidence
-                .push(format!("Of those, {waiters} came later, and got as far as {line}."));
+        for (line, waiters) in self.elsewhere.iter().take(MAX_OTHER_LINES) {
+            self.evidence.push(format!("Waiting at {line} instead: {waiters} that began later."));
         }
         self.evidence.push(NO_OTHER_FAULT.into());
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use starvelab_inspect::Kind;
 use starvelab_inspect::steps::{Await, Awaited};
 use starvelab_inspect::wording::{count, time};
+use starvelab_inspect::{Frame, Kind};
 
 use super::patience::{Moment, Patience};
 use super::report::{Judged, Reports};
@@ -76,7 +76,7 @@ impl StuckTasks {
                 count(report.waiters, "tracked future"),
                 time(moment.now - report.since),
             ));
-            report.evidence.push("No tracked future has lately got past this await after a wait of that order. If this one is meant to wait, pass its name to the probe's long_lived_route option.".into());
+            report.evidence.push("No tracked future that waited nearly as long has lately got past this await. If this one is meant to wait, pass its name to the probe's long_lived_route option.".into());
         }
         Judged {
             detections: reports.detections(Kind::TasksStuck, &stats.template, moment.now),
@@ -116,7 +116,9 @@ fn shares_a_receiver(lock: &Await, receiver: &Await) -> bool {
     else {
         return false;
     };
+    let same_calls = |(a, b): (&Frame, &Frame)| a.function == b.function;
     lock.awaited == Awaited::Lock
+        && lock.own_frames().zip(receiver.own_frames()).all(same_calls)
         && file == same_file
         && (locks..=locks + SHARED_RECEIVER_LINES).contains(&receives)
 }

@@ -121,7 +121,7 @@ impl Bench {
                     detection.stack.and_then(|stack| stack.frames[..].first()?.line);
                 detection.finding
             }));
-            judged.untraced.iter().for_each(|waiter| waiter.trace(&self.routes.tracer));
+            judged.untraced.iter().for_each(|waiter| _ = waiter.trace(&self.routes.tracer));
             for waiting in self.futures.iter_mut().filter(|_| !judged.untraced.is_empty()) {
                 waiting.poll();
                 let mut branches = waiting.branches.iter().copied().map(at);
@@ -178,9 +178,7 @@ fn the_oldest_request_gives_the_line_and_a_timeout_around_it_changes_nothing() {
     (0..5).for_each(|_| route.add(&[(Permit, 1), (Timer, 9)]));
     let found = route.run(3.0);
     assert_eq!(lines(&found), [2]);
-    assert!(
-        found[0].evidence.iter().any(|it| it.contains("5 came later") && it.contains("main.rs:1"))
-    );
+    assert!(found[0].evidence.iter().any(|it| it.contains("main.rs:1 instead: 5 ")));
 }
 
 #[test]
