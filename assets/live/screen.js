@@ -19,10 +19,12 @@ export class Screen {
   lab;
   /** @type {Play | null} */
   #play = null;
+  /** Until its lab sends readings, the instruments still show what came before. */
+  #isStarting = false;
   #hasEnded = false;
   #latestScenario = OWN;
   #executor = "tokio";
-  /** @type {number | undefined} the requests that this lab had had, at its first reading after a scenario's end */
+  /** @type {number | undefined} how many requests this lab had seen when a scenario ended */
   #requests;
   #now = Number.POSITIVE_INFINITY;
 
@@ -37,6 +39,7 @@ export class Screen {
       const [scenario] = names(play.choice);
       if (scenario !== this.#latestScenario && this.past.hasLoads()) this.#clear();
       this.#latestScenario = scenario;
+      this.#isStarting = true;
       this.#show(play);
     } else if (play && this.#play && this.#latestScenario !== OWN) {
       this.#hasEnded = true;
@@ -72,7 +75,9 @@ export class Screen {
    */
   beginReadings(executor) {
     this.#executor = executor;
+    this.#isStarting = false;
     if (!this.#hasEnded) this.past.breakOff();
+    this.#showCaption();
   }
 
   /** @param {Events["workers"]} workers */
@@ -139,7 +144,8 @@ export class Screen {
     if (this.#hasEnded) return ["ended", `${describe(choice)}, in its last moment`];
     const quoted = flags.map((flag) => `\`${flag}\``).join(" ");
     const fresh = quoted ? `a fresh lab with ${quoted}` : "a fresh lab";
-    return ["playing", `${describe(choice)}, on ${"style" in choice ? "this lab" : fresh}`];
+    const words = `${describe(choice)}, on ${"style" in choice ? "this lab" : fresh}`;
+    return [this.#isStarting ? "starting" : "playing", words];
   }
 
   /** @param {Events["sample"]} reading of this lab */
