@@ -1,4 +1,5 @@
 # What the benchmarks share: an `lto` build, a scratch folder and one server at a time.
+# With $STARVELAB set they measure that binary, and with $EXAMPLES they take the peers from that folder.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export K6_NO_USAGE_REPORT=true DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1
@@ -30,10 +31,15 @@ start_lab() {
     IFS='"' read -r _ _ _ address _ _ _ control _ <<<"$address"
 }
 
+# example NAME: prints the path of that peer.
+example() {
+    [ -n "${EXAMPLES:-}" ] || cargo build --quiet --profile lto --workspace --example "$1"
+    echo "${EXAMPLES:-target/lto/examples}/$1"
+}
+
 # start_peer bare-axum|canned
 start_peer() {
-    cargo build --quiet --profile lto --workspace --example "$1"
-    start_server "target/lto/examples/$1"
+    start_server "$(example "$1")"
 }
 
 stop_server() {

@@ -1,5 +1,7 @@
 //! `/openapi.json` for both ports, and `/docs` to read it offline.
 
+use std::sync::Arc;
+
 use axum::routing::get;
 use axum::{Json, Router};
 use http::HeaderMap;
@@ -35,10 +37,13 @@ pub fn routes(mut api: OpenApi, server_port: u16, mut control_api: OpenApi) -> R
     let tag = |(name, about)| Tag::builder().name(name).description(Some(about)).build();
     api.tags = Some(TAGS.map(tag).into());
 
+    // Shared, since axum copies a handler for each layer.
+    let api = Arc::new(api);
     let document = async move |headers: HeaderMap| {
         // The name by which this client knows the machine: in a container, we cannot know it.
         let host = guard::host(&headers);
         let host = host.as_ref().map_or("localhost", |host| host.host());
+        let mut api = Arc::unwrap_or_clone(api);
         api.servers = Some(vec![Server::new(format!("http://{host}:{server_port}"))]);
         Json(api)
     };

@@ -1,6 +1,6 @@
 //! The program and its libraries: their unwind tables and their debug data.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::fs;
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
@@ -22,6 +22,7 @@ use crate::process::Process;
 
 /// How often an unknown address may send us looking for a library that was loaded late.
 const RESCAN_GAP: Duration = Duration::from_secs(2);
+const KEEP_UNUSED_DEBUG_DATA: Duration = Duration::from_secs(3);
 const MAX_MODULES: usize = 2048;
 
 pub(super) struct Modules {
@@ -32,6 +33,9 @@ pub(super) struct Modules {
     rules: arch::Cache,
     scanned: Instant,
     budget: Budget,
+    /// When debug data was last used, while any is parsed.
+    debug_data_used: Cell<Option<Instant>>,
+    keep_unused: Duration,
 }
 
 pub(super) struct Module {
@@ -54,6 +58,8 @@ impl Modules {
             rules: arch::Cache::new(),
             scanned: Instant::now(),
             budget: Budget::default(),
+            debug_data_used: Cell::new(None),
+            keep_unused: KEEP_UNUSED_DEBUG_DATA,
         };
         modules.scan();
         modules
@@ -152,7 +158,19 @@ impl Modules {
             Some(separate) => separate.is_unchanged().then_some(&separate.file)?,
             None => &module.file,
         };
-        Some(module.debug_data.get_or_init(|| DebugData::read(file, &self.budget)))
+        let data = module.debug_data.get_or_init(|| DebugData::read(file, &self.budget));
+        self.debug_data_used.set(Some(Instant::now()));
+        Some(data)
+    }
+
+    /// Frees what was parsed, which is tens of megabytes, once it has not been used for a while.
+    /// That while doubles each time, so a service that often needs it seldom parses it again.
+    pub fn free_unused_debug_data(&mut self, now: Instant) {
+        if self.debug_data_used.get_mut().take_if(|used| now - *used > self.keep_unused).is_some() {
+            self.modules.iter_mut().for_each(|module| module.debug_data = OnceCell::new());
+            self.budget = Budget::default();
+            self.keep_unused *= 2;
+        }
     }
 
     /// Debug data is far larger than the code, and would otherwise stay in the resident set.
@@ -200,5 +218,27 @@ impl Modules {
             frames.push(named(&module.path.file_name().unwrap_or_default().to_string_lossy()));
         }
         frames
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unused_debug_data_is_freed_ever_later_and_comes_back() {
+        let mut modules = Modules::load(Process::Own);
+        let is_parsed_after = |modules: &mut Modules, unused: f64| {
+            let used = modules.debug_data_used.get().unwrap();
+            modules.free_unused_debug_data(used + KEEP_UNUSED_DEBUG_DATA.mul_f64(unused));
+            modules.modules.iter().any(|module| module.debug_data.get().is_some())
+        };
+        let address = Modules::load as fn(_) -> _ as usize as u64;
+        let frames = modules.frames_at(address);
+        assert!(is_parsed_after(&mut modules, 0.5));
+        assert!(!is_parsed_after(&mut modules, 1.5));
+        assert_eq!(modules.frames_at(address), frames);
+        assert!(is_parsed_after(&mut modules, 1.5));
+        assert!(!is_parsed_after(&mut modules, 2.5));
     }
 }

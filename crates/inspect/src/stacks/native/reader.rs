@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::memory::Memory;
 use super::modules::Modules;
@@ -77,6 +78,7 @@ impl StackReader {
     }
 
     pub fn release_memory(&mut self) {
+        self.modules.free_unused_debug_data(Instant::now());
         if std::mem::take(&mut self.read_debug_data) {
             self.modules.release_pages();
         }
