@@ -12,6 +12,25 @@ use super::sample::{Queues, ThreadTimes};
 /// The processes that hold the socket which listens at a loopback address. Empty if they are
 /// another user's, or if the address is not of this machine.
 pub fn listening_on(address: SocketAddr) -> Vec<u32> {
+    holders(&listeners_at(address))
+}
+
+/// Returns a function that tells whether other processes have taken `address` over since.
+pub fn watch_for_restart(address: SocketAddr) -> impl FnOnce() -> bool {
+    let listeners = listeners_at(address);
+    let before = holders(&listeners);
+    move || {
+        // Searching every socket and process again would cost as much as thousands of requests.
+        if before.is_empty() || before.iter().any(|pid| holds_any(*pid, &listeners)) {
+            return false;
+        }
+        let after = listening_on(address);
+        !after.is_empty() && before.iter().all(|pid| !after.contains(pid))
+    }
+}
+
+/// The inodes of the sockets that listen there.
+fn listeners_at(address: SocketAddr) -> HashSet<u64> {
     let ip = address.ip().to_canonical();
     let accepts = |socket: &TcpNetEntry| {
         let bound = socket.local_address.ip().to_canonical();
@@ -19,10 +38,16 @@ pub fn listening_on(address: SocketAddr) -> Vec<u32> {
             && socket.local_address.port() == address.port()
             && (bound == ip || (bound.is_unspecified() && ip.is_loopback()))
     };
-    let listeners = tcp_sockets(std::process::id()).filter(accepts);
-    let inodes: HashSet<_> = listeners.map(|socket| socket.inode).collect();
+    tcp_sockets(std::process::id()).filter(accepts).map(|socket| socket.inode).collect()
+}
+
+fn holders(inodes: &HashSet<u64>) -> Vec<u32> {
     let pids = all_processes().into_iter().flatten().flatten().map(|process| process.pid as u32);
-    pids.filter(|pid| !inodes.is_empty() && !socket_inodes(*pid).is_disjoint(&inodes)).collect()
+    pids.filter(|pid| !inodes.is_empty() && holds_any(*pid, inodes)).collect()
+}
+
+fn holds_any(pid: u32, inodes: &HashSet<u64>) -> bool {
+    !socket_inodes(pid).is_disjoint(inodes)
 }
 
 /// On a TCP port, or on a Unix socket as behind a proxy.

@@ -13,5 +13,5 @@ pub use self::recording::{Recorder, wake_ups};
 #[cfg(test)]
 pub use self::sample::Queues;
 pub use self::sample::{CpuSample, Recording, ThreadTimes, WaitSample};
-pub use self::system::{holds_a_listener, listening_on, listening_ports};
+pub use self::system::{holds_a_listener, listening_on, listening_ports, watch_for_restart};
 pub use self::tree::ProcessTree;

@@ -9,6 +9,10 @@ pub fn listening_on(_: SocketAddr) -> Vec<u32> {
     Vec::new()
 }
 
+pub fn watch_for_restart(_: SocketAddr) -> impl FnOnce() -> bool {
+    || false
+}
+
 pub fn holds_a_listener(_: u32) -> bool {
     false
 }

@@ -10,7 +10,7 @@ use super::measurement::{ProgressDisplay, measure};
 use super::plan::{Scenario, Variant};
 use super::running_server::RunningServer;
 use crate::measure::lab_process::LabEnvironment;
-use crate::measure::process::listening_on;
+use crate::measure::process::watch_for_restart;
 use crate::measure::report::{self, ScenarioResult, VariantResult};
 use crate::measure::watch::verify_probe;
 
@@ -72,12 +72,10 @@ async fn run_on(
     server.recovered().await?;
 
     let (variant, target) = (&server.place(variant)?, &server.target);
-    let before = listening_on(target.address);
+    let has_restarted = watch_for_restart(target.address);
     let mut measured =
         measure(variant, target, server.observer(), None, display, pending()).await?;
-    let after = listening_on(target.address);
-    measured.restarted |=
-        !before.is_empty() && !after.is_empty() && before.iter().all(|pid| !after.contains(pid));
+    measured.restarted |= has_restarted();
 
     match server.probe.as_ref().map(|probe| verify_probe(&measured, target, probe)) {
         Some(Err(error)) => {
