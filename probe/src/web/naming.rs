@@ -29,10 +29,7 @@ pub(super) fn route_of<B>(
     request: &Request<B>,
     routes: &'static Routes,
 ) -> (&'static RouteStats, Protocol) {
-    #[cfg(feature = "axum")]
-    let template = request.extensions().get().map(axum::extract::MatchedPath::as_str);
-    #[cfg(not(feature = "axum"))]
-    let template = None::<&str>;
+    let template = axum_template(request);
     match template {
         // In an axum router, tonic has one such route for all the RPCs of a service.
         Some(template) if !template.ends_with("/{*rest}") => {
@@ -43,6 +40,17 @@ pub(super) fn route_of<B>(
             None => (routes.named(template.unwrap_or(UNMATCHED)), Protocol::Http),
         },
     }
+}
+
+#[cfg(feature = "axum")]
+#[inline]
+fn axum_template<B>(request: &Request<B>) -> Option<&str> {
+    request.extensions().get().map(axum::extract::MatchedPath::as_str)
+}
+
+#[cfg(not(feature = "axum"))]
+fn axum_template<B>(_: &Request<B>) -> Option<&str> {
+    None
 }
 
 /// The route that the service's own `name` gives.
