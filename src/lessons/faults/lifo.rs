@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 
 use crate::http::Problem;
 use crate::lab::db::SyncDb;
-use crate::lab::order::{OrderQuery, OrderReply, OrderResponses};
+use crate::lab::order::{Order, OrderQuery, OrderReply, OrderResponses};
 
 const HEARTBEAT_DEADLINE: Duration = Duration::from_millis(150);
 
@@ -23,9 +23,9 @@ const HEARTBEAT_DEADLINE: Duration = Duration::from_millis(150);
 #[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
 pub async fn wake_then_block(db: SyncDb, query: OrderQuery) -> OrderReply {
     let heartbeat = tokio::spawn(heartbeat(Instant::now()));
-    let order = db.fetch_sync(query)?;
+    db.query_sync(query.latency)?;
     heartbeat.await??;
-    Ok(Json(order))
+    Ok(Json(Order::with_id(query.id)))
 }
 
 /// The same, with the call offloaded.
@@ -39,9 +39,9 @@ pub async fn wake_then_block(db: SyncDb, query: OrderQuery) -> OrderReply {
 #[expect(clippy::disallowed_methods, reason = "runs on the blocking pool")]
 pub async fn wake_then_offload(db: SyncDb, query: OrderQuery) -> OrderReply {
     let heartbeat = tokio::spawn(heartbeat(Instant::now()));
-    let order = tokio::task::spawn_blocking(move || db.fetch_sync(query)).await??;
+    tokio::task::spawn_blocking(move || db.query_sync(query.latency)).await??;
     heartbeat.await??;
-    Ok(Json(order))
+    Ok(Json(Order::with_id(query.id)))
 }
 
 /// A task with nothing to do but run on time.

@@ -23,7 +23,7 @@ const REFRESH_DELAY: Duration = Duration::from_millis(300);
 pub async fn refresh_on_worker(db: SyncDb, query: OrderQuery) -> OrderReply {
     tokio::spawn(async move {
         tokio::time::sleep(REFRESH_DELAY).await;
-        db.fetch_sync(query)
+        db.fetch_sync(query).ok()
     });
     Ok(Json(Order::with_id(query.id)))
 }
@@ -40,7 +40,7 @@ pub async fn refresh_on_worker(db: SyncDb, query: OrderQuery) -> OrderReply {
 pub async fn refresh_offloaded(db: SyncDb, query: OrderQuery) -> OrderReply {
     tokio::spawn(async move {
         tokio::time::sleep(REFRESH_DELAY).await;
-        tokio::task::spawn_blocking(move || db.fetch_sync(query)).await?
+        tokio::task::spawn_blocking(move || db.fetch_sync(query).ok()).await
     });
     Ok(Json(Order::with_id(query.id)))
 }

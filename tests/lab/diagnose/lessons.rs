@@ -10,7 +10,7 @@ const BLOCKING: [(&str, &str, &str); 7] = [
     ("/orders/deadlock/1?latency=1s", "orders/deadlock.rs", "block_on("),
     ("/faults/block-on-timer/faulty/1?latency=20s", "block_on_timer.rs", "block_on(timer"),
     ("/faults/convoy/faulty/1?latency=20s", "convoy.rs", "fetch_sync("),
-    ("/faults/lifo/faulty/1?latency=20s", "lifo.rs", "fetch_sync("),
+    ("/faults/lifo/faulty/1?latency=20s", "lifo.rs", "query_sync("),
     ("/faults/stalled-io/faulty/1?latency=20s", "stalled_io.rs", "fetch_sync("),
 ];
 
