@@ -7,7 +7,7 @@ use starvelab_inspect::steps::{ClassifiedSample, LONG_STALL, jittered_gap};
 use starvelab_inspect::{Kind, WorkerState};
 
 /// The gap grows by these factors while workers only run, and while they only rest.
-const RUNNING_FACTOR: f64 = 1.5;
+const RUNNING_FACTOR: f64 = 1.7;
 const IDLE_FACTOR: f64 = 3.2;
 /// How long the quicker paces last after their cause was last seen.
 const STALLED_FOR: Duration = Duration::from_secs(2);
@@ -63,7 +63,7 @@ mod tests {
             pace.gap(&sample, false).as_millis()
         };
         assert!((44..100).contains(&gap(0, WorkerState::Parked)));
-        assert!((20..40).contains(&gap(100, WorkerState::Running)));
+        assert!((23..45).contains(&gap(100, WorkerState::Running)));
         assert!(gap(200, WorkerState::Blocked) < 26);
         assert!(gap(2000, WorkerState::Parked) < 26);
         assert!(gap(2300, WorkerState::Parked) >= 44);
