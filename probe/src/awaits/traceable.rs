@@ -31,7 +31,7 @@ impl<F> Traceable<F> {
 impl<F: Future> Future for Traceable<F> {
     type Output = F::Output;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
         if let Some(listed) = this.listed {

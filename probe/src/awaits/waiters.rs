@@ -30,6 +30,7 @@ pub(super) struct Listed {
 }
 
 impl Waiters {
+    #[inline(never)]
     pub(super) fn add(&'static self, waker: Option<&Waker>) -> Listed {
         let (waiter, shard) = (Arc::new(Waiter::new(waker)), &self.0[shard()]);
         let mut places = lock(&shard.0);

@@ -1,7 +1,7 @@
 //! One request, of any protocol: it is counted, runs on behalf of its route, and can be traced.
 
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 #[cfg(feature = "metrics")]
@@ -68,11 +68,13 @@ impl<F: Future> RequestFuture<F> {
         outcome: impl FnOnce(&F::Output) -> Outcome,
     ) -> Poll<F::Output> {
         let this = self.project();
-        let output = ready!(this.handler.poll(cx));
-        if let Some(mut request) = this.in_flight.take() {
-            request.outcome = outcome(&output);
+        let poll = this.handler.poll(cx);
+        if let Poll::Ready(output) = &poll
+            && let Some(mut request) = this.in_flight.take()
+        {
+            request.outcome = outcome(output);
         }
-        Poll::Ready(output)
+        poll
     }
 }
 

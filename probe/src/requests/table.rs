@@ -65,7 +65,7 @@ impl Routes {
     }
 
     /// The error is the free cell in which it would go.
-    #[inline]
+    #[inline(always)]
     fn find(&self, template: &str, is_tracked: bool) -> Result<&RouteStats, usize> {
         let mut hasher = FxHasher::default();
         hasher.write(template.as_bytes());

@@ -55,11 +55,14 @@ impl<B: Body> Body for RouteBody<B> {
     }
 }
 
+/// It is passed whole, as taking it apart would copy the response.
+type Polled<B, E> = Poll<Result<Response<B>, E>>;
+
 /// What a layer does with the bodies of responses.
 pub trait Bodies<B> {
     type Body;
 
-    fn wrap(response: Response<B>, answered: Answered) -> Response<Self::Body>;
+    fn wrap<E>(poll: Polled<B, E>, answered: Answered) -> Polled<Self::Body, E>;
 }
 
 #[derive(Clone, Copy)]
@@ -78,20 +81,21 @@ impl<B: 'static> Bodies<B> for SameBodies {
 
     #[cfg(feature = "axum")]
     #[inline]
-    fn wrap(mut response: Response<B>, answered: Answered) -> Response<B> {
-        let body: &mut dyn std::any::Any = response.body_mut();
+    fn wrap<E>(mut poll: Polled<B, E>, answered: Answered) -> Polled<B, E> {
         // Wrapping allocates, and a body of known length is nearly always in memory already.
-        if let Some(body) = body.downcast_mut::<axum::body::Body>()
+        if let Poll::Ready(Ok(response)) = &mut poll
+            && let Some(body) =
+                <dyn std::any::Any>::downcast_mut::<axum::body::Body>(response.body_mut())
             && (answered.is_sampled || body.size_hint().exact().is_none())
         {
             *body = axum::body::Body::new(RouteBody::new(std::mem::take(body), answered.route));
         }
-        response
+        poll
     }
 
     #[cfg(not(feature = "axum"))]
-    fn wrap(response: Response<B>, _: Answered) -> Response<B> {
-        response
+    fn wrap<E>(poll: Polled<B, E>, _: Answered) -> Polled<B, E> {
+        poll
     }
 }
 
@@ -103,7 +107,7 @@ impl<B> Bodies<B> for WrappedBodies {
     type Body = RouteBody<B>;
 
     #[inline]
-    fn wrap(response: Response<B>, answered: Answered) -> Response<RouteBody<B>> {
-        response.map(|body| RouteBody::new(body, answered.route))
+    fn wrap<E>(poll: Polled<B, E>, answered: Answered) -> Polled<RouteBody<B>, E> {
+        poll.map_ok(|response| response.map(|body| RouteBody::new(body, answered.route)))
     }
 }

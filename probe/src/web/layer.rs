@@ -121,6 +121,6 @@ where
             Ok(response) => this.protocol.answered(response),
             Err(_) => Outcome::ServerError,
         });
-        poll.map_ok(|response| B::wrap(response, *this.answered))
+        B::wrap(poll, *this.answered)
     }
 }
