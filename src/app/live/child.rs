@@ -22,7 +22,7 @@ pub async fn run(tell: impl Fn(Update)) -> anyhow::Result<()> {
     let LoadRequest { lab, environment, choice } = serde_json::from_str(&request)?;
     let variant = choice.resolve()?;
     let stop = async { drop(lines.next_line().await) };
-    let mut updates = Updates::new(&tell, variant.slice());
+    let mut updates = Updates::new(&tell, &variant);
 
     match choice {
         Choice::Scenario { .. } => {
@@ -49,14 +49,16 @@ pub async fn run(tell: impl Fn(Update)) -> anyhow::Result<()> {
 struct Updates<'a> {
     tell: &'a dyn Fn(Update),
     slice: Duration,
+    planned: Duration,
     start_s: f64,
     slices_told: u32,
     events_told: usize,
 }
 
 impl<'a> Updates<'a> {
-    fn new(tell: &'a dyn Fn(Update), slice: Duration) -> Self {
-        Self { tell, slice, start_s: now_s(), slices_told: 0, events_told: 0 }
+    fn new(tell: &'a dyn Fn(Update), variant: &Variant) -> Self {
+        let (slice, planned) = (variant.slice(), variant.duration());
+        Self { tell, slice, planned, start_s: now_s(), slices_told: 0, events_told: 0 }
     }
 
     fn mark(&self, event: EventResult) {
@@ -104,12 +106,15 @@ impl ProgressDisplay for Updates<'_> {
     }
 
     fn finished(&mut self, result: &VariantResult) {
-        // The last requests of a short load may be all that fail.
-        let last = self.slices_told as usize;
-        let loads = result.loads.iter();
-        self.next_slice(
-            loads.filter_map(|one| Some((&*one.name, one.timeline.get(last)?.clone()))),
-        );
+        // The last requests of a short load may be all that fail. But a slice that Stop has cut
+        // short would look like a drop in the rate.
+        if result.duration_s >= seconds(self.planned) {
+            let last = self.slices_told as usize;
+            let loads = result.loads.iter();
+            self.next_slice(
+                loads.filter_map(|one| Some((&*one.name, one.timeline.get(last)?.clone()))),
+            );
+        }
         self.figures(result.clone());
     }
 }
