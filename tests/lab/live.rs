@@ -126,7 +126,7 @@ async fn the_load_process_ends_when_its_stdin_closes() {
     let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut load = piped.spawn().unwrap();
     let choice = json!({ "style": "async", "rate": 1, "latency_ms": 0 });
-    let order = json!({ "lab": lab.addresses, "choice": choice });
+    let order = json!({ "lab": lab.addresses, "environment": [], "choice": choice });
     writeln!(load.stdin.as_ref().unwrap(), "{order}").unwrap();
     let mut updates = BufReader::new(load.stdout.take().unwrap()).lines();
     assert!(updates.next().unwrap().unwrap().contains("mark"));
