@@ -127,7 +127,7 @@ mod tests {
         assert_eq!(
             changes(fault, fix),
             [
-                "-let order = futures_executor::block_on(db.fetch(query))?;",
+                "-let order = futures::executor::block_on(db.fetch(query))?;",
                 "+let order = db.fetch(query).await?;",
                 " Ok(Json(order))"
             ]

@@ -97,7 +97,7 @@ impl ThreadPool {
     /// `task.Result`: blocks this thread, and the pool knows that it does.
     #[expect(clippy::disallowed_methods, reason = "this is the blocking call")]
     pub fn result<T>(&self, task: impl Future<Output = Result<T, Problem>>) -> Result<T, Problem> {
-        futures_executor::block_on(self.hangs.bound(self.pool.blocking_wait(task)))?
+        futures::executor::block_on(self.hangs.bound(self.pool.blocking_wait(task)))?
     }
 
     /// `Task.Run(call)`: queues the call on this same pool.

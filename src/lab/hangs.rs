@@ -108,7 +108,7 @@ impl Hangs {
         work: impl Future<Output = T>,
     ) -> Result<T, HangEnded> {
         // That executor refuses to be entered twice.
-        if futures_executor::enter().is_ok() {
+        if futures::executor::enter().is_ok() {
             return Ok(work.await);
         }
         // Boxed, or every awaited query would carry room for the timer too.

@@ -76,8 +76,8 @@ impl AnyPool {
     #[expect(clippy::disallowed_methods, reason = "blocking is the experiment")]
     pub fn block_on(&self, wait: impl Future<Output = ()>) {
         match self {
-            Self::Tokio { .. } => futures_executor::block_on(wait),
-            Self::Dotnet(pool) => futures_executor::block_on(pool.blocking_wait(wait)),
+            Self::Tokio { .. } => futures::executor::block_on(wait),
+            Self::Dotnet(pool) => futures::executor::block_on(pool.blocking_wait(wait)),
         }
     }
 

@@ -17,7 +17,7 @@ use crate::lab::timer::Timer;
 )]
 #[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
 pub async fn block_on_timer(timer: Timer, query: OrderQuery) -> OrderReply {
-    futures_executor::block_on(timer.sleep(query.latency))?;
+    futures::executor::block_on(timer.sleep(query.latency))?;
     Ok(Json(Order::with_id(query.id)))
 }
 

@@ -16,6 +16,6 @@ use crate::lab::order::{OrderQuery, OrderReply, OrderResponses};
 )]
 #[expect(clippy::disallowed_methods, reason = "faulty on purpose")]
 pub async fn block_on_query(db: Db, query: OrderQuery) -> OrderReply {
-    let order = futures_executor::block_on(db.fetch(query))?;
+    let order = futures::executor::block_on(db.fetch(query))?;
     Ok(Json(order))
 }

@@ -19,7 +19,7 @@ use crate::lab::sync_context::SyncContext;
 pub async fn block_own_context(context: SyncContext, db: Db, query: OrderQuery) -> OrderReply {
     let handle = async {
         let fetching = context.start(async move { db.fetch(query).await });
-        let order = futures_executor::block_on(fetching)?;
+        let order = futures::executor::block_on(fetching)?;
         Ok(Json(order))
     };
     context.run(handle).await

@@ -36,7 +36,7 @@ pub async fn await_on_the_context(context: SyncContext, db: Db, query: OrderQuer
 pub async fn continue_elsewhere(context: SyncContext, db: Db, query: OrderQuery) -> OrderReply {
     let handle = async {
         let fetching = context.start_without_returning(async move { db.fetch(query).await });
-        let order = futures_executor::block_on(fetching)?;
+        let order = futures::executor::block_on(fetching)?;
         Ok(Json(order))
     };
     context.run(handle).await

@@ -37,7 +37,7 @@ impl Db {
     }
 
     fn fetch_sync(&self, query: Lookup) -> anyhow::Result<u64> {
-        futures_executor::block_on(self.fetch(query))
+        futures::executor::block_on(self.fetch(query))
     }
 }
 

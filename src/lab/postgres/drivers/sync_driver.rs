@@ -69,7 +69,7 @@ impl SyncPool {
     pub async fn open(&self) -> Result<Object<Connector>, Problem> {
         let pool = self.clone();
         let open = move || {
-            let mut session = futures_executor::block_on(pool.get(Instant::now()))?.session;
+            let mut session = futures::executor::block_on(pool.get(Instant::now()))?.session;
             session.fetch(OrderQuery::taking(Duration::ZERO))?;
             Ok(session)
         };
