@@ -49,8 +49,9 @@ services:
       postgres: {condition: service_healthy}
     command: [serve, --data-dir, /data]
     environment:
-      # Set it to nothing for the embedded database.
-      STARVELAB_DATABASE: ${STARVELAB_DATABASE-postgres://starvelab:starvelab@postgres/starvelab}
+      # Set it to nothing for the embedded database. It has a name of its own, so that a URL in your
+      # shell does not get the permission below.
+      STARVELAB_DATABASE: ${STARVELAB_COMPOSE_DATABASE-postgres://starvelab:starvelab@postgres/starvelab}
       # The other container is not on this one's loopback.
       STARVELAB_ALLOW_REMOTE: "true"
       STARVELAB_LISTEN: 0.0.0.0:8080

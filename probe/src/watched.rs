@@ -12,6 +12,8 @@ const NO_AWAITS: &str = "The probe's layer is not in use, and no future is track
     waits at an await is seen, and findings name no route. Add probe.layer() or probe.track().";
 const NO_LAYER: &str = "The probe's layer is not in use, so a request that waits at an await is seen \
     only as part of a tracked future: if it waits for a lock, a permit or room in a channel.";
+const NO_TRACES: &str = "Without stacks, what a future waits for is not seen. So no tracked future is \
+    found stuck, and a long poll is taken for a stuck request unless it is a long_lived_route.";
 
 /// The latest diagnosis, with what is watched.
 pub(crate) fn diagnosis(shared: &Shared) -> Diagnosis {
@@ -38,8 +40,14 @@ pub(crate) fn diagnosis(shared: &Shared) -> Diagnosis {
     diagnosis.watched.push(match tracked {
         0 => "No future is tracked, so a background task that is stuck at an await is not seen."
             .into(),
+        _ if !latest.has_stacks => {
+            "Tracked futures, but only for the workers that they hold.".into()
+        }
         _ => format!("Tracked futures, so far of {}.", count(tracked, "name")),
     });
+    if !latest.has_stacks {
+        diagnosis.limits.push(NO_TRACES.into());
+    }
     match shared.has_layer.load(Relaxed) {
         true => diagnosis.watched.push(format!(
             "Requests that pass through the layer, so far on {}.",

@@ -37,7 +37,7 @@ impl Process {
             pid,
             parent: field("PPid:")?.parse().ok()?,
             names: names.into_iter().filter(|name| !name.is_empty()).map(plain).collect(),
-            command: plain(&command).chars().take(COMMAND_CHARS).collect(),
+            command: without_secrets(&plain(&command)).chars().take(COMMAND_CHARS).collect(),
         })
     }
 
@@ -100,6 +100,19 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// A list of processes gets pasted into tickets. So a command line ends where a secret may begin.
+fn without_secrets(command: &str) -> String {
+    let is_secret = |word: &&str| {
+        let word = word.to_lowercase();
+        ["@", "pass", "token", "secret", "key", "auth"].iter().any(|sign| word.contains(sign))
+    };
+    let words = Vec::from_iter(command.split(' '));
+    match words.iter().skip(1).position(is_secret) {
+        Some(last_shown) => words[..=last_shown].join(" ") + " …",
+        None => command.into(),
+    }
+}
+
 /// A process chooses its own name, which must not steer the terminal.
 fn plain(text: &str) -> String {
     text.replace(char::is_control, " ")
@@ -108,6 +121,13 @@ fn plain(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_listed_command_line_has_no_secret() {
+        for rest in ["postgres://lab:hunter2@db/shop", "--Token hunter2", "db?password=hunter2"] {
+            assert_eq!(without_secrets(&format!("auth --port 80 {rest}")), "auth --port 80 …");
+        }
+    }
 
     #[test]
     fn only_a_whole_name_that_one_process_has_chooses_it() {

@@ -15,6 +15,7 @@ mod waiter;
 mod waiters;
 
 pub(crate) use names::Tracer;
+pub(crate) use recorder::first_wait_of;
 pub(crate) use trace::Trace;
 pub(crate) use traceable::Traceable;
 pub(crate) use waiter::{End, Waiter, WaiterSample};

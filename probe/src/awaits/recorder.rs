@@ -44,6 +44,13 @@ pub(super) fn record(
     waiting.map(|(branch, (_, calls))| (branch, calls)).collect()
 }
 
+/// The calls at which `future` waits, after one poll.
+pub(crate) fn first_wait_of(future: impl Future) -> Option<Vec<u64>> {
+    let mut future = std::pin::pin!(future);
+    let mut poll = |cx: &mut Context<'_>| drop(future.as_mut().poll(cx));
+    record(Waker::noop(), &Wakeups::default(), &mut poll).pop().map(|(_, calls)| calls)
+}
+
 /// May run under a lock of Tokio's, so it takes only addresses, and leaves their names for later.
 unsafe fn clone(data: *const ()) -> RawWaker {
     // SAFETY: `data` is the `Recorder` in `record`, which has not returned.

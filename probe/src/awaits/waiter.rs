@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use starvelab_inspect::steps::Await;
 
@@ -12,6 +12,9 @@ use super::relay::Wakeups;
 use super::trace::Trace;
 use crate::threads::lock;
 
+/// A later poll has a cause of its own: the future was in a stream that nobody read meanwhile.
+const PROMPT_POLL: Duration = Duration::from_millis(250);
+
 /// Its lock is never held during a poll.
 pub(crate) struct Waiter(Mutex<State>);
 
@@ -19,8 +22,8 @@ struct State {
     sample: WaiterSample,
     /// None during a poll.
     waker: Option<Waker>,
-    /// Who asked for the next poll to be traced.
-    asked_by: Option<&'static Tracer>,
+    /// Who asked for the next poll to be traced, and when.
+    asked_by: Option<(&'static Tracer, Instant)>,
 }
 
 #[derive(Clone)]
@@ -89,7 +92,7 @@ impl Waiter {
         let Some(waker) = state.waker.clone().filter(|_| state.asked_by.is_none()) else {
             return false;
         };
-        state.asked_by = Some(tracer);
+        state.asked_by = Some((tracer, Instant::now()));
         drop(state);
         waker.wake();
         true
@@ -114,9 +117,10 @@ impl Waiter {
         let waker = waker.unwrap_or_else(|| cx.waker().clone());
 
         let mut result = Poll::Pending;
-        let mut traced = None;
+        let (mut traced, mut was_probes_doing) = (None, false);
         match (tracer, &current_trace) {
-            (Some(tracer), _) => {
+            (Some((tracer, asked)), _) => {
+                was_probes_doing = asked.elapsed() < PROMPT_POLL;
                 let wakeups = Wakeups::default();
                 let branches = record(cx.waker(), &wakeups, &mut |cx| result = poll(cx));
                 traced = Some((tracer, wakeups, branches));
@@ -134,8 +138,8 @@ impl Waiter {
         let sample = &mut state.sample;
         sample.in_poll = false;
         match (traced, result) {
-            (Some(_), Poll::Ready(())) => sample.end = Some(End::FinishedWhenTraced),
-            (None, Poll::Ready(())) => sample.end = Some(End::Finished),
+            (_, Poll::Ready(())) if was_probes_doing => sample.end = Some(End::FinishedWhenTraced),
+            (_, Poll::Ready(())) => sample.end = Some(End::Finished),
             (Some((tracer, wakeups, branches)), Poll::Pending) => {
                 let trace = Arc::new(Trace::new(wakeups, now));
                 let before = sample.trace.replace(Arc::clone(&trace));

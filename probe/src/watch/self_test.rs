@@ -1,13 +1,15 @@
-//! Proves that a worker is recognised, at rest and inside a task, on a runtime made for the purpose.
-//! That rests on names in Tokio's private modules, which any release may change.
+//! Proves that a worker is recognised, at rest and inside a task, and an await too. That
+//! rests on names in Tokio's private modules, which any release may change.
 
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use starvelab_inspect::steps::Threads;
+use starvelab_inspect::steps::{Await, Awaited, StackReader, Threads};
 use tokio::runtime::Builder;
+use tokio::sync::Semaphore;
 
+use crate::awaits::first_wait_of;
 use crate::platform;
 use crate::samples::{Role, ThreadId};
 
@@ -49,6 +51,13 @@ pub(super) fn run(threads: &mut Threads, current_thread: bool) -> Result<(), Fai
     result
 }
 
+/// Whether a wait for a permit is traced, and told from a wait for input.
+pub(super) fn recognises_an_await(stacks: &mut StackReader) -> bool {
+    let drained = Semaphore::new(0);
+    let calls = first_wait_of(drained.acquire());
+    calls.is_some_and(|calls| Await::of(stacks.named(&calls, false)).awaited == Awaited::Permit)
+}
+
 fn reaches(threads: &mut Threads, worker: ThreadId, role: Role) -> Result<(), Failure> {
     let mut failure = Failure::NoStack;
     for _ in 0..500 {
@@ -65,7 +74,7 @@ fn reaches(threads: &mut Threads, worker: ThreadId, role: Role) -> Result<(), Fa
 #[cfg(all(test, target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod tests {
     use starvelab_inspect::Options;
-    use starvelab_inspect::steps::{Process, StackReader};
+    use starvelab_inspect::steps::Process;
 
     use super::*;
 
@@ -74,6 +83,7 @@ mod tests {
         let reader = StackReader::open(Process::Own, &Options::default(), None).unwrap();
         let mut threads = Threads::new(Process::Own, reader);
         assert_eq!([false, true].map(|kind| run(&mut threads, kind)), [Ok(()); 2]);
+        assert!(recognises_an_await(threads.stacks.as_mut().unwrap()));
 
         let (tell, told) = mpsc::channel();
         thread::spawn(move || {

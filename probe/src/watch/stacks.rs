@@ -22,6 +22,8 @@ const NOT_RECOGNISED: &str = "Findings have no stack or source line: the probe's
     recognise a worker by its stack, as may happen with a Tokio that is newer than the probe.";
 const OTHER_KIND_NOT_RECOGNISED: &str = "Of multi-thread and current-thread runtimes, only the kind \
     that the probe was started in is watched: its self-test did not recognise a worker of the other.";
+const AWAIT_NOT_RECOGNISED: &str = "A stuck await may be missed, or named wrongly: the probe's \
+    self-test did not recognise a wait for a semaphore by its stack.";
 
 /// Call this on the thread that starts the probe, from `caller_file`.
 pub(super) fn landmarks(caller_file: &str) -> Landmarks {
@@ -60,6 +62,8 @@ pub(super) fn open(
     }
     let other_kind = self_test::run(&mut threads, !current_thread);
     limits.extend(other_kind.err().map(|_| OTHER_KIND_NOT_RECOGNISED));
+    let knows_awaits = threads.stacks.as_mut().is_some_and(self_test::recognises_an_await);
+    limits.extend((!knows_awaits).then_some(AWAIT_NOT_RECOGNISED));
     (threads, limits)
 }
 

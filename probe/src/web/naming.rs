@@ -11,7 +11,7 @@ use crate::requests::{Outcome, RouteStats, Routes};
 
 /// The label of requests that matched no route. A raw path would let clients invent labels.
 pub(super) const UNMATCHED: &str = "unmatched";
-/// A client chooses the name of an RPC. Once this many have turned out not to exist, a new name
+/// A client chooses the name of an RPC. While this many are not known to exist, a new name
 /// gets its label only after the server has answered it.
 const MAX_UNKNOWN_RPCS: usize = 16;
 
@@ -21,7 +21,13 @@ pub(super) enum Protocol {
     Http,
     HttpOrGrpc,
     /// An RPC whose name has not been seen before.
-    NewRpc(Box<(&'static Routes, String)>),
+    NewRpc(Box<NewRpc>),
+}
+
+pub(super) struct NewRpc {
+    routes: &'static Routes,
+    name: String,
+    has_label: bool,
 }
 
 #[inline]
@@ -80,9 +86,10 @@ fn rpc(name: &str, routes: &'static Routes) -> (&'static RouteStats, Protocol) {
     if let Some(known) = routes.get(name) {
         return (known, Protocol::HttpOrGrpc);
     }
-    let is_trusted = routes.unknown_rpcs.load(Relaxed) < MAX_UNKNOWN_RPCS;
-    let stats = routes.named(if is_trusted { name } else { UNMATCHED });
-    (stats, Protocol::NewRpc(Box::new((routes, name.to_owned()))))
+    let one_more = |unknown| (unknown < MAX_UNKNOWN_RPCS).then_some(unknown + 1);
+    let has_label = routes.unknown_rpcs.fetch_update(Relaxed, Relaxed, one_more).is_ok();
+    let stats = routes.named(if has_label { name } else { UNMATCHED });
+    (stats, Protocol::NewRpc(Box::new(NewRpc { routes, name: name.to_owned(), has_label })))
 }
 
 impl Protocol {
@@ -92,15 +99,11 @@ impl Protocol {
         let by_status = || Outcome::of_http_status(response.status().as_u16());
         match self {
             Self::Http => return by_status(),
-            Self::HttpOrGrpc => {}
-            Self::NewRpc(new) => {
-                let (routes, name) = &**new;
-                if grpc::is_unimplemented(response) {
-                    routes.unknown_rpcs.fetch_add(1, Relaxed);
-                } else {
-                    routes.named(name);
-                }
+            Self::NewRpc(new) if grpc::comes_from_an_rpc(response) => {
+                new.routes.unknown_rpcs.fetch_sub(new.has_label.into(), Relaxed);
+                new.routes.named(&new.name);
             }
+            Self::HttpOrGrpc | Self::NewRpc(_) => {}
         }
         grpc::outcome(response).unwrap_or_else(by_status)
     }

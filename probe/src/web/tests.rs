@@ -29,8 +29,14 @@ impl Service<Request<()>> for Rpcs {
 
     fn call(&mut self, request: Request<()>) -> Self::Future {
         let _ = self.0.send(Route::current());
-        let status = request.uri().path().strip_prefix("/a.B/Status").unwrap_or("12");
-        let response = Response::builder().header("grpc-status", status);
+        let response = match request.uri().path() {
+            page if page.starts_with("/fallback.") => Response::builder(),
+            guarded if guarded.starts_with("/guarded.") => {
+                Response::builder().header("grpc-status", "16")
+            }
+            path => Response::builder()
+                .header("grpc-status", path.strip_prefix("/a.B/Status").unwrap_or("12")),
+        };
         ready(Ok(response.body(Telling(self.0.clone())).unwrap()))
     }
 }
@@ -88,7 +94,8 @@ fn invented_rpcs_do_not_crowd_out_real_ones() {
     let routes = Routes::leak();
     let mut service = ProbeLayer::new(routes).layer(Rpcs(mpsc::channel().0));
     for n in 0..2000 {
-        call(&mut service, &format!("/invented.Service/Call{n}"), "application/grpc");
+        let package = ["invented", "fallback", "guarded"][n % 3];
+        call(&mut service, &format!("/{package}.Service/Call{n}"), "application/grpc");
     }
     for _ in 0..2 {
         call(&mut service, "/a.B/Status0", "application/grpc");

@@ -24,13 +24,9 @@ impl DatabaseFlag {
 
     /// What gives a child lab the same database. On its command line, anyone could read it.
     pub fn environment(&self, allow_remote: bool) -> Vec<(String, String)> {
-        let variables = self.url().map(|url| {
-            [
-                (URL_VARIABLE.into(), url.into()),
-                (ALLOW_REMOTE_VARIABLE.into(), allow_remote.to_string()),
-            ]
-        });
-        variables.into_iter().flatten().collect()
+        let url = self.url().map(|url| (URL_VARIABLE.into(), url.into()));
+        let permission = allow_remote.then(|| (ALLOW_REMOTE_VARIABLE.into(), "true".into()));
+        url.into_iter().chain(permission).collect()
     }
 }
 

@@ -62,7 +62,9 @@ fn the_lab_uses_composes_postgres_unless_told_not_to() {
     let compose = Compose::read(&[]);
     let [(_, password), (_, user)] = compose.environment("postgres")[..] else { panic!() };
     assert_eq!(database(&compose), format!("postgres://{user}:{password}@postgres/{user}"));
-    assert_eq!(database(&Compose::read(&[("STARVELAB_DATABASE", "")])), "");
+    assert_eq!(database(&Compose::read(&[("STARVELAB_COMPOSE_DATABASE", "")])), "");
+    let in_the_shell = Compose::read(&[("STARVELAB_DATABASE", "postgres://elsewhere/shop")]);
+    assert_eq!(database(&in_the_shell), database(&compose));
     assert!(read("Dockerfile").contains(r#"ARG FEATURES="postgres""#));
 }
 

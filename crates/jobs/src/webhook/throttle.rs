@@ -44,7 +44,7 @@ impl Throttle {
     }
 
     pub fn learn_from(&self, attempt: &DeliveryAttempt) {
-        let asked = attempt.not_before.filter(|_| !attempt.succeeded());
+        let asked = attempt.not_before.filter(|_| matches!(attempt.status, Some(429 | 502..=504)));
         let overloaded = matches!(attempt.status, Some(429 | 502 | 504));
         let mut state = self.state.lock();
         if let Some(until) = asked.or(overloaded.then(|| Timestamp::now() + PAUSE)) {
@@ -90,6 +90,7 @@ mod tests {
             (504, None, true),
             (503, later, true),
             (500, None, false),
+            (404, later, false),
             (204, later, false),
         ] {
             let throttle = Throttle::default();

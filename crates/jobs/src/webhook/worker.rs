@@ -61,7 +61,8 @@ impl Handler for WebhookWorker {
         throttle.learn_from(&attempt);
         let is_final = attempt.succeeded() || attempt.status == Some(StatusCode::GONE.as_u16());
         let retry_at = next_try(delivery.attempts.len() + 1, MAX_ATTEMPTS).filter(|_| !is_final);
-        let retry_at = retry_at.map(|at| at.max(throttle.paused_until()));
+        let retry_at = retry_at
+            .map(|at| at.max(throttle.paused_until()).max(attempt.not_before.unwrap_or(at)));
         Some(Change::Delivered { attempt, retry_at })
     }
 

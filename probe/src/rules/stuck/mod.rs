@@ -60,7 +60,7 @@ impl Stuck {
         if !no_other_fault {
             self.other_fault_ended = now;
         }
-        tracer.set_healthy(no_other_fault && inputs.sample.stalls.is_empty());
+        tracer.set_healthy(no_other_fault && inputs.sample.stalls.iter().all(|it| it.may_yield));
         let moment = Moment {
             now,
             other_fault_ended: self.other_fault_ended,

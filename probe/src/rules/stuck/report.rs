@@ -104,8 +104,7 @@ impl Report {
     }
 }
 
-const NO_OTHER_FAULT: &str =
-    "The probe found no blocked or busy worker, and the blocking pool has room.";
+const NO_OTHER_FAULT: &str = "The probe found no blocked or busy worker, and the blocking pool of the runtime that it was started in has room.";
 
 pub(super) fn lost_wake_up(route: &str, seen: Instant, unpolled: Duration) -> Detection {
     let headline = format!("a request to {route} finished only when the probe woke it");

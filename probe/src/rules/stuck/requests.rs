@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use starvelab_inspect::Kind;
-use starvelab_inspect::steps::{Await, Detection};
+use starvelab_inspect::steps::{Await, Awaited, Detection};
 use starvelab_inspect::wording::{count, time};
 
 use super::history::{MIN_OVERDUE_AGE, RouteHistory};
@@ -141,7 +141,10 @@ impl StuckRequests {
             None if moment.has_stacks => usual + UNTRACED,
             None => usual,
         };
-        let overdue = requests.iter().filter(|it| moment.waited(it.began) >= overdue_age(it));
+        let overdue = requests.iter().filter(|request| {
+            moment.waited(request.began) >= overdue_age(request)
+                && !is_transferring(request, moment)
+        });
         overdue.for_each(|request| reports.add_waiter(request.at(), request.began, moment.now));
 
         // A request whose work is on another thread is being worked on.
@@ -207,4 +210,18 @@ impl StuckRequests {
             self.lost_wake_up.filter(|(seen, _)| now - *seen < MIN_OVERDUE_AGE)?;
         Some(lost_wake_up(route, seen, unpolled))
     }
+}
+
+/// As in a slow upload, its socket keeps waking it.
+pub(super) fn is_transferring(request: &WaiterSample, moment: Moment) -> bool {
+    request.trace.as_ref().is_some_and(|trace| {
+        let has_moved_on = trace.was_woken() && !trace.timed_out();
+        let quiet_since = if has_moved_on {
+            request.waiting_since
+        } else {
+            trace.since().min(request.waiting_since)
+        };
+        trace.at().is_some_and(|at| at.awaited == Awaited::Socket)
+            && moment.waited(quiet_since) < MIN_OVERDUE_AGE
+    })
 }

@@ -147,6 +147,25 @@ fn a_slow_route_gets_ten_times_its_usual_p99() {
 }
 
 #[test]
+fn a_slow_upload_is_stuck_only_once_its_socket_is_quiet() {
+    let mut route = Bench::new(false);
+    route.answer(50);
+    route.add(&[(Socket, 1)]);
+    route.run(2.4);
+    let request = |route: &Bench| route.stats.waiters.sampled(|_| true).remove(0).1;
+    route.futures[0].wake(0);
+    let after = |seconds| Moment {
+        now: request(&route).waiting_since + Duration::from_secs(seconds),
+        other_fault_ended: route.start,
+        has_stacks: true,
+    };
+    assert_eq!(
+        [1, 3].map(|seconds| requests::is_transferring(&request(&route), after(seconds))),
+        [true, false]
+    );
+}
+
+#[test]
 fn a_wait_counts_from_the_end_of_another_fault() {
     let (start, second) = (Instant::now(), Duration::from_secs(1));
     let moment =

@@ -13,7 +13,9 @@ use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 pub const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 const EXAMPLE: &str = "postgres://USER:PASSWORD@127.0.0.1:5432/DATABASE";
 /// Empty values keep libpq from reading `PGHOSTADDR` and the like. Later ones replace them.
-const LIBPQ_DEFAULTS: &str = "hostaddr='' user='' dbname='' gssencmode=disable";
+/// The timeouts free a thread whose database has vanished without closing its connections.
+const LIBPQ_DEFAULTS: &str = "hostaddr='' user='' dbname='' gssencmode=disable \
+    keepalives_idle=5 keepalives_interval=1 keepalives_count=5 tcp_user_timeout=10000";
 
 pub struct Address {
     keywords: String,

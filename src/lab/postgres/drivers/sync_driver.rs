@@ -76,12 +76,14 @@ impl SyncPool {
         tokio::task::spawn_blocking(open).await?
     }
 
-    async fn end_session_with_the_hang(
-        self,
-        process_id: i32,
-        since: Instant,
-    ) -> anyhow::Result<()> {
+    async fn end_session_with_the_hang(self, process_id: i32, since: Instant) {
         self.hangs.ended(since).await;
+        while self.end_session(process_id).await.is_err() {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    async fn end_session(&self, process_id: i32) -> anyhow::Result<()> {
         let control = self.control.checkout().await?;
         control.client().query_typed(END_SESSION, &[(&process_id, Type::INT4)]).await?;
         Ok(())

@@ -12,10 +12,12 @@ use super::async_driver::AsyncPool;
 use super::orders;
 
 const ANSWER_LIMIT: Duration = Duration::from_secs(5);
+/// It fails if the table has gone, which the next look then makes again.
 const COUNT_CONNECTIONS: &str = "\
     SELECT count(*) FILTER (WHERE state = 'active'), count(*) FILTER (WHERE state <> 'active') \
     FROM pg_stat_activity \
-    WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid()";
+    WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid() \
+    AND EXISTS (SELECT FROM starvelab.orders)";
 
 pub struct Watch {
     control: AsyncPool,

@@ -99,7 +99,14 @@ impl Streams {
         if self.replicas.is_none() && refusal == Some(ErrorCode::STREAM_REPLICAS_NOT_SUPPORTED) {
             stream = with_replicas(1).await;
         }
-        Ok(stream?)
+        let stream = stream?;
+        // Unfinished jobs can fill a stream, and then none of them can finish until it has grown.
+        let existing = &stream.cached_info().config;
+        if (1..self.max_bytes).contains(&existing.max_bytes) {
+            let larger = stream::Config { max_bytes: self.max_bytes, ..existing.clone() };
+            self.context.update_stream(larger).await?;
+        }
+        Ok(stream)
     }
 
     pub async fn set_capacity(&self, capacity: usize) -> anyhow::Result<()> {

@@ -134,11 +134,11 @@ async fn an_account_may_require_a_size_and_a_full_stream_drops_no_job() {
     let store = open_with(Some(1)).await.unwrap();
     let mut stored = Vec::new();
     let large = Change::Complete { csv: "x".repeat(300_000) };
-    let refusal = loop {
+    let (refusal, lease) = loop {
         stored.push(store.submit(job()).await.unwrap().id);
         let lease = claim_one(&store, Queue::Run).await.lease();
         if let Err(refusal) = store.update(lease, large.clone()).await {
-            break refusal;
+            break (refusal, lease);
         }
         assert!(stored.len() < 10, "old jobs are being dropped");
     };
@@ -146,4 +146,5 @@ async fn an_account_may_require_a_size_and_a_full_stream_drops_no_job() {
     for id in stored {
         store.get(id).await.unwrap();
     }
+    open_with(Some(2)).await.unwrap().update(lease, large).await.unwrap();
 }
