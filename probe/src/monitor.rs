@@ -94,7 +94,7 @@ impl Monitor {
     }
 
     /// Every request and tracked future, by the await at which it waits. This wakes them to find
-    /// out, for about half a second at most, and needs a runtime with a timer.
+    /// out, for half a second or, if debug data must be read, up to 2 s. It needs a runtime with a timer.
     pub async fn tasks(&self) -> Tasks {
         tasks::list(self.shared.routes, self.point_at).await
     }

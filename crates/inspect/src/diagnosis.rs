@@ -259,7 +259,7 @@ pub enum Wait {
 pub struct WorkerSample {
     /// Stable while the worker lives: Tokio's workers count from 0, other pools' threads follow.
     pub id: usize,
-    /// `tokio`, or the name of a pool that was registered with the probe.
+    /// `tokio` for the probe's own runtime, the thread name of any other, or a registered pool's name.
     pub pool: String,
     /// What it was doing.
     pub state: WorkerState,
