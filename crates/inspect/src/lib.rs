@@ -32,7 +32,7 @@ pub use options::{AttachError, Options};
 pub use overview::{Overview, PoolLine, ThreadGroup, workers_by_pool};
 pub use sample::ThreadState;
 #[cfg(all(fuzzing, target_os = "linux"))]
-pub use stacks::native::fuzz::fuzz_parsers;
+pub use stacks::native::{dwarf::fuzz::fuzz_debug_data, fuzz::fuzz_parsers};
 
 /// The steps one by one, for `starvelab-probe`, which adds inputs of its own between them.
 #[doc(hidden)]

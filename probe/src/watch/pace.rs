@@ -1,6 +1,7 @@
 //! How long the sampler sleeps. Waking up is most of its cost, so it does that rarely while the
-//! workers rest, and often once one is blocked.
+//! workers rest, and often only while short stalls must be counted.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use starvelab_inspect::steps::{ClassifiedSample, LONG_STALL, jittered_gap};
@@ -16,6 +17,8 @@ const RUNNING_FOR: Duration = Duration::from_millis(500);
 #[derive(Default)]
 pub(super) struct Pace {
     stalled_at: Option<Instant>,
+    /// When each pool last had a long stall.
+    long_stalls: HashMap<String, Instant>,
     ran_at: Option<Instant>,
 }
 
@@ -27,10 +30,15 @@ impl Pace {
     /// The time until the sample after this one.
     pub fn gap(&mut self, sample: &ClassifiedSample, pool_is_slow: bool) -> Duration {
         let now = sample.at;
-        let is_stalled = sample.stalls.iter().any(|stall| !stall.may_yield);
-        if is_stalled || pool_is_slow {
-            (self.stalled_at, self.ran_at) = (Some(now), Some(now));
-        } else if sample.workers.iter().any(|worker| worker.state != WorkerState::Parked) {
+        let stalls = sample.stalls.iter().filter(|stall| !stall.may_yield);
+        let long = stalls.clone().filter(|stall| stall.lasted >= LONG_STALL);
+        self.long_stalls.retain(|_, at| now - *at < STALLED_FOR);
+        self.long_stalls.extend(long.map(|stall| (stall.pool.clone(), now)));
+        // A long stall is a finding by itself, and is not missed at the slower pace.
+        if pool_is_slow || stalls.clone().any(|stall| !self.long_stalls.contains_key(&stall.pool)) {
+            self.stalled_at = Some(now);
+        }
+        if pool_is_slow || sample.workers.iter().any(|worker| worker.state != WorkerState::Parked) {
             self.ran_at = Some(now);
         }
         let factor = match self.stalled_at {
@@ -67,5 +75,19 @@ mod tests {
         assert!(gap(200, WorkerState::Blocked) < 26);
         assert!(gap(2000, WorkerState::Parked) < 26);
         assert!(gap(2300, WorkerState::Parked) >= 44);
+    }
+
+    #[test]
+    fn a_long_stall_needs_no_quick_pace_but_another_pools_short_ones_do() {
+        let mut sample = ClassifiedSample::empty(Instant::now(), Duration::ZERO);
+        sample.workers.push(WorkerSample::new(0, "tokio", WorkerState::Blocked));
+        sample.stalls.push(Default::default());
+        sample.stalls[0].lasted = LONG_STALL * 2;
+        let mut pace = Pace::default();
+        assert!((0..100).all(|_| (23..45).contains(&pace.gap(&sample, false).as_millis())));
+
+        sample.stalls.push(Default::default());
+        sample.stalls[1].pool = "other".into();
+        assert!((0..100).all(|_| pace.gap(&sample, false).as_millis() < 26));
     }
 }

@@ -135,12 +135,13 @@ impl Sampler {
         }
         let gap = self.pace.gap(&sample, !self.canaries.blocking_waits().0.is_zero());
         self.shared.routes.tracer.name_new_traces(self.tracker.threads.stacks.as_mut());
+        self.tracker.threads.stacks.iter_mut().for_each(StackReader::release_memory);
         self.judge_and_publish(sample, &threads.threads, &runtime, &current_work);
         gap
     }
 
-    /// What need not be done in each sample: find listening sockets, free memory, and check that
-    /// stacks can still be read.
+    /// What need not be done in each sample: find listening sockets, and check that stacks can still
+    /// be read.
     fn do_periodic_work(&mut self, now: Instant, runtime: &RuntimeSample) {
         let has_settled = self.pace.is_idle(now) && now - self.started > Duration::from_secs(2);
         let gap = Duration::from_millis(if has_settled { 2000 } else { 250 });
@@ -150,7 +151,6 @@ impl Sampler {
         if let Some(listeners) = listeners {
             self.listeners = listeners;
         }
-        self.tracker.threads.stacks.iter_mut().for_each(StackReader::release_memory);
         if self.estimate.is_none()
             && self.tracker.known < runtime.workers
             && let Some(limit) = stacks::lost_access()

@@ -4,7 +4,7 @@ use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use starvelab_probe_trials::{Server, program};
+use starvelab_probe_trials::Server;
 
 use crate::percentile;
 
@@ -14,7 +14,6 @@ pub fn measure() {
     cpu();
     blocked_time();
     memory();
-    debug_data_ceiling();
     time_to_finding();
     scrape();
 }
@@ -73,22 +72,6 @@ fn resident_megabytes(process: u32) -> [f64; 2] {
         let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
         line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
     })
-}
-
-/// The probe keeps the debug data that it has parsed, so the most that can cost is all of it.
-fn debug_data_ceiling() {
-    let before = resident_megabytes(std::process::id());
-    let debug_data = addr2line::Loader::new(program()).unwrap();
-    let code = debug_data.get_section_range(b".text").unwrap();
-    for address in (code.begin..code.end).step_by(16) {
-        let _ = debug_data.find_frames(address).map(|mut frames| frames.next().is_ok());
-    }
-    let after = resident_megabytes(std::process::id());
-    println!(
-        "  if every line were named  {:7.1}          (the program is {:.1} MB)",
-        after[0] - before[0],
-        fs::metadata(program()).unwrap().len() as f64 / 1024.0 / 1024.0,
-    );
 }
 
 fn memory() {

@@ -7,12 +7,12 @@
 mod arch;
 mod debug_data;
 mod debug_file;
+pub(crate) mod dwarf;
 mod elf;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
 mod maps;
 mod memory;
-mod metered;
 mod modules;
 mod perf;
 mod program;

@@ -13,9 +13,9 @@ use object::{Object, ObjectSection, ObjectSegment};
 use super::arch;
 use super::debug_data::{DebugData, named};
 use super::debug_file::DebugFile;
+use super::dwarf::Budget;
 use super::elf::MappedFile;
 use super::maps::{self, CodeMapping};
-use super::metered::Budget;
 use super::symbols::demangle;
 use crate::diagnosis::Frame;
 use crate::process::Process;
@@ -163,7 +163,7 @@ impl Modules {
         Some(data)
     }
 
-    /// Frees what was parsed, which is tens of megabytes, once it has not been used for a while.
+    /// Frees what was parsed, which is megabytes, once it has not been used for a while.
     /// That while doubles each time, so a service that often needs it seldom parses it again.
     pub fn free_unused_debug_data(&mut self, now: Instant) {
         if self.debug_data_used.get_mut().take_if(|used| now - *used > self.keep_unused).is_some() {

@@ -5,8 +5,8 @@ use std::ffi::CStr;
 use object::read::elf::Sym;
 use object::{LittleEndian, Object, ObjectSection, elf};
 
+use super::dwarf::Budget;
 use super::elf::MappedFile;
-use super::metered::Budget;
 
 /// A longer name is cut, and so stays mangled.
 const MAX_MANGLED: usize = 1 << 14;
@@ -78,5 +78,5 @@ impl Symbols {
 }
 
 pub(super) fn demangle(name: &[u8]) -> String {
-    addr2line::demangle_auto(String::from_utf8_lossy(name), None).into_owned()
+    format!("{:#}", rustc_demangle::demangle(&String::from_utf8_lossy(name)))
 }

@@ -25,7 +25,8 @@ const FUTEX_USERS: [(Wait, &[&str]); 5] = [
 
 /// The kind of wait, and the system call in words.
 pub(super) fn of(process: Process, syscall: Syscall, frames: &[Frame]) -> (Wait, String) {
-    let mentions = |words: &[&str]| mentions(frames, words);
+    let library = library_code(frames);
+    let mentions = |words: &[&str]| words.iter().any(|word| has_word(&library, word));
     let on_descriptor = |call: &str| {
         let target = fs::read_link(process.path(&format!("fd/{}", syscall.first_argument)));
         let target = printable(&target.unwrap_or_default().to_string_lossy(), MAX_PATH);
@@ -113,19 +114,20 @@ pub(super) fn is_kernel_housekeeping(syscall: Syscall, frames: &[Frame]) -> bool
     use libc::{SYS_brk, SYS_clone, SYS_clone3, SYS_madvise, SYS_mmap, SYS_mprotect, SYS_munmap};
     let housekeeping =
         [SYS_brk, SYS_clone, SYS_clone3, SYS_madvise, SYS_mmap, SYS_mprotect, SYS_munmap];
-    housekeeping.contains(&syscall.call) || (!polls_io(syscall) && mentions(frames, &["mio"]))
+    housekeeping.contains(&syscall.call)
+        || (!polls_io(syscall) && has_word(&library_code(frames), "mio"))
 }
 
-/// Whether the library code under the service's own has one of `words` in a file or function name.
-fn mentions(frames: &[Frame], words: &[&str]) -> bool {
-    let library = frames.iter().take_while(|frame| !frame.own);
-    library.take(24).any(|frame| {
+/// The files and functions of the library code under the service's own, as text to search.
+fn library_code(frames: &[Frame]) -> String {
+    let library = frames.iter().take_while(|frame| !frame.own).take(24);
+    let described = library.map(|frame| {
         // Neither the builder's home folder nor a generic argument says what this code does.
         let file = frame.file.as_deref().unwrap_or_default();
         let file = file.rsplit_once("/registry/").map_or(file, |(_, rest)| rest);
-        let name = frame.plain_name();
-        words.iter().any(|word| has_word(file, word) || has_word(&name, word))
-    })
+        format!("{file} {}\n", frame.plain_name())
+    });
+    described.collect()
 }
 
 /// Whether `word` stands in `text` on its own, and not as part of a longer identifier.

@@ -1,33 +1,31 @@
 //! Bounds the work that debug data can cause, since it comes from a program that nobody vouches for.
 //!
-//! The parser's time and memory grow with what it reads, and it recurses as deep as the data nests.
-//! So each read is counted, and fails once too many were made or the stack has grown too far.
+//! The parser's time and memory grow with what it reads. So each read is counted, and fails once too
+//! many were made.
 
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 
-use addr2line::gimli::{EndianSlice, Error, LittleEndian, Reader, ReaderOffsetId, Result};
+use gimli::{EndianSlice, Error, LittleEndian, Reader, ReaderOffsetId, Result};
 
-use super::elf::MappedFile;
+use crate::stacks::native::elf::MappedFile;
 
 /// Looking up a stack in a large service takes a few million reads.
 const MAX_READS: u64 = 1 << 27;
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// Several times as many as the largest programs have.
 const MAX_FUNCTIONS: usize = 1 << 22;
-const MAX_STACK_BYTES: usize = 512 * 1024;
 /// The parser touches a little of every part of the file, and the kernel maps much more around it.
 const READS_BETWEEN_RELEASES: u64 = 1 << 16;
 
 thread_local! {
-    /// The reads that are left, and the lowest address that the stack may reach.
-    static ALLOWANCE: Cell<(u64, usize)> = const { Cell::new((0, 0)) };
+    static READS_LEFT: Cell<u64> = const { Cell::new(0) };
     static FILE: RefCell<Option<MappedFile>> = const { RefCell::new(None) };
 }
 
 /// What is left for the program and all of its libraries together.
-pub(super) struct Budget {
-    reads: Cell<u64>,
+pub(in crate::stacks::native) struct Budget {
+    pub reads: Cell<u64>,
     pub unpacked_bytes: Cell<u64>,
     pub functions: Cell<usize>,
 }
@@ -44,18 +42,14 @@ impl Default for Budget {
 
 /// Runs `parse` on `file`, and takes the reads that it makes from the budget.
 pub(super) fn metered<T>(file: &MappedFile, budget: &Budget, parse: impl FnOnce() -> T) -> T {
-    ALLOWANCE.set((budget.reads.get(), stack_address().saturating_sub(MAX_STACK_BYTES)));
+    READS_LEFT.set(budget.reads.get());
     FILE.set(Some(file.clone()));
     let parsed = parse();
     FILE.set(None);
-    budget.reads.set(ALLOWANCE.take().0);
+    if budget.reads.replace(READS_LEFT.take()) > budget.reads.get() {
+        file.release_pages();
+    }
     parsed
-}
-
-#[inline(always)]
-fn stack_address() -> usize {
-    let local = 0_u8;
-    &raw const local as usize
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -67,14 +61,14 @@ impl Reader for MeteredSlice<'_> {
 
     #[inline]
     fn read_slice(&mut self, bytes: &mut [u8]) -> Result<()> {
-        let (reads, floor) = ALLOWANCE.get();
-        if reads == 0 || stack_address() < floor {
+        let reads = READS_LEFT.get();
+        if reads == 0 {
             return Err(Error::TooManyIterations);
         }
         if reads.is_multiple_of(READS_BETWEEN_RELEASES) {
             FILE.with_borrow(|file| file.iter().for_each(MappedFile::release_pages));
         }
-        ALLOWANCE.set((reads - 1, floor));
+        READS_LEFT.set(reads - 1);
         self.0.read_slice(bytes)
     }
 
@@ -137,21 +131,15 @@ impl Reader for MeteredSlice<'_> {
 mod tests {
     use super::*;
 
-    fn depth(bytes: &mut MeteredSlice) -> usize {
-        bytes.read_u8().map_or(0, |_| std::hint::black_box(depth(bytes)) + 1)
-    }
-
     #[test]
-    fn a_parser_is_stopped_by_its_reads_or_by_its_depth() {
+    fn reads_fail_once_the_budget_is_spent() {
         let file = MappedFile::open("/proc/self/exe".as_ref()).unwrap();
-        let endless = vec![0; 1 << 24];
-        let parse = |reads| {
-            let mut bytes = MeteredSlice(EndianSlice::new(&endless, LittleEndian));
-            metered(&file, &Budget { reads: Cell::new(reads), ..Budget::default() }, || {
-                depth(&mut bytes)
-            })
+        let budget = Budget { reads: Cell::new(100), ..Budget::default() };
+        let read = |length| {
+            let data = vec![0; length];
+            let mut bytes = MeteredSlice(EndianSlice::new(&data, LittleEndian));
+            metered(&file, &budget, || (0..length).take_while(|_| bytes.read_u8().is_ok()).count())
         };
-        assert_eq!(parse(100), 100);
-        assert!((100..MAX_STACK_BYTES).contains(&parse(MAX_READS)));
+        assert_eq!([read(60), read(60), read(60)], [60, 40, 0]);
     }
 }
