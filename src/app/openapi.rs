@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::routing::get;
 use axum::{Json, Router};
 use http::HeaderMap;
+use serde_json::{Value, json};
 use utoipa::openapi::{InfoBuilder, OpenApi, Server, Tag};
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
@@ -37,14 +38,14 @@ pub fn routes(mut api: OpenApi, server_port: u16, mut control_api: OpenApi) -> R
     let tag = |(name, about)| Tag::builder().name(name).description(Some(about)).build();
     api.tags = Some(TAGS.map(tag).into());
 
-    // Shared, since axum copies a handler for each layer.
-    let api = Arc::new(api);
+    // As text it takes a fraction of the memory. It is shared, since axum copies a handler for each layer.
+    let text: Arc<str> = api.to_json().expect("its keys are strings").into();
     let document = async move |headers: HeaderMap| {
         // The name by which this client knows the machine: in a container, we cannot know it.
         let host = guard::host(&headers);
         let host = host.as_ref().map_or("localhost", |host| host.host());
-        let mut api = Arc::unwrap_or_clone(api);
-        api.servers = Some(vec![Server::new(format!("http://{host}:{server_port}"))]);
+        let mut api: Value = serde_json::from_str(&text).expect("it was written as JSON");
+        api["servers"] = json!([Server::new(format!("http://{host}:{server_port}"))]);
         Json(api)
     };
     let page = SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none"));
