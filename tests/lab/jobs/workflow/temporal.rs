@@ -55,7 +55,7 @@ fn steps(job: &Value) -> String {
 async fn a_workflow_retries_publishes_notifies_and_is_followed_like_a_job() {
     let setting = Setting::new().await;
     let lab = setting.lab();
-    let mut report = setting.receiver.report("500,204");
+    let mut report = setting.receiver.report("503,204");
     (report["fail_at"], report["fail_times"]) = (2.into(), 1.into());
     let keyed = |body| post(&lab, "workflow", body).header("idempotency-key", "k");
     let id = expect_json(202, keyed(&report)).await["id"].as_str().unwrap().to_owned();
@@ -70,6 +70,9 @@ async fn a_workflow_retries_publishes_notifies_and_is_followed_like_a_job() {
         json!([step("reserve", 0), step("render", 1), step("publish", 0), step("notify", 1)])
     );
     assert!(setting.receiver.completed().contains(&id));
+    let calls = setting.receiver.calls("503,204");
+    let pause = calls[1].at - calls[0].at;
+    assert!(pause.as_millis() >= 2500, "the receiver asked for 3 s, and got {pause:?}");
 
     let csv = expect(200, post(&lab, "inline", &quick())).await.text().await.unwrap();
     let result = expect(200, get_job(&lab, &format!("{id}/result"))).await;

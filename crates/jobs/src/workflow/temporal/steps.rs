@@ -13,7 +13,7 @@ use tokio::fs;
 use tokio::task::spawn_blocking;
 
 use crate::data_dir;
-use crate::model::{Callback, Job, Step};
+use crate::model::{Callback, Job, Step, Timestamp};
 use crate::webhook::Message;
 use crate::workflow::StepContext;
 
@@ -96,7 +96,13 @@ impl Steps {
             Some(GONE) => Err(ActivityError::application(ApplicationFailure::non_retryable(
                 "the receiver answered 410",
             ))),
-            Some(status) => Err(anyhow!("the receiver answered {status}").into()),
+            Some(status) => {
+                let pause = attempt.not_before.map(|at| at.since(Timestamp::now()));
+                let failure =
+                    ApplicationFailure::builder(format!("the receiver answered {status}"))
+                        .maybe_next_retry_delay(pause.filter(|pause| !pause.is_zero()));
+                Err(ActivityError::application(failure.build()))
+            }
             None => {
                 Err(anyhow!("the receiver did not answer: {}", attempt.error.unwrap_or_default())
                     .into())
