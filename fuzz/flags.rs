@@ -19,9 +19,26 @@ pub fn fuzz(input: &[u8]) {
         Ok((servers, _)) => assert!(servers.iter().all(|server| !server.has_user_pass())),
         Err(error) => assert!(!format!("{error:#}").contains("s3cret")),
     }
+    #[cfg(feature = "postgres")]
+    database(address);
     // `@` would read a file.
     if let Some(url) = parse_http_url(address).filter(|_| !flags.contains('@')) {
         curl(&url, flags);
+    }
+}
+
+/// What the drivers are told must lead to no other host than the one that was checked.
+#[cfg(feature = "postgres")]
+fn database(url: &str) {
+    match starvelab::internals::DatabaseAddress::new(url, false, std::time::Duration::ZERO) {
+        Ok(address) => {
+            let (told, given) =
+                (address.for_tokio_postgres(), url.parse::<tokio_postgres::Config>());
+            let names = |config: &tokio_postgres::Config| format!("{:?}", config.get_hosts());
+            assert_eq!(names(&told), names(&given.unwrap()));
+            assert!(told.get_hostaddrs().iter().all(|ip| ip.to_canonical().is_loopback()));
+        }
+        Err(error) => assert!(!format!("{error:#}").contains("s3cret")),
     }
 }
 

@@ -6,6 +6,7 @@
 #![allow(clippy::disallowed_methods, reason = "it serves nobody")]
 #![cfg_attr(fuzzing, no_main)]
 
+mod baseline;
 mod diagnosis;
 mod flags;
 mod metrics;
@@ -16,7 +17,10 @@ mod scenario;
 type Target = fn(&[u8]);
 
 const TARGETS: &[(&str, Target)] = &[
+    ("baseline", baseline::fuzz),
     ("diagnosis", diagnosis::fuzz),
+    #[cfg(all(fuzzing, target_os = "linux"))]
+    ("dwarf", starvelab_inspect::fuzz_debug_data),
     ("flags", flags::fuzz),
     ("metrics", metrics::fuzz),
     #[cfg(all(fuzzing, target_os = "linux"))]

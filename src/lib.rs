@@ -21,6 +21,6 @@ pub mod internals {
     pub use crate::lab::postgres::Address as DatabaseAddress;
     pub use crate::lab::{Lab, backend::Backend, executor::Executor, hangs::Hangs};
     pub use crate::lessons::{orders::STYLES, reports::BackgroundQueue, routes as lesson_routes};
-    pub use crate::measure::report::{ScenarioResult, VariantResult, html, terminal};
+    pub use crate::measure::report::{Baseline, ScenarioResult, VariantResult, html, terminal};
     pub use crate::measure::{LabAddresses, check::CurlFlags, scenario::Scenario, watch::Scrape};
 }
