@@ -7,7 +7,7 @@ export K6_NO_USAGE_REPORT=true DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1
 ROUNDS=${ROUNDS:-3}
 SECONDS_EACH=${SECONDS_EACH:-5}
 if [ -z "${STARVELAB:-}" ]; then
-    cargo build --quiet --profile lto --workspace
+    cargo build --quiet --profile lto --workspace --features "${FEATURES:-}"
     STARVELAB=target/lto/starvelab
 fi
 # Under target/, because /tmp is often memory, where a sync costs nothing.
