@@ -42,6 +42,15 @@ start_peer() {
     start_server "$(example "$1")"
 }
 
+# The same routes on ASP.NET Core. Needs the .NET 10 SDK.
+start_aspnet() {
+    if [ ! -d "$scratch/aspnet" ]; then
+        cp -r bench/peers/aspnet "$scratch/aspnet"
+        dotnet build "$scratch/aspnet" -c Release -o "$scratch/aspnet/out" --disable-build-servers -v quiet >&2
+    fi
+    start_server dotnet "$scratch/aspnet/out/Peer.dll"
+}
+
 stop_server() {
     if [ -n "${server:-}" ]; then
         kill "$server"
